@@ -4,6 +4,7 @@
 #include "base/connection.h"
 #include "base/sql.h"
 #include "base/text.h"
+#include "query/aggregate.h"
 #include "query/execute.h"
 
 #include <stdio.h>
@@ -33,6 +34,7 @@ static int note_path(unsigned event, void *subject, void *stmt, void *text) {
 static void open_subject(Subject *subject, const char *path) {
   *subject = (Subject){open_plain(path), .memory = 64 << 20};
   subject->connection = mv_connection_new(subject->db);
+  assert_int_equal(mv_aggregate_register(subject->db), SQLITE_OK);
   sqlite3_trace_v2(subject->db, SQLITE_TRACE_STMT, note_path, subject);
 }
 

@@ -1,7 +1,9 @@
 /* The entry point. */
 #include "api/public.h"
 #include "api/registry.h"
+#include "base/scan.h"
 #include "base/timestamp.h"
+#include "query/aggregate.h"
 
 enum { OLDEST_SQLITE = 3037000 };
 
@@ -23,6 +25,8 @@ static int register_group(MvConnection *connection, MvApiGroup group) {
 
 static int register_all(MvConnection *connection) {
   int rc = mv_time_functions_register(connection);
+  if (rc == SQLITE_OK) rc = mv_scan_register(connection);
+  if (rc == SQLITE_OK) rc = mv_aggregate_register(connection->db);
   if (rc == SQLITE_OK) rc = mv_schedule_register(connection);
   for (int i = 0; i < MV_API_GROUPS && rc == SQLITE_OK; i++)
     rc = register_group(connection, mv_api_group(i));

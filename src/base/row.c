@@ -20,6 +20,14 @@ void *mv_rows_new(MvCtx *ctx, size_t size, int width, bool (*next)(MvRows *)) {
   return rows;
 }
 
+void mv_visit(MvRows *rows, MvVisitor *visitor, void *data) {
+  if (rows && rows->visit)
+    rows->visit(rows, visitor, data);
+  else
+    while (mv_next(rows) && visitor(data, rows)) {
+    }
+}
+
 static bool next_statement_row(MvRows *rows) {
   StatementRows *source = (StatementRows *)rows;
   if (!mv_step(rows->ctx, source->stmt)) return false;
@@ -38,7 +46,6 @@ MvRows *mv_statement_rows(MvCtx *ctx, sqlite3_stmt *stmt, int width) {
   StatementRows *source = mv_rows_new(ctx, sizeof *source, width, next_statement_row);
   if (!source) return NULL;
   source->stmt = stmt;
-
   return &source->rows;
 }
 

@@ -7,6 +7,9 @@
 
 /* A stream of rows. Errors go to `ctx`, and end the stream. */
 typedef struct MvRows MvRows;
+
+/* Is shown a stream at one of its rows. Returns false to see no more. */
+typedef bool MvVisitor(void *data, const MvRows *at);
 struct MvRows {
   bool (*next)(MvRows *rows);   /* false at the end; not to be called again after that */
   void (*rewind)(MvRows *rows); /* NULL if the stream can be read only once */
@@ -15,6 +18,7 @@ struct MvRows {
   MvValue *row;    /* valid until the next call of next() */
   int64_t id;      /* the row's rowid, where it has one */
   int64_t ordinal; /* the row's position in its spool, where it comes from one */
+  void (*visit)(MvRows *rows, MvVisitor *visitor, void *data); /* if set, next() is NULL */
 };
 
 /* Allocates a stream whose struct, of `size` bytes, starts with MvRows. NULL on error. */
@@ -27,6 +31,9 @@ MV_PRIVATE MvRows *mv_statement_rows(MvCtx *ctx, sqlite3_stmt *stmt, int width);
 static inline bool mv_next(MvRows *rows) {
   return rows && rows->next(rows);
 }
+
+/* Shows each row to the visitor. Takes NULL too. */
+MV_PRIVATE void mv_visit(MvRows *rows, MvVisitor *visitor, void *data);
 
 static inline bool mv_values_identical(const MvValue *a, const MvValue *b) {
   if (a->type != b->type) return false;

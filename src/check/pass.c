@@ -1,6 +1,7 @@
 #include "check/pass.h"
 
 #include "base/feed.h"
+#include "base/scan.h"
 #include "base/sql.h"
 #include "query/token.h"
 #include "query/vet.h"
@@ -242,6 +243,11 @@ static MvShape scanned_columns(const MvAudit *audit, const MvObject *table) {
   return scanned;
 }
 
+static bool pass_stored_row(void *pass, const MvRows *stored) {
+  mv_pass_row(pass, stored->row);
+  return mv_ok(((MvPass *)pass)->audit->ctx);
+}
+
 static void scan_table(MvAudit *audit, const MvObject *table, MvWorkspace *workspace) {
   MvCtx *ctx = audit->ctx;
   MvShape shape = scanned_columns(audit, table);
@@ -258,11 +264,9 @@ static void scan_table(MvAudit *audit, const MvObject *table, MvWorkspace *works
   if (!pass || pass->lane_count == 0) return;
   /* If the scan fails, as on a generated column, each check meets the error in its SQL form. */
   MvCtx scan = mv_child(ctx);
-  const char *sql =
-      mv_format(&scan, "SELECT %s FROM %s AS t", mv_shape_list(&scan, &shape, "t.\"%w\""),
-                mv_object_sql(&scan, table));
-  MvRows *rows = mv_statement_rows(&scan, mv_prepare(&scan, sql, NULL), shape.count);
-  while (mv_ok(ctx) && mv_next(rows)) mv_pass_row(pass, rows->row);
+  mv_visit(mv_scan_rows(&scan, mv_format(&scan, "%s AS t", mv_object_sql(&scan, table)),
+                        mv_shape_list(&scan, &shape, "t.\"%w\""), shape.count, NULL),
+           pass_stored_row, pass);
   if (mv_tried(ctx, &scan)) mv_pass_end(pass);
 }
 

@@ -124,24 +124,16 @@ static void sink_step(sqlite3_context *call, int argc, sqlite3_value **argv) {
 }
 
 static void sink_final(sqlite3_context *call) {
-  sqlite3_result_null(call);
+  sqlite3_result_int(call, 1);
 }
 
-/* Replacing a function would fail or expire the caller's statement. So each copy of mvmod in the
- * process has its own name for this one, and registers it only if it is missing. */
-static const char *sink_function(MvCtx *ctx) {
-  const char *name = mv_format(ctx, "_mv_sink_%p", (const void *)sink_pointer);
-  MvCtx trial = mv_child(ctx);
-  mv_compile(&trial, mv_format(&trial, "SELECT %s()", name));
-  if (!mv_tried(ctx, &trial) && mv_ok(ctx))
-    mv_check_rc(ctx, sqlite3_create_function(ctx->db, name, -1, SQLITE_UTF8 | SQLITE_DIRECTONLY,
-                                             NULL, NULL, sink_step, sink_final));
-  return name;
+int mv_aggregate_register(sqlite3 *db) {
+  return sqlite3_create_function(db, "_mv_sink", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, NULL, NULL,
+                                 sink_step, sink_final);
 }
 
 const char *mv_aggregation_scan_sql(MvCtx *ctx, const MvGrouping *grouping) {
-  return mv_format(ctx, "SELECT %s(?1, %s) %s", sink_function(ctx),
-                   mv_grouping_columns_sql(ctx, grouping),
+  return mv_format(ctx, "SELECT _mv_sink(?1, %s) %s", mv_grouping_columns_sql(ctx, grouping),
                    mv_block_rows_sql(ctx, grouping->block, (MvRewrite){0}));
 }
 
@@ -207,7 +199,9 @@ MvSpool *mv_aggregate(MvCtx *ctx, const MvAggregation *aggregation, MvWorkspace 
   open_sink(&trial, &sink, workspace->limit / 2 - workspace->used);
   sqlite3_stmt *stmt = mv_prepare(&trial, aggregation->scan, NULL);
   if (stmt) mv_check_rc(&trial, sqlite3_bind_pointer(stmt, 1, &sink, sink_pointer, NULL));
-  MvSpool *groups = mv_step(&trial, stmt) ? spool_groups(&sink, workspace) : NULL;
+  /* An authorizer can make the call NULL. */
+  bool called = mv_step(&trial, stmt) && sqlite3_column_int(stmt, 0);
+  MvSpool *groups = called ? spool_groups(&sink, workspace) : NULL;
   *scanned += sink.scanned;
   return mv_tried(ctx, &trial) ? groups : NULL;
 }

@@ -14,8 +14,6 @@ typedef struct Anchor {
 } Anchor;
 
 typedef struct Side {
-  MvRows *rows;
-  bool has_row;
   MvSpool *aside;
   int64_t count_in_step; /* the spool's count when the sides last matched */
   int64_t behind;
@@ -24,6 +22,9 @@ typedef struct Side {
 
 typedef struct Walk {
   MvChanges *changes;
+  const MvCtx *ctx;
+  MvRows *query;
+  bool query_has_row;
   Side wanted;
   Side stored;
   int64_t last_rowid; /* of the latest match, or the latest given to a fresh row */
@@ -34,12 +35,16 @@ static Anchor *anchor_for(const Side *side, uint32_t hash) {
   return &side->anchors[(hash >> 8) % ANCHOR_SLOTS + ((hash & 0xff) == 0 ? ANCHOR_SLOTS : 0)];
 }
 
-static uint32_t set_aside(Walk *walk, Side *side) {
-  int64_t id = side->rows->id;
-  if (side == &walk->wanted) id = walk->changes->ordered ? ++walk->last_rowid : walk->last_rowid;
-  uint32_t hash = mv_spool_add_row(side->aside, side->rows->row, walk->changes->width, id);
-  side->has_row = mv_next(side->rows);
+static uint32_t set_wanted_aside(Walk *walk) {
+  const MvChanges *changes = walk->changes;
+  int64_t id = changes->ordered ? ++walk->last_rowid : walk->last_rowid;
+  uint32_t hash = mv_spool_add_row(changes->fresh, walk->query->row, changes->width, id);
+  walk->query_has_row = mv_ok(walk->ctx) && mv_next(walk->query);
   return hash;
+}
+
+static uint32_t set_stored_aside(const Walk *walk, const MvRows *stored) {
+  return mv_spool_add_row(walk->changes->stale, stored->row, walk->changes->width, stored->id);
 }
 
 /* How many rows ago `side` had a row with this hash, since the last match; 0 if it had none. */
@@ -49,7 +54,7 @@ static int64_t rows_since(const Side *side, uint32_t hash) {
   return anchor->hash == hash && distance < side->aside->count - side->count_in_step ? distance : 0;
 }
 
-static void set_both_aside(Walk *walk) {
+static void set_both_aside(Walk *walk, const MvRows *stored_row) {
   Side *wanted = &walk->wanted;
   Side *stored = &walk->stored;
   if (!wanted->anchors) {
@@ -57,58 +62,56 @@ static void set_both_aside(Walk *walk) {
     if (!wanted->anchors) return;
     stored->anchors = wanted->anchors + (size_t)ANCHOR_SLOTS * 2;
   }
-  uint32_t wanted_hash = set_aside(walk, wanted);
-  uint32_t stored_hash = set_aside(walk, stored);
+  uint32_t wanted_hash = set_wanted_aside(walk);
+  uint32_t stored_hash = set_stored_aside(walk, stored_row);
   wanted->behind = rows_since(stored, wanted_hash);
   stored->behind = wanted->behind ? 0 : rows_since(wanted, stored_hash);
   *anchor_for(wanted, wanted_hash) = (Anchor){wanted_hash, (uint32_t)wanted->aside->count};
   *anchor_for(stored, stored_hash) = (Anchor){stored_hash, (uint32_t)stored->aside->count};
 }
 
-static inline bool in_step(const Walk *walk) {
-  const MvRows *stored = walk->stored.rows;
+static inline bool in_step(const Walk *walk, const MvRows *stored) {
   /* In order, a stored row stays only if the fresh rows before it found room below its rowid. */
   if (walk->changes->ordered && (stored->id <= walk->last_rowid || stored->id > INT64_MAX / 2))
     return false;
-  return mv_rows_identical(walk->wanted.rows->row, stored->row, walk->changes->width);
+  return mv_rows_identical(walk->query->row, stored->row, walk->changes->width);
 }
 
-static inline void pass_match(Side *side) {
-  side->count_in_step = side->aside->count;
-  side->behind = 0;
-  side->has_row = mv_next(side->rows);
+static inline void pass_match(Walk *walk, int64_t rowid) {
+  walk->changes->matched++;
+  walk->last_rowid = rowid;
+  walk->wanted.count_in_step = walk->wanted.aside->count;
+  walk->stored.count_in_step = walk->stored.aside->count;
+  walk->wanted.behind = walk->stored.behind = 0;
+  walk->query_has_row = mv_next(walk->query);
 }
 
-static void walk_sides(Walk *walk, const MvCtx *ctx) {
-  Side *wanted = &walk->wanted;
-  Side *stored = &walk->stored;
-  while (wanted->has_row && stored->has_row && mv_ok(ctx)) {
-    if (in_step(walk)) {
-      walk->changes->matched++;
-      walk->last_rowid = stored->rows->id;
-      pass_match(wanted);
-      pass_match(stored);
-    } else if (wanted->behind || stored->behind) {
-      Side *lagging = wanted->behind ? wanted : stored;
-      lagging->behind--;
-      set_aside(walk, lagging);
-    } else {
-      set_both_aside(walk);
-    }
+static bool walk_stored_row(void *data, const MvRows *stored) {
+  Walk *walk = data;
+  bool matches = false;
+  while (walk->query_has_row && !(matches = in_step(walk, stored)) && walk->wanted.behind) {
+    walk->wanted.behind--;
+    set_wanted_aside(walk);
   }
-  while (wanted->has_row && mv_ok(ctx)) set_aside(walk, wanted);
-  while (stored->has_row && mv_ok(ctx)) set_aside(walk, stored);
+  if (matches) {
+    pass_match(walk, stored->id);
+  } else if (walk->query_has_row && !walk->stored.behind) {
+    set_both_aside(walk, stored);
+  } else {
+    walk->stored.behind -= walk->query_has_row;
+    set_stored_aside(walk, stored);
+  }
+  return mv_ok(walk->ctx) && (!walk->query || mv_ok(walk->query->ctx));
 }
 
 MvChanges mv_diff(MvWorkspace *workspace, int width, MvRows *wanted, MvRows *stored, bool ordered) {
   MvChanges changes = {width, ordered, mv_spool_new(workspace, true),
                        mv_spool_new(workspace, true)};
   if (!changes.fresh || !changes.stale) return changes;
-  Walk walk = {&changes,
-               {wanted, mv_next(wanted), changes.fresh},
-               {stored, mv_next(stored), changes.stale},
-               ordered ? 0 : INT64_MIN};
-  walk_sides(&walk, workspace->ctx);
+  Walk walk = {&changes,        workspace->ctx,         wanted, mv_next(wanted), {changes.fresh},
+               {changes.stale}, ordered ? 0 : INT64_MIN};
+  mv_visit(stored, walk_stored_row, &walk);
+  while (walk.query_has_row) set_wanted_aside(&walk);
   mv_spool_add_marks(changes.fresh);
   mv_spool_add_marks(changes.stale);
   if ((!wanted || mv_ok(wanted->ctx)) && (!stored || mv_ok(stored->ctx)))

@@ -61,16 +61,12 @@ static Tap *new_tap(MvRun *run) {
   return tap;
 }
 
-static MvRows *select_rows(MvRun *run, const char *sql) {
-  return mv_statement_rows(run->reading, mv_prepare(run->reading, sql, NULL), run->shape.count);
-}
-
 static void diff_slice(MvRun *run) {
   MvSlice *slice = &run->slice;
   if (slice->whole && !slice->wanted)
     slice->wanted = mv_query_rows(run->reading, run->query, run->shape.count, run->workspace);
   if (slice->whole && !slice->stored && run->target->rowid)
-    slice->stored = select_rows(run, mv_target_scan_sql(run->reading, run->target, &run->shape));
+    slice->stored = mv_target_rows(run->reading, run->target, &run->shape);
   Tap *tap = mv_ok(run->ctx) && mv_ok(run->reading) ? new_tap(run) : NULL;
   if (!tap) return;
   run->changes = mv_diff(run->workspace, run->shape.count, &tap->rows, slice->stored,

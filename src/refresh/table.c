@@ -14,6 +14,12 @@ typedef struct MergedRows {
   MvRows *current;
 } MergedRows;
 
+typedef struct RowCopier {
+  MvSpool *copy;
+  MvRows *skipped;
+  bool has_skipped;
+} RowCopier;
+
 void mv_explain_locked(MvCtx *ctx) {
   if ((ctx->rc & 0xff) == SQLITE_LOCKED)
     mv_reword(
@@ -183,23 +189,26 @@ static void replace_table(MvRun *run) {
                            mv_shape_definition(ctx, &run->shape)));
 }
 
+static bool copy_stored_row(void *data, const MvRows *stored) {
+  RowCopier *copier = data;
+  while (copier->has_skipped && copier->skipped->id < stored->id)
+    copier->has_skipped = mv_next(copier->skipped);
+  if (!copier->has_skipped || copier->skipped->id != stored->id)
+    mv_spool_add_row(copier->copy, stored->row, stored->width, stored->id);
+  return mv_ok(copier->copy->workspace->ctx);
+}
+
 /* Copies the stored rows out in the run's shape, but for those in `except`, which is in rowid
  * order. */
 static MvSpool *copy_stored_rows(MvRun *run, const MvSpool *except) {
   MvCtx ctx = mv_child(run->ctx);
-  MvSpool *copy = mv_spool_new(run->workspace, true);
-  MvRows *stored = mv_statement_rows(
-      &ctx, mv_prepare(&ctx, mv_target_scan_sql(&ctx, run->target, &run->shape), NULL),
-      run->shape.count);
-  MvRows *skipped = except ? mv_spool_rows(&ctx, except, 0, 0) : NULL;
-  bool has_skipped = mv_next(skipped);
-  while (copy && mv_ok(run->ctx) && mv_next(stored)) {
-    while (has_skipped && skipped->id < stored->id) has_skipped = mv_next(skipped);
-    if (!has_skipped || skipped->id != stored->id)
-      mv_spool_add_row(copy, stored->row, stored->width, stored->id);
-  }
+  RowCopier copier = {mv_spool_new(run->workspace, true),
+                      except ? mv_spool_rows(&ctx, except, 0, 0) : NULL};
+  copier.has_skipped = mv_next(copier.skipped);
+  if (copier.copy)
+    mv_visit(mv_target_rows(&ctx, run->target, &run->shape), copy_stored_row, &copier);
   mv_join(run->ctx, &ctx);
-  return mv_ok(run->ctx) ? copy : NULL;
+  return mv_ok(run->ctx) ? copier.copy : NULL;
 }
 
 static bool next_merged_row(MvRows *rows) {

@@ -1,6 +1,7 @@
 #include "refresh/target.h"
 
 #include "base/memo.h"
+#include "base/scan.h"
 #include "base/sql.h"
 
 static void read_attached(MvCtx *ctx, MvTarget *target, const char *schema) {
@@ -111,8 +112,8 @@ const char *mv_target_columns_as(MvCtx *ctx, const MvTarget *target, const MvSha
   return mv_finish(ctx, list);
 }
 
-const char *mv_target_scan_sql(MvCtx *ctx, const MvTarget *target, const MvShape *shape) {
-  return mv_format(ctx, "SELECT %s, t.%s FROM %s AS t ORDER BY t.%s",
-                   mv_target_columns_as(ctx, target, shape), target->rowid,
-                   mv_object_sql(ctx, &target->object), target->rowid);
+MvRows *mv_target_rows(MvCtx *ctx, const MvTarget *target, const MvShape *shape) {
+  return mv_scan_rows(ctx, mv_format(ctx, "%s AS t", mv_object_sql(ctx, &target->object)),
+                      mv_target_columns_as(ctx, target, shape), shape->count,
+                      target->rowid ? mv_format(ctx, "t.%s", target->rowid) : NULL);
 }

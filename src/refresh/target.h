@@ -2,6 +2,7 @@
 #ifndef MV_REFRESH_TARGET_H
 #define MV_REFRESH_TARGET_H
 
+#include "base/row.h"
 #include "base/text.h"
 #include "query/schema.h"
 
@@ -52,7 +53,7 @@ static inline bool mv_target_is_watched(const MvTarget *target) {
 MV_PRIVATE const char *mv_target_columns_as(MvCtx *ctx, const MvTarget *target,
                                             const MvShape *shape);
 
-/* All of those rows, with the rowid after them, in rowid order. */
-MV_PRIVATE const char *mv_target_scan_sql(MvCtx *ctx, const MvTarget *target, const MvShape *shape);
+/* All of those rows for mv_visit(), in the order of their rowids, which are their ids. */
+MV_PRIVATE MvRows *mv_target_rows(MvCtx *ctx, const MvTarget *target, const MvShape *shape);
 
 #endif

@@ -22,8 +22,7 @@ static int64_t count_differences(MvCtx *ctx, const MvView *view) {
            (has_table ? mv_select_int(ctx, mv_format(ctx, "SELECT count(*) FROM %s", table), NULL)
                       : 0);
   MvRows *wanted = mv_statement_rows(ctx, mv_prepare(ctx, query, NULL), shape.count);
-  MvRows *stored = mv_statement_rows(
-      ctx, mv_prepare(ctx, mv_format(ctx, "SELECT * FROM %s", table), NULL), shape.count);
+  MvRows *stored = mv_target_rows(ctx, target, &shape);
   MvChanges changes =
       mv_diff(mv_workspace_new(ctx, mv_settings(ctx).memory), shape.count, wanted, stored, false);
   return mv_ok(ctx) ? mv_changes_writes(&changes) : 0;
