@@ -73,6 +73,7 @@ int mv_register_function(MvConnection *connection, const char *name, int argc, i
 }
 
 MvCtx mv_open(MvConnection *connection) {
+  connection->calls++;
   if (!connection->anchored) {
     /* Naming the table connects it. If that fails, statements are just not kept. */
     sqlite3_stmt *stmt = NULL;

@@ -20,6 +20,7 @@ typedef struct MvAttachment MvAttachment;
 struct MvConnection {
   sqlite3 *db;
   int references; /* one for each function and module registered with this as its data */
+  uint64_t calls; /* from SQLite into mvmod, so far */
   bool in_action;
   sqlite3_stmt *tripwire; /* see base/tripwire.h */
 

@@ -38,13 +38,30 @@ static bool is_masked_column(MvCtx *ctx, const MvObject *table, const char *colu
   return mv_tried(ctx, &trial) && !has_row;
 }
 
+/* A result that is still a column bears its name, so one statement clears most tables. */
+static bool keep_their_names(MvCtx *ctx, const MvObject *table, const MvNames *columns) {
+  MvCtx trial = mv_child(ctx);
+  sqlite3_stmt *stmt =
+      mv_compile(&trial, mv_format(&trial, "SELECT %s FROM %s AS t",
+                                   mv_names_join(&trial, columns, "t.\"%w\"", ", "),
+                                   mv_object_sql(&trial, table)));
+  bool kept = true;
+  for (int i = 0; stmt && i < columns->count; i++)
+    kept &= mv_same_text(sqlite3_column_name(stmt, i), columns->items[i]);
+  return mv_tried(ctx, &trial) && kept;
+}
+
 static void refuse_masked_columns(MvCtx *ctx, const MvObject *table, const ColumnDemand *demand) {
   MvNames columns = mv_column_names(ctx, table);
-  for (int i = 0; i < columns.count && mv_ok(ctx); i++)
-    if ((demand->all || mv_names_search(&demand->mentioned, columns.items[i])) &&
-        is_masked_column(ctx, table, columns.items[i]))
+  MvNames used = {0};
+  for (int i = 0; i < columns.count; i++)
+    if (demand->all || mv_names_search(&demand->mentioned, columns.items[i]))
+      MV_APPEND(ctx, used.items, used.count, columns.items[i]);
+  if (used.count == 0 || keep_their_names(ctx, table, &used)) return;
+  for (int i = 0; i < used.count && mv_ok(ctx); i++)
+    if (is_masked_column(ctx, table, used.items[i]))
       mv_fail_code(ctx, SQLITE_AUTH, "the authorizer hides the column %s.%s" MASKING_ADVICE,
-                   mv_object_label(ctx, table), columns.items[i]);
+                   mv_object_label(ctx, table), used.items[i]);
 }
 
 /* SQLite does not look at the arguments of a call that it ignores, so a bad one compiles. */

@@ -7,6 +7,14 @@
 #include "query/parse.h"
 #include "query/stored.h"
 
+/* PRAGMA function_list is slow to compile. A host can add a function unnoticed, so its rows are
+ * kept only for the present call from SQLite. */
+typedef struct FunctionList {
+  MvCtx memory;
+  uint64_t call;
+  MvFunctions overloads;
+} FunctionList;
+
 /* Read from the text, not the compiled program, from which the optimizer may have dropped a call
  * that SQL derived from this text would make. */
 static MvNames called_names(MvCtx *ctx, const char *sql) {
@@ -26,8 +34,50 @@ static MvNames called_names(MvCtx *ctx, const char *sql) {
   return names;
 }
 
-/* Merges one row of PRAGMA function_list into what is known of that name. */
-static void add_overload(MvCtx *ctx, MvFunctions *functions, const char *name, sqlite3_stmt *row) {
+static MvFunction read_overload(MvCtx *ctx, sqlite3_stmt *row) {
+  const char *kind = (const char *)sqlite3_column_text(row, 2);
+  if (!kind) mv_fail_memory(ctx);
+  bool scalar = mv_same_text(kind, "s");
+  int arguments = sqlite3_column_int(row, 4);
+  int flags = sqlite3_column_int(row, 5);
+  return (MvFunction){.name = mv_column_word(ctx, row, 0),
+                      .arguments = arguments < 0 ? 2 : arguments,
+                      .builtin = sqlite3_column_int(row, 1),
+                      .aggregate = !scalar,
+                      .deterministic = !scalar || (flags & SQLITE_DETERMINISTIC),
+                      .direct_only = flags & SQLITE_DIRECTONLY,
+                      .innocuous = flags & SQLITE_INNOCUOUS};
+}
+
+static void forget_function_list(void *list) {
+  mv_close(&((FunctionList *)list)->memory);
+}
+
+static MvFunctions listed_overloads(MvCtx *ctx) {
+  static const char key = 0;
+  FunctionList *list = mv_attachment(ctx, &key, sizeof *list, forget_function_list);
+  if (!mv_ok(ctx)) return (MvFunctions){0};
+  if (list->overloads.count > 0 && list->call == ctx->connection->calls) return list->overloads;
+  MvCtx *memory = &list->memory;
+  mv_close(memory);
+  *list = (FunctionList){mv_child(ctx), ctx->connection->calls};
+  /* The pragma itself, since a table in the file could be named pragma_function_list. */
+  sqlite3_stmt *stmt = mv_compile(memory, "PRAGMA function_list");
+  while (mv_step(memory, stmt))
+    MV_APPEND(memory, list->overloads.items, list->overloads.count, read_overload(memory, stmt));
+  mv_release(memory, stmt);
+  if (list->overloads.count == 0)
+    mv_fail_code(
+        memory, SQLITE_AUTH,
+        "cannot vet stored SQL, because PRAGMA function_list returns nothing; allow that pragma");
+  if (mv_ok(memory)) return list->overloads;
+  list->overloads = (MvFunctions){0};
+  mv_join(ctx, memory);
+  return list->overloads;
+}
+
+static void add_overload(MvCtx *ctx, MvFunctions *functions, const char *name,
+                         const MvFunction *overload) {
   int at = 0;
   while (at < functions->count && functions->items[at].name != name) at++;
   if (at == functions->count)
@@ -36,36 +86,22 @@ static void add_overload(MvCtx *ctx, MvFunctions *functions, const char *name, s
         (MvFunction){.name = name, .builtin = true, .deterministic = true, .innocuous = true});
   if (at == functions->count) return;
   MvFunction *function = &functions->items[at];
-  bool scalar = mv_same_name(mv_column_word(ctx, row, 2), "s");
-  int flags = sqlite3_column_int(row, 5);
-  int arguments = sqlite3_column_int(row, 4);
-  if (arguments != 0) function->arguments = arguments < 0 ? 2 : arguments;
-  function->builtin &= sqlite3_column_int(row, 1) != 0;
-  function->aggregate |= !scalar;
-  function->deterministic &= !scalar || (flags & SQLITE_DETERMINISTIC);
-  function->direct_only |= (flags & SQLITE_DIRECTONLY) != 0;
-  function->innocuous &= (flags & SQLITE_INNOCUOUS) != 0;
+  if (overload->arguments != 0) function->arguments = overload->arguments;
+  function->builtin &= overload->builtin;
+  function->aggregate |= overload->aggregate;
+  function->deterministic &= overload->deterministic;
+  function->direct_only |= overload->direct_only;
+  function->innocuous &= overload->innocuous;
 }
 
 MvFunctions mv_functions_called(MvCtx *ctx, const char *sql) {
   MvFunctions functions = {0};
   MvNames names = called_names(ctx, sql);
-  if (names.count == 0) return functions;
-  /* The pragma itself, since a table in the file could be named pragma_function_list. */
-  sqlite3_stmt *stmt = mv_compile(ctx, "PRAGMA function_list");
-  bool listed = false;
-  while (mv_step(ctx, stmt)) {
-    const char *name = (const char *)sqlite3_column_text(stmt, 0);
-    int at = name ? mv_names_find(&names, name) : -1;
-    if (!name) mv_fail_memory(ctx);
-    if (at >= 0) add_overload(ctx, &functions, names.items[at], stmt);
-    listed = true;
+  MvFunctions overloads = names.count > 0 ? listed_overloads(ctx) : functions;
+  for (int i = 0; i < overloads.count; i++) {
+    int at = mv_names_find(&names, overloads.items[i].name);
+    if (at >= 0) add_overload(ctx, &functions, names.items[at], &overloads.items[i]);
   }
-  mv_release(ctx, stmt);
-  if (!listed)
-    mv_fail_code(
-        ctx, SQLITE_AUTH,
-        "cannot vet stored SQL, because PRAGMA function_list returns nothing; allow that pragma");
   return functions;
 }
 
