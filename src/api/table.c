@@ -77,8 +77,9 @@ static const char *passed_operator(const TableModule *module, sqlite3_index_info
   const struct sqlite3_index_constraint *constraint = &info->aConstraint[i];
   if (!constraint->usable || constraint->iColumn < 0) return NULL;
   const MvTableColumn *column = &module->table->columns[constraint->iColumn];
-  if (!(column->flags & MV_SEARCHABLE) ||
-      mv_collation_of(sqlite3_vtab_collation(info, i)) > MV_COLLATE_NOCASE)
+  MvCollation loosest = column->flags & MV_FILTERED ? MV_COLLATE_BINARY : MV_COLLATE_NOCASE;
+  if (!(column->flags & (MV_SEARCHABLE | MV_FILTERED)) ||
+      mv_collation_of(sqlite3_vtab_collation(info, i)) > loosest)
     return NULL;
   if (constraint->op == SQLITE_INDEX_CONSTRAINT_EQ) return "=";
   if (column->flags & MV_NAME) return NULL;
@@ -112,9 +113,16 @@ static int table_best_index(sqlite3_vtab *vtab, sqlite3_index_info *info) {
   for (int i = 0, passed = 0; i < info->nConstraint; i++) {
     const char *comparison = passed_operator(module, info, i);
     if (!comparison) continue;
+    int at = info->aConstraint[i].iColumn;
+    const MvTableColumn *column = &module->table->columns[at];
     info->aConstraintUsage[i].argvIndex = ++passed;
-    info->estimatedCost /= *comparison == '=' ? 100 : 2;
-    sqlite3_str_appendf(sql, " AND c%d %s ?%d", info->aConstraint[i].iColumn, comparison, passed);
+    sqlite3_str_appendf(sql, " AND (c%d %s ?%d", at, comparison, passed);
+    /* How a value of another type compares depends on where it came from. */
+    if (column->flags & MV_FILTERED)
+      sqlite3_str_appendf(sql, " OR typeof(?%d) <> %Q COLLATE NOCASE", passed, column->type);
+    else
+      info->estimatedCost /= *comparison == '=' ? 100 : 2;
+    sqlite3_str_appendall(sql, ")");
   }
   int order = info->nOrderBy == 1 ? info->aOrderBy[0].iColumn : -1;
   info->orderByConsumed = order >= 0 && mv_same_text(module->table->columns[order].name, "id");

@@ -9,8 +9,9 @@
 enum {
   MV_WRITABLE = 1,
   MV_SEARCHABLE = 2, /* a filter on it is passed to `sql`, where it must be a plain column */
-  MV_NAME = 4,       /* it ignores case */
-  MV_ARGUMENT = 8 /* hidden, and required: the argument of a table-valued function. It is last. */
+  MV_FILTERED = 4,   /* the same with no index to use; for an INTEGER, or TEXT that is no number */
+  MV_NAME = 8,       /* it ignores case */
+  MV_ARGUMENT = 16 /* hidden, and required: the argument of a table-valued function. It is last. */
 };
 
 typedef struct MvTableColumn {
