@@ -62,7 +62,7 @@ void mv_spool_clear(MvSpool *spool) {
   free_chunk(spool->workspace, &spool->tail);
   sqlite3_free(spool->chunks);
   sqlite3_free(spool->marks);
-  *spool = (MvSpool){spool->workspace, spool->has_ids, spool->chunk_size};
+  *spool = (MvSpool){spool->workspace, spool->has_ids, spool->chunk_size, spool->unhashed};
 }
 
 static void free_spool(void *spool) {
@@ -134,7 +134,7 @@ uint32_t mv_spool_commit(MvSpool *spool, const uint8_t *end, int64_t id) {
   uint8_t *header = spool->tail.bytes + spool->tail.size;
   uint8_t *bytes = header + header_size(spool);
   uint32_t size = (uint32_t)(end - bytes);
-  uint32_t hash = mv_hash(bytes, size);
+  uint32_t hash = spool->unhashed ? 0 : mv_hash(bytes, size);
   if (spool->has_ids) memcpy(header, &id, RECORD_ID);
   memcpy(bytes - 8, &hash, 4);
   memcpy(bytes - 4, &size, 4);

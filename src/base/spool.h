@@ -28,6 +28,7 @@ typedef struct MvSpool {
   MvWorkspace *workspace;
   bool has_ids;
   size_t chunk_size;
+  bool unhashed;   /* set it if nothing will look the records up; they then have the hash 0 */
   MvChunk *chunks; /* the full ones */
   int chunk_count;
   MvChunk tail;

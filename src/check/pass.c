@@ -76,6 +76,7 @@ static void open_batch(MvPass *pass) {
   pass->batch_row = mv_alloc(ctx, sizeof(MvValue) * (size_t)pass->batch_shape.count);
   /* A workspace of its own, because a batch must never go to the file. */
   pass->batch = mv_spool_new(mv_workspace_new(ctx, INT64_MAX), false);
+  if (pass->batch) pass->batch->unhashed = true;
   pass->batch_rows = mv_spool_rows(ctx, pass->batch, pass->batch_shape.count, 0);
 }
 

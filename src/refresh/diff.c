@@ -6,7 +6,7 @@
  * rows that do not match are set aside. When the sides fall out of step, the hashes of rows set
  * aside show which side is behind, and by how much. That is only a guess, for speed: whatever was
  * set aside is compared exactly at the end. */
-enum { ANCHOR_SLOTS = 4096 };
+enum { ANCHOR_SLOTS = 4096, ROWS_KEPT_ON_TRUST = 256 };
 
 typedef struct Anchor {
   uint32_t hash;
@@ -27,6 +27,7 @@ typedef struct Walk {
   bool query_has_row;
   Side wanted;
   Side stored;
+  MvReloading reloading;
   int64_t last_rowid; /* of the latest match, or the latest given to a fresh row */
 } Walk;
 
@@ -77,7 +78,20 @@ static inline bool in_step(const Walk *walk, const MvRows *stored) {
   return mv_rows_identical(walk->query->row, stored->row, walk->changes->width);
 }
 
+/* Keeping a row costs a fifth of reading it again, and that would be under the write lock. */
+static void keep_match(const Walk *walk, int64_t rowid) {
+  MvChanges *changes = walk->changes;
+  if (walk->reloading == MV_RELOADS_SURELY ||
+      mv_changes_favour_reload(changes, ROWS_KEPT_ON_TRUST)) {
+    mv_spool_add_row(changes->kept, walk->query->row, changes->width, rowid);
+  } else {
+    mv_spool_clear(changes->kept);
+    changes->kept = NULL;
+  }
+}
+
 static inline void pass_match(Walk *walk, int64_t rowid) {
+  if (walk->changes->kept) keep_match(walk, rowid);
   walk->changes->matched++;
   walk->last_rowid = rowid;
   walk->wanted.count_in_step = walk->wanted.aside->count;
@@ -104,13 +118,17 @@ static bool walk_stored_row(void *data, const MvRows *stored) {
   return mv_ok(walk->ctx) && (!walk->query || mv_ok(walk->query->ctx));
 }
 
-MvChanges mv_diff(MvWorkspace *workspace, int width, MvRows *wanted, MvRows *stored, bool ordered) {
+MvChanges mv_diff(MvWorkspace *workspace, int width, MvRows *wanted, MvRows *stored, bool ordered,
+                  MvReloading reloading) {
   MvChanges changes = {width, ordered, mv_spool_new(workspace, true),
                        mv_spool_new(workspace, true)};
   if (!changes.fresh || !changes.stale) return changes;
-  Walk walk = {&changes,        workspace->ctx,         wanted, mv_next(wanted), {changes.fresh},
-               {changes.stale}, ordered ? 0 : INT64_MIN};
+  if (reloading != MV_RELOADS_NEVER) changes.kept = mv_spool_new(workspace, true);
+  if (changes.kept) changes.kept->unhashed = true;
+  Walk walk = {&changes,        workspace->ctx,  wanted,    mv_next(wanted),
+               {changes.fresh}, {changes.stale}, reloading, ordered ? 0 : INT64_MIN};
   mv_visit(stored, walk_stored_row, &walk);
+  changes.fresh->unhashed = changes.stale->count == 0;
   while (walk.query_has_row) set_wanted_aside(&walk);
   mv_spool_add_marks(changes.fresh);
   mv_spool_add_marks(changes.stale);

@@ -11,6 +11,9 @@ enum {
   MV_MARK_PAIRED = 4 /* it is one half of an UPDATE */
 };
 
+/* Whether the table may be emptied and filled again, for which the matched rows are needed. */
+typedef enum MvReloading { MV_RELOADS_NEVER, MV_RELOADS_PERHAPS, MV_RELOADS_SURELY } MvReloading;
+
 typedef struct MvChanges {
   int width;
   bool ordered; /* rowid order must follow the order of the wanted rows */
@@ -21,6 +24,7 @@ typedef struct MvChanges {
   MvSpool *fresh;
   MvSpool *stale;
   int64_t matched;
+  MvSpool *kept;     /* the matched rows with their rowids; NULL once a reload looked unlikely */
   int64_t identical; /* pairs among the fresh and stale rows */
 
   int64_t *updates;    /* for each fresh row marked MV_MARK_PAIRED, the rowid that it updates */
@@ -31,7 +35,7 @@ typedef struct MvChanges {
 /* Reads both streams to their end. `stored` gives rowids as ids, rising if `ordered`. Either may be
  * NULL for no rows. Check the contexts of the workspace and the streams before using the result. */
 MV_PRIVATE MvChanges mv_diff(MvWorkspace *workspace, int width, MvRows *wanted, MvRows *stored,
-                             bool ordered);
+                             bool ordered, MvReloading reloading);
 
 /* Rows that only one side has. */
 static inline int64_t mv_changes_added(const MvChanges *changes) {
@@ -49,6 +53,12 @@ static inline int64_t mv_changes_moved(const MvChanges *changes) {
 
 static inline int64_t mv_changes_writes(const MvChanges *changes) {
   return mv_changes_added(changes) + mv_changes_removed(changes) + 2 * mv_changes_moved(changes);
+}
+
+/* Emptying and refilling the table, and building its indexes afterwards, beats changing most of
+ * its rows one by one. */
+static inline bool mv_changes_favour_reload(const MvChanges *changes, int64_t spare_rows) {
+  return mv_changes_writes(changes) > (changes->matched + changes->fresh->count - spare_rows) / 2;
 }
 
 #endif

@@ -61,6 +61,12 @@ static Tap *new_tap(MvRun *run) {
   return tap;
 }
 
+static MvReloading reloading(const MvRun *run) {
+  if (mv_target_is_watched(run->target) && run->target->rowid) return MV_RELOADS_NEVER;
+  if (run->reshapes) return MV_RELOADS_SURELY;
+  return run->slice.whole && !run->other_cursors ? MV_RELOADS_PERHAPS : MV_RELOADS_NEVER;
+}
+
 static void diff_slice(MvRun *run) {
   MvSlice *slice = &run->slice;
   if (slice->whole && !slice->wanted)
@@ -70,7 +76,7 @@ static void diff_slice(MvRun *run) {
   Tap *tap = mv_ok(run->ctx) && mv_ok(run->reading) ? new_tap(run) : NULL;
   if (!tap) return;
   run->changes = mv_diff(run->workspace, run->shape.count, &tap->rows, slice->stored,
-                         run->ordered && slice->whole);
+                         run->ordered && slice->whole, reloading(run));
   mv_progress_settle(run->ctx, run->progress);
   if (run->slice_errors && !mv_ok(run->slice_errors)) mv_join(run->ctx, run->slice_errors);
   if (!mv_ok(run->ctx) || !mv_ok(run->reading)) return;
@@ -83,16 +89,11 @@ static void diff_slice(MvRun *run) {
   mv_key_watch_end(tap->key_watch);
 }
 
-/* Emptying and refilling the table, and building its indexes afterwards, beats changing most of
- * its rows one by one. */
 static bool should_reload(const MvRun *run) {
   enum { FEWEST_WRITES = 2000 };
-  const MvChanges *changes = &run->changes;
-  if (mv_target_is_watched(run->target) && run->target->rowid) return false;
-  if (run->reshapes) return true;
-  int64_t writes = mv_changes_writes(changes);
-  return run->slice.whole && !run->other_cursors && writes >= FEWEST_WRITES &&
-         writes > (changes->matched + changes->fresh->count) / 2;
+  if (reloading(run) != MV_RELOADS_PERHAPS) return reloading(run) == MV_RELOADS_SURELY;
+  return mv_changes_writes(&run->changes) >= FEWEST_WRITES &&
+         mv_changes_favour_reload(&run->changes, 0);
 }
 
 static void count_rows(MvRun *run) {

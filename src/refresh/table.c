@@ -246,7 +246,9 @@ static bool empty_table(MvRun *run) {
 
 void mv_reload_table(MvRun *run) {
   const MvChanges *changes = &run->changes;
-  const MvSpool *kept = changes->matched > 0 ? copy_stored_rows(run, changes->stale) : NULL;
+  const MvSpool *kept = changes->kept || changes->matched == 0
+                            ? changes->kept
+                            : copy_stored_rows(run, changes->stale);
   run->stale = kept && kept->count != changes->matched;
   if (run->stale) return;
   bool suspended = run->reshapes && suspend_foreign_keys(run);

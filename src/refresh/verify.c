@@ -23,8 +23,8 @@ static int64_t count_differences(MvCtx *ctx, const MvView *view) {
                       : 0);
   MvRows *wanted = mv_statement_rows(ctx, mv_prepare(ctx, query, NULL), shape.count);
   MvRows *stored = mv_target_rows(ctx, target, &shape);
-  MvChanges changes =
-      mv_diff(mv_workspace_new(ctx, mv_settings(ctx).memory), shape.count, wanted, stored, false);
+  MvChanges changes = mv_diff(mv_workspace_new(ctx, mv_settings(ctx).memory), shape.count, wanted,
+                              stored, false, MV_RELOADS_NEVER);
   return mv_ok(ctx) ? mv_changes_writes(&changes) : 0;
 }
 
