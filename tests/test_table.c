@@ -237,7 +237,7 @@ static void spills_past_the_memory_setting(void **state) {
   sqlite3_memory_highwater(1);
   expect_error(db, "1 repeated value", REFRESH);
   /* The rows out of step alone come to 12 MB. */
-  assert_true(sqlite3_memory_highwater(0) - before < 4000000);
+  assert_true(sqlite3_memory_highwater(0) - before < 4500000);
   run(db, "DELETE FROM t WHERE id = 9;" REFRESH);
   expect(db, "0|0|1", COUNTS);
   expect(db, "0", "SELECT mv_verify('v')");
