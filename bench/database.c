@@ -3,10 +3,12 @@
 #include "bench.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -93,6 +95,24 @@ sqlite3 *open_existing(const char *name) {
 sqlite3 *open_empty(const char *name) {
   unlink(bench_path(name));
   return open_existing(name);
+}
+
+void finish_file(sqlite3 *db) {
+  int file = open(sqlite3_db_filename(db, "main"), O_RDONLY);
+  if (sqlite3_close(db) != SQLITE_OK || fsync(file) != 0 || close(file) != 0) exit(2);
+}
+
+void side_by_side(void (*first)(void), void (*second)(void)) {
+  bench_path(""); /* both need the same folder */
+  (void)fflush(stdout);
+  pid_t child = fork();
+  if (child == 0) {
+    first();
+    _exit(0);
+  }
+  second();
+  int status = 0;
+  if (waitpid(child, &status, 0) != child || status != 0) exit(2);
 }
 
 void discard(sqlite3 *db) {

@@ -61,13 +61,13 @@ int main(int argc, char **argv) {
     return 0;
   }
   printf("%-52s %10s %10s\n", "", "mvmod, ms", "against, ms");
+  double start = now();
   bench_full();
-  bench_memory();
-  bench_incremental();
   bench_tracked();
+  bench_large();
   bench_writes();
   bench_schedule();
   if (*targets && wanted("F6")) bench_peers();
-  printf("%d met, %d missed\n", met, missed);
+  printf("%d met, %d missed, in %.0f s\n", met, missed, now() - start);
   return 0;
 }

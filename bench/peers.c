@@ -63,7 +63,7 @@ static double time_postgres(void) {
 }
 
 void bench_peers(void) {
-  sqlite3 *db = open_shop("peers", MILLION);
+  sqlite3 *db = open_shop("peers");
   define_view(db, &wide, "wide", "");
   create_in_postgres(db);
   time_postgres();

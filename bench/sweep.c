@@ -10,7 +10,9 @@
 /* A case counts as slower only past this many seconds more than the hand-written way. */
 #define FIXED_COST 0.005
 
-typedef enum Interface { WARM, COLD, SHELL } Interface;
+typedef enum Interface { WARM, COLD, SHELL, INTERFACES } Interface;
+
+enum { ACTIONS = 12 };
 
 /* A table `t` with a row for each number i, and a view of it. Each has the columns a and b. */
 typedef struct Shape {
@@ -25,9 +27,9 @@ typedef struct Shape {
 
 static const Shape shapes[] = {
     {"narrow", "i AS a, i % 1000 AS b, 'name ' || i AS c", "SELECT * FROM t", 3, 1},
-    {"200-columns", "i AS a, i % 1000 AS b", "SELECT * FROM t", 3, 10, 198},
+    {"200-columns", "i AS a, i % 1000 AS b", "SELECT * FROM t", 3, 20, 198},
     {"large-values", "i AS a, i % 1000 AS b, hex(randomblob(4000)) AS c, randomblob(8000) AS d",
-     "SELECT * FROM t", 3, 50},
+     "SELECT * FROM t", 3, 100},
     {"duplicates", "i % 3 AS a, i % 2 AS b", "SELECT * FROM t", 1, 1},
     {"group-per-row", "i * 7919 % 100000007 AS a, i % 1000 AS b",
      "SELECT a, sum(b) AS b FROM t GROUP BY 1", 3, 1},
@@ -42,6 +44,7 @@ typedef struct Sweep {
   sqlite3 *db;
   const Shape *shape;
   int rows;
+  bool is_large;
   Interface interface;
   char *audit; /* the checks by hand, on the table `stage` */
   char *script;
@@ -79,25 +82,29 @@ static double time_case(const Sweep *sweep, const char *sql, bool loads) {
   return now() - start;
 }
 
-/* `set_up` runs before each pair. */
-static void compare(const Sweep *sweep, const char *action, const char *set_up, const char *ours,
+static void report_case(const Sweep *sweep, const char *action, double ours, double by_hand) {
+  bool slower = ours > by_hand + FIXED_COST;
+  printf("%-17s %9d %-5s %-19s %10.2f %10.2f %6.2fx%s\n", sweep->shape->name, sweep->rows,
+         (const char *[]){"warm", "cold", "shell"}[sweep->interface], action, ours * 1e3,
+         by_hand * 1e3, ours / by_hand, slower ? "  SLOWER" : "");
+  (void)fflush(stdout);
+  cases++;
+  slower_cases += slower;
+}
+
+/* `set_up` runs before each pair. Past a million rows, where a case takes many seconds, it runs
+ * once and the cases take turns at the interfaces. */
+static void compare(Sweep *sweep, const char *action, const char *set_up, const char *ours,
                     const char *by_hand) {
+  if (sweep->is_large) sweep->interface = (Interface)((cases + cases / ACTIONS) % INTERFACES);
   Samples our_times = {0};
   Samples hand_times = {0};
-  for (int i = 0; i < (sweep->rows > MILLION ? 1 : 3); i++) {
+  for (int i = 0; i < (sweep->is_large ? 1 : 3); i++) {
     run(sweep->db, "%s", set_up);
     add_sample(&our_times, time_case(sweep, ours, true));
     add_sample(&hand_times, time_case(sweep, by_hand, false));
   }
-  double mine = median(our_times);
-  double theirs = median(hand_times);
-  bool slower = mine > theirs + FIXED_COST;
-  printf("%-17s %9d %-5s %-19s %10.2f %10.2f %6.2fx%s\n", sweep->shape->name, sweep->rows,
-         (const char *[]){"warm", "cold", "shell"}[sweep->interface], action, mine * 1e3,
-         theirs * 1e3, mine / theirs, slower ? "  SLOWER" : "");
-  (void)fflush(stdout);
-  cases++;
-  slower_cases += slower;
+  report_case(sweep, action, median(our_times), median(hand_times));
 }
 
 static void create_source(const Sweep *sweep) {
@@ -134,7 +141,7 @@ static void add_checks(Sweep *sweep) {
   sweep->audit = sqlite3_str_finish(audit);
 }
 
-static void sweep_refreshes(const Sweep *sweep) {
+static void sweep_refreshes(Sweep *sweep) {
   const char *refresh = "SELECT mv_refresh('v')";
   char *create = sqlite3_mprintf("SELECT mv_create('w', %Q)", sweep->shape->query);
   char *create_by_hand = sqlite3_mprintf("CREATE TABLE copy AS %s", sweep->shape->query);
@@ -157,7 +164,7 @@ static void sweep_refreshes(const Sweep *sweep) {
   sqlite3_free(create_by_hand);
 }
 
-static void sweep_reads(const Sweep *sweep) {
+static void sweep_reads(Sweep *sweep) {
   const char *query = sweep->shape->query;
   char *dry_run =
       sqlite3_mprintf("BEGIN; CREATE TABLE stage AS %s; %s ROLLBACK", query, sweep->audit);
@@ -177,17 +184,16 @@ static void sweep_reads(const Sweep *sweep) {
 }
 
 static void sweep_shape(const Shape *shape, int rows) {
-  Sweep sweep = {open_empty("sweep"), shape, rows > 100 ? rows / shape->rows_divisor : rows};
+  Sweep sweep = {open_empty("sweep"), shape, rows > 100 ? rows / shape->rows_divisor : rows,
+                 rows > MILLION};
   create_source(&sweep);
   run(sweep.db, "SELECT mv_create('v', %Q)", shape->query);
   add_checks(&sweep);
   sweep.script = sqlite3_mprintf(
       "BEGIN IMMEDIATE; CREATE TABLE stage AS %s; %s DROP TABLE IF EXISTS kept; ALTER TABLE stage RENAME TO kept; COMMIT",
       shape->query, sweep.audit);
-  /* The interfaces differ by a fixed cost, which shows on small tables. */
-  for (sweep.interface = WARM;
-       sweep.interface <= (rows <= 100 || (shape == shapes && rows <= MILLION) ? SHELL : WARM);
-       sweep.interface++) {
+  for (int i = 0; i < (sweep.is_large ? 1 : INTERFACES); i++) {
+    sweep.interface = (Interface)i;
     sweep_refreshes(&sweep);
     sweep_reads(&sweep);
   }
@@ -215,6 +221,8 @@ static void sweep_history(void) {
             "SELECT * FROM runs WHERE view_name = 'v7' ORDER BY id DESC LIMIT 5");
     compare(&sweep, "failed runs", "", "SELECT * FROM mv_runs WHERE status = 'failed'",
             "SELECT * FROM runs WHERE status = 'failed'");
+    compare(&sweep, "recent runs", "", "SELECT * FROM mv_runs WHERE started_at > '2999'",
+            "SELECT * FROM runs WHERE started_at > '2999'");
     compare(&sweep, "a run's results", "", "SELECT * FROM mv_check_runs WHERE run_id = 15000",
             "SELECT * FROM results WHERE run_id = 15000");
     compare(&sweep, "a view's results", "", "SELECT * FROM mv_check_runs WHERE subject = 'v7'",

@@ -1,13 +1,11 @@
-/* T1 to T6: tracked mode. The script runs on a copy of the data, as its user would have no
- * triggers. */
+/* T1, T2 and T4 to T6: tracked mode. The script runs on a copy of the data, as its user would have
+ * no triggers. */
 #include "bench.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SCRIPT_REPEATS = 3, SMALL_REPEATS = 3, VIEW_COUNT = 3, WRITES = 100000 };
-
-static const Workload *const workloads[VIEW_COUNT] = {&wide, &daily, &by_country};
+enum { SCRIPT_REPEATS = 3, SMALL_REPEATS = 3, WRITES = 100000 };
 
 typedef struct TrackedTimes {
   Samples hundred[VIEW_COUNT];
@@ -16,32 +14,20 @@ typedef struct TrackedTimes {
   Samples script[VIEW_COUNT];
 } TrackedTimes;
 
-static sqlite3 *open_tracked(const char *name, int orders) {
-  sqlite3 *db = open_shop(name, orders);
+void define_tracked_views(sqlite3 *db) {
   for (int i = 0; i < VIEW_COUNT; i++)
     define_view(db, workloads[i], workloads[i]->name, "'mode', 'tracked'");
   for (int i = 0; i < VIEW_COUNT; i++) time_refresh(db, workloads[i]->name, NULL);
-  return db;
 }
 
-static void time_change(sqlite3 *db, int rows, Samples *samples) {
+void time_change(sqlite3 *db, int rows, Samples *samples) {
   change_orders(db, rows);
   for (int i = 0; i < VIEW_COUNT; i++)
     add_sample(&samples[i], time_refresh(db, workloads[i]->name, NULL));
 }
 
-static void verify_all(sqlite3 *db) {
-  for (int i = 0; i < VIEW_COUNT; i++) verify(db, workloads[i], workloads[i]->name);
-}
-
-static const char *label(const Workload *workload, const char *what) {
-  static char text[80];
-  return sqlite3_snprintf(sizeof text, text, "%s, %s", workload->name, what);
-}
-
-static void bench_against_script(void) {
-  sqlite3 *db = open_tracked("tracked", MILLION);
-  sqlite3 *plain = open_shop("plain", MILLION);
+static void bench_against_script(sqlite3 *db) {
+  sqlite3 *plain = open_shop("plain");
   TrackedTimes times = {0};
   for (int i = 0; i < VIEW_COUNT; i++) time_script(plain, workloads[i]);
   for (int round = 0; round < SCRIPT_REPEATS; round++) {
@@ -52,7 +38,7 @@ static void bench_against_script(void) {
       add_sample(&times.idle, time_refresh(db, "wide", "unchanged"));
     }
     time_change(db, MILLION / 100, times.one_percent);
-    verify_all(db);
+    verify_views(db);
   }
   for (int i = 0; i < VIEW_COUNT; i++)
     report_speedup("T1", label(workloads[i], "100 rows changed"), median(times.hundred[i]),
@@ -61,32 +47,12 @@ static void bench_against_script(void) {
     report_speedup("T2", label(workloads[i], "1% changed"), median(times.one_percent[i]),
                    median(times.script[i]), 10);
   report_speedup("T5", "wide, nothing changed", median(times.idle), median(times.script[0]), 2000);
-  discard(db);
   discard(plain);
 }
 
-static void bench_ten_times_the_rows(void) {
-  sqlite3 *small = open_tracked("tracked", MILLION);
-  sqlite3 *large = open_tracked("tracked-large", 10 * MILLION);
-  Samples on_small[VIEW_COUNT] = {0};
-  Samples on_large[VIEW_COUNT] = {0};
-  for (int round = 0; round < 15; round++) {
-    time_change(small, 100, on_small);
-    time_change(large, 100, on_large);
-  }
-  verify_all(small);
-  verify_all(large);
-  for (int i = 0; i < VIEW_COUNT; i++)
-    report_cost("T3", label(workloads[i], "100 rows of 10,000,000 against 1,000,000"),
-                median(on_large[i]), median(on_small[i]), 2);
-  discard(small);
-  discard(large);
-}
-
 /* The shares lie on both sides of the point where tracked mode turns to a full run. */
-static void bench_against_full(void) {
+static void bench_against_full(sqlite3 *db) {
   static const int percents[] = {2, 5, 20, 100};
-  sqlite3 *db = open_tracked("tracked", MILLION);
   char full_names[VIEW_COUNT][32];
   for (int i = 0; i < VIEW_COUNT; i++)
     define_view(db, workloads[i],
@@ -104,19 +70,22 @@ static void bench_against_full(void) {
         add_sample(&full[i], time_refresh(db, full_names[i], "full"));
       }
     }
-    verify_all(db);
+    verify_views(db);
     char what[40];
     sqlite3_snprintf(sizeof what, what, "%d%% changed, against full mode", percents[share]);
     for (int i = 0; i < VIEW_COUNT; i++)
       report_cost("T4", label(workloads[i], what), median(tracked[i]), median(full[i]), 1.2);
   }
-  discard(db);
 }
 
 void bench_tracked(void) {
-  if (wanted("T1") || wanted("T2") || wanted("T5")) bench_against_script();
-  if (wanted("T3")) bench_ten_times_the_rows();
-  if (wanted("T4")) bench_against_full();
+  bool against_script = wanted("T1") || wanted("T2") || wanted("T5");
+  if (!against_script && !wanted("T4")) return;
+  sqlite3 *db = open_shop("tracked");
+  define_tracked_views(db);
+  if (against_script) bench_against_script(db);
+  if (wanted("T4")) bench_against_full(db);
+  discard(db);
 }
 
 /* One transaction of prepared writes, each with a rowid as ?1. Appends follow the last row; the
@@ -146,8 +115,8 @@ static void compare_writes(int views, bool cached) {
   static const char *const writes[] = {
       "INSERT INTO orders VALUES (?1, lower(hex(randomblob(12))), 1 + ?1 * 7919 % 50000, 'placed', ?1 % 1000, datetime(946684800 + ?1 * 60, 'unixepoch'))",
       "UPDATE orders SET amount = amount + 1 WHERE id = ?1", "DELETE FROM orders WHERE id = ?1"};
-  sqlite3 *plain = open_shop("plain", MILLION);
-  sqlite3 *db = open_shop("tracked", MILLION);
+  sqlite3 *plain = open_shop("plain");
+  sqlite3 *db = open_shop("tracked");
   for (int i = 0; i < 2 && cached; i++)
     run(i ? db : plain, "PRAGMA cache_size = -500000; PRAGMA quick_check");
   for (int i = 0; i < views; i++)

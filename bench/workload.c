@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define NOT_NULL(column) "SELECT count(*) FROM stage WHERE " column " IS NULL"
 #define UNIQUE(column)                                                                             \
@@ -38,6 +37,13 @@ const Workload by_country = {
     "('unique', 'country', NULL)",
     {UNIQUE("country")}};
 
+const Workload *const workloads[VIEW_COUNT] = {&wide, &daily, &by_country};
+
+const char *label(const Workload *workload, const char *what) {
+  static char text[80];
+  return sqlite3_snprintf(sizeof text, text, "%s, %s", workload->name, what);
+}
+
 /* One order a minute, from the year 2000, so that none lies in the future. */
 void append_orders(sqlite3 *db, int count) {
   run(db,
@@ -48,10 +54,10 @@ void append_orders(sqlite3 *db, int count) {
       count);
 }
 
-static void generate_shop(const char *name, int orders) {
+sqlite3 *generate_shop(const char *name, int orders) {
   sqlite3 *db = open_empty(name);
   run(db,
-      "PRAGMA journal_mode = OFF; PRAGMA cache_size = -200000; PRAGMA threads = 2;"
+      "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
       "CREATE TABLE customers(id INTEGER PRIMARY KEY, name TEXT, country TEXT);"
       "CREATE TABLE orders(id INTEGER PRIMARY KEY, ref TEXT, customer_id INT, status TEXT, amount INT, created_at TEXT);"
       "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 50000)"
@@ -59,22 +65,22 @@ static void generate_shop(const char *name, int orders) {
   append_orders(db, orders);
   run(db,
       "CREATE INDEX orders_created_at ON orders(created_at); CREATE INDEX orders_customer_id ON orders(customer_id)");
-  sqlite3_close(db);
+  return db;
 }
 
-/* Each size is generated once, and copied for each use. */
-sqlite3 *open_shop(const char *name, int orders) {
-  char template[40];
-  sqlite3_snprintf(sizeof template, template, "shop-%d", orders);
-  FILE *source = fopen(bench_path(template), "rb");
-  if (!source) generate_shop(template, orders);
-  if (!source) source = fopen(bench_path(template), "rb");
-  FILE *copy = fopen(bench_path(name), "wb");
+/* It is generated once, and copied for each use. */
+sqlite3 *open_shop(const char *name) {
   static char block[1 << 20];
+  static bool generated;
+  if (!generated) finish_file(generate_shop("shop", MILLION));
+  generated = true;
+  FILE *source = fopen(bench_path("shop"), "rb");
+  FILE *copy = fopen(bench_path(name), "wb");
   if (!source || !copy) exit(2);
   for (size_t size; (size = fread(block, 1, sizeof block, source)) > 0;)
     if (fwrite(block, 1, size, copy) != size) exit(2);
   if (fclose(source) != 0 || fclose(copy) != 0) exit(2);
+  finish_file(open_existing(name));
   return open_existing(name);
 }
 
@@ -90,13 +96,14 @@ void change_orders(sqlite3 *db, int count) {
 }
 
 void define_view(sqlite3 *db, const Workload *workload, const char *name, const char *options) {
-  run(db, "SELECT mv_create(%Q, %Q%s%s)", name, workload->query, *options ? ", " : "", options);
+  run(db, "SELECT mv_create(%Q, %Q, 'build', 0%s%s)", name, workload->query, *options ? ", " : "",
+      options);
   run(db,
       "INSERT INTO mv_checks(subject, type, column_name, options) SELECT %Q, * FROM (VALUES %s)",
       name, workload->checks);
+  run(db, "SELECT mv_refresh(%Q)", name);
   if (workload->index)
     run(db, "CREATE INDEX \"%w_index\" ON \"%w\"(%s)", name, name, workload->index);
-  run(db, "SELECT mv_refresh(%Q)", name);
 }
 
 /* Neither side pays for the checkpoint of what came before it. */
@@ -129,34 +136,4 @@ double time_refresh(sqlite3 *db, const char *name, const char *expected_kind) {
     exit(2);
   }
   return seconds;
-}
-
-/* The sum of the rows' hashes, over types and bytes, which no order changes. */
-static uint64_t checksum(sqlite3 *db, const char *sql) {
-  sqlite3_stmt *stmt = NULL;
-  uint64_t sum = 0;
-  if (sqlite3_prepare_v2(db, sql, -1, &stmt, NULL) != SQLITE_OK) exit(2);
-  while (sqlite3_step(stmt) == SQLITE_ROW) {
-    uint64_t hash = 14695981039346656037U;
-    for (int i = 0; i < sqlite3_column_count(stmt); i++) {
-      int type = sqlite3_column_type(stmt, i);
-      hash = (hash ^ (uint64_t)type) * 1099511628211U;
-      if (type == SQLITE_INTEGER)
-        hash = (hash ^ (uint64_t)sqlite3_column_int64(stmt, i)) * 1099511628211U;
-      for (const unsigned char *at = type == SQLITE_INTEGER ? NULL : sqlite3_column_text(stmt, i);
-           at && *at; at++)
-        hash = (hash ^ *at) * 1099511628211U;
-    }
-    sum += hash ^ hash >> 29;
-  }
-  if (sqlite3_finalize(stmt) != SQLITE_OK) exit(2);
-  return sum;
-}
-
-void verify(sqlite3 *db, const Workload *workload, const char *name) {
-  char stored[100];
-  sqlite3_snprintf(sizeof stored, stored, "SELECT * FROM \"%w\"", name);
-  if (checksum(db, stored) == checksum(db, workload->query)) return;
-  (void)fprintf(stderr, "%s differs from its query\n", name);
-  exit(2);
 }

@@ -101,7 +101,7 @@ static void filters_on_history_lose_no_row(void **state) {
       "INSERT INTO t VALUES (1 << 63); SELECT mv_clock('2030-01-03'), mv_refresh('v', 'raise', 0);"
       "CREATE TABLE runs AS SELECT * FROM mv_runs");
   expect(db, "3", "SELECT id FROM mv_runs WHERE status = 'failed'");
-  for (size_t i = 0; i < 4 * 5 * sizeof values / sizeof *values; i++) {
+  for (size_t i = 0; i < sizeof values / sizeof *values * 4 * 5; i++) {
     char *filter =
         sqlite3_mprintf("%s %s %s", columns[i % 4], operators[i / 4 % 5], values[i / 20]);
     char *ours = sqlite3_mprintf("SELECT id FROM mv_runs WHERE %s", filter);
