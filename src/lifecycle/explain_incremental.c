@@ -69,8 +69,8 @@ static const char *next_window(MvCtx *ctx, const MvView *view) {
 }
 
 /* Why the sampled values of a column do not suit the view's options, or NULL. */
-static const char *sample_problem(MvCtx *ctx, const MvView *view, const MvSpool *sample, int column,
-                                  MvNames *warnings) {
+static const char *sample_problem(MvCtx *ctx, const MvView *view, MvSpool *const *sample,
+                                  int column, MvNames *warnings) {
   MvCtx trial = mv_child(ctx);
   MvNames found = {0};
   mv_judge_sample(&trial, view, sample, column, &found);
@@ -104,10 +104,10 @@ static MvNames grouping_key(MvCtx *ctx, const MvEligibility *eligibility, bool *
   return key;
 }
 
-static bool holds_iso_times(MvCtx *ctx, const MvSpool *sample, int column) {
-  MvRows *rows = sample ? mv_spool_rows(ctx, sample, column + 1, 0) : NULL;
+static bool holds_iso_times(MvCtx *ctx, MvSpool *const *sample, int column) {
+  MvRows *rows = sample ? mv_spool_rows(ctx, sample[column], 1, 0) : NULL;
   while (mv_next(rows)) {
-    MvPoint point = mv_point(ctx, rows->row[column]);
+    MvPoint point = mv_point(ctx, *rows->row);
     if (mv_point_is_time(&point) && !point.is_number) return true;
   }
   return false;
@@ -115,7 +115,7 @@ static bool holds_iso_times(MvCtx *ctx, const MvSpool *sample, int column) {
 
 /* Times come first, then the columns that an index leads to. */
 static const char *suggest_options(MvCtx *ctx, const MvEligibility *eligibility,
-                                   const MvSpool *sample) {
+                                   MvSpool *const *sample) {
   enum { TIME_RANK = 0, INDEXED_RANK, OTHER_RANK, RANKS };
   const MvLineage *query = eligibility->lineages.items[0];
   bool possible = mv_ineligible_constructs(ctx, &eligibility->lineages).count == 0;
@@ -124,9 +124,10 @@ static const char *suggest_options(MvCtx *ctx, const MvEligibility *eligibility,
   for (int i = 0; possible && i < eligibility->columns.count; i++) {
     MvView trial = {.incremental_column = eligibility->columns.items[i], .lookback = "0"};
     if (!every_branch_allows(query, i) || sample_problem(ctx, &trial, sample, i, NULL)) continue;
-    bool indexed = mv_narrow(ctx, query, i).indexed;
-    int rank = holds_iso_times(ctx, sample, i) ? TIME_RANK : indexed ? INDEXED_RANK : OTHER_RANK;
-    mv_names_add(ctx, &ranked[rank], trial.incremental_column);
+    int rank = holds_iso_times(ctx, sample, i)      ? TIME_RANK
+               : mv_narrows_by_index(ctx, query, i) ? INDEXED_RANK
+                                                    : OTHER_RANK;
+    MV_APPEND(ctx, ranked[rank].items, ranked[rank].count, trial.incremental_column);
   }
   for (int rank = INDEXED_RANK; rank < RANKS; rank++)
     for (int i = 0; i < ranked[rank].count; i++) mv_names_add(ctx, ranked, ranked[rank].items[i]);
@@ -143,7 +144,7 @@ const char *mv_explain_incremental(MvExplanation *explanation) {
   MvEligibility eligibility = mv_defined_eligibility(ctx, view);
   if (!mv_ok(ctx)) return "";
   bool runs = explanation->may_run && !mv_ineligible_constructs(ctx, &eligibility.lineages).count;
-  const MvSpool *sample = runs ? mv_sample_rows(ctx, view, eligibility.columns.count) : NULL;
+  MvSpool *const *sample = runs ? mv_sample_rows(ctx, view, eligibility.columns.count) : NULL;
   const char *problem =
       eligibility.column < 0
           ? NULL

@@ -17,11 +17,12 @@ MV_PRIVATE MvEligibility mv_defined_eligibility(MvCtx *ctx, const MvView *view);
 /* Why the view's options call for a rebuild, or NULL. */
 MV_PRIVATE const char *mv_changed_option(MvCtx *ctx, const MvView *view);
 
-/* The first rows of the view: stored ones if those are the query's. Nothing if it cannot run. */
-MV_PRIVATE MvSpool *mv_sample_rows(MvCtx *ctx, const MvView *view, int width);
+/* The first rows of the view, in a spool for each column: stored ones if those are the query's, and
+ * none if it cannot run. NULL on error. */
+MV_PRIVATE MvSpool **mv_sample_rows(MvCtx *ctx, const MvView *view, int width);
 
 /* Fails if `column` of the sample does not suit the view's incremental options. */
-MV_PRIVATE void mv_judge_sample(MvCtx *ctx, const MvView *view, const MvSpool *sample, int column,
+MV_PRIVATE void mv_judge_sample(MvCtx *ctx, const MvView *view, MvSpool *const *sample, int column,
                                 MvNames *warnings);
 
 #endif

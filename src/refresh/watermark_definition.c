@@ -39,11 +39,13 @@ const char *mv_changed_option(MvCtx *ctx, const MvView *view) {
              : "the unique_key changed";
 }
 
-MvSpool *mv_sample_rows(MvCtx *ctx, const MvView *view, int width) {
-  enum { SAMPLE_ROWS = 100, SAMPLE_MEMORY = 16 << 20 };
+MvSpool **mv_sample_rows(MvCtx *ctx, const MvView *view, int width) {
+  enum { SAMPLE_ROWS = 100, SAMPLE_MEMORY = 16 << 20, SAMPLE_CHUNK = 2048 };
   MvWorkspace *workspace = mv_workspace_new(ctx, SAMPLE_MEMORY);
-  MvSpool *sample = workspace ? mv_spool_new(workspace, false) : NULL;
-  if (!sample) return NULL;
+  MvSpool **sample = mv_alloc(ctx, sizeof *sample * (size_t)width);
+  for (int i = 0; sample && i < width; i++)
+    if ((sample[i] = mv_spool_new(workspace, false))) sample[i]->chunk_size = SAMPLE_CHUNK;
+  if (!sample || !mv_ok(ctx)) return NULL;
   MvCtx trial = mv_child(ctx);
   const char *sql = stores_its_query(&trial, view)
                         ? mv_format(&trial, "SELECT * FROM main.\"%w\"", view->name)
@@ -53,20 +55,20 @@ MvSpool *mv_sample_rows(MvCtx *ctx, const MvView *view, int width) {
       sqlite3_column_count(stmt) == width ? mv_statement_rows(&trial, stmt, width) : NULL;
   MvDeadline deadline = mv_deadline(ctx, view->timeout);
   mv_deadline_arm(&deadline);
-  while (mv_ok(ctx) && sample->count < SAMPLE_ROWS && mv_next(rows))
-    mv_spool_add_row(sample, rows->row, width, 0);
+  for (int count = 0; mv_ok(ctx) && count < SAMPLE_ROWS && mv_next(rows); count++)
+    for (int i = 0; i < width; i++) mv_spool_add_row(sample[i], &rows->row[i], 1, 0);
   mv_deadline_disarm(&trial, &deadline);
   mv_tried(ctx, &trial);
   return mv_ok(ctx) ? sample : NULL;
 }
 
-void mv_judge_sample(MvCtx *ctx, const MvView *view, const MvSpool *sample, int column,
+void mv_judge_sample(MvCtx *ctx, const MvView *view, MvSpool *const *sample, int column,
                      MvNames *warnings) {
   MvGauge gauge = mv_gauge(ctx, view);
-  MvRows *rows = sample ? mv_spool_rows(ctx, sample, column + 1, 0) : NULL;
+  MvRows *rows = sample ? mv_spool_rows(ctx, sample[column], 1, 0) : NULL;
   while (mv_ok(ctx) && mv_next(rows)) {
-    MvPoint point = mv_gauge_read(&gauge, rows->row[column]);
-    mv_gauge_add(&gauge, rows->row[column], &point);
+    MvPoint point = mv_gauge_read(&gauge, *rows->row);
+    mv_gauge_add(&gauge, *rows->row, &point);
   }
   mv_gauge_warn(&gauge, warnings);
 }

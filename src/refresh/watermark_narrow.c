@@ -70,18 +70,11 @@ static bool index_starts_with(MvCtx *ctx, const MvSourceRange *range, const char
   return parts.terms.count > 0 && same_term(ctx, parts.terms.items[0], range->table_term);
 }
 
-static bool is_sole_primary_key(MvCtx *ctx, const MvObject *table, const char *column) {
-  sqlite3_stmt *stmt =
-      mv_compile(ctx, mv_format(ctx, "PRAGMA \"%w\".table_info(%Q)", table->schema, table->name));
-  int keys = 0;
-  bool found = false;
-  while (mv_step(ctx, stmt)) {
-    if (sqlite3_column_int(stmt, 5) == 0) continue;
-    keys++;
-    found |= mv_same_name(mv_column_word(ctx, stmt, 1), column);
-  }
-  mv_release(ctx, stmt);
-  return found && keys == 1;
+static bool is_in_primary_key(MvCtx *ctx, const MvObject *table, const char *column) {
+  int is_key = 0;
+  mv_check_rc(ctx, sqlite3_table_column_metadata(ctx->db, table->schema, table->name, column, NULL,
+                                                 NULL, NULL, &is_key, NULL));
+  return is_key;
 }
 
 static const char *find_index(MvCtx *ctx, const MvSourceRange *range, const char *column,
@@ -99,7 +92,8 @@ static const char *find_index(MvCtx *ctx, const MvSourceRange *range, const char
   }
   mv_release(ctx, stmt);
   if (found || !column || key_has_index) return found;
-  return is_sole_primary_key(ctx, table, column) ? "rowid" : NULL;
+  /* The only primary key without an index is the rowid. */
+  return is_in_primary_key(ctx, table, column) ? "rowid" : NULL;
 }
 
 static MvColumn origin_column(MvCtx *ctx, const MvOrigin *origin) {
@@ -223,6 +217,11 @@ MvNarrowed mv_narrow(MvCtx *ctx, const MvLineage *query, int column) {
     if (mv_tried(ctx, &trial)) return narrower.result;
   }
   return (MvNarrowed){query->text->parsed->tokens.sql};
+}
+
+bool mv_narrows_by_index(MvCtx *ctx, const MvLineage *query, int column) {
+  Narrower narrower = {ctx, .result.indexed = true};
+  return narrow_select(&narrower, query, column, NULL) && narrower.result.indexed;
 }
 
 sqlite3_stmt *mv_narrowed_prepare(MvCtx *ctx, const MvNarrowed *narrowed,

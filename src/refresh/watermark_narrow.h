@@ -15,6 +15,9 @@ typedef struct MvNarrowed {
 /* For an eligible query, by the position of its incremental column. */
 MV_PRIVATE MvNarrowed mv_narrow(MvCtx *ctx, const MvLineage *query, int column);
 
+/* Whether that would be `indexed`, without compiling it. */
+MV_PRIVATE bool mv_narrows_by_index(MvCtx *ctx, const MvLineage *query, int column);
+
 MV_PRIVATE sqlite3_stmt *mv_narrowed_prepare(MvCtx *ctx, const MvNarrowed *narrowed,
                                              const MvRunWindow *window);
 
