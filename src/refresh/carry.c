@@ -5,11 +5,8 @@
 #include "query/vet.h"
 #include "query/volatility.h"
 #include "refresh/indexes.h"
+#include "refresh/watermark_seal.h"
 #include "sql/tracking.h"
-
-/* Without triggers nothing notices a row edited by hand, so a table is read whole while that costs
- * next to nothing. */
-enum { FEWEST_UNTRACKED_ROWS = 5000 };
 
 /* One check on its way from the old counts to the new. */
 typedef struct Carry {
@@ -24,7 +21,12 @@ typedef struct Carry {
 
 static bool carries(const MvRun *run) {
   if (run->view->mode != MV_MODE_INCREMENTAL) return run->tracked;
-  return run->record.rows.total >= FEWEST_UNTRACKED_ROWS || run->settings.always_incremental;
+  return mv_is_worth_sealing(run, run->record.rows.total);
+}
+
+/* A tracked run is whole after an edit by hand, and starts again if one overtakes it. */
+static bool table_is_unedited(const MvRun *run) {
+  return run->tracked || run->sealed;
 }
 
 static bool is_steady_row_test(MvCtx *ctx, const char *expression) {
@@ -76,11 +78,20 @@ static MvValue select_on_changes(const Carry *carry, const char *sql) {
   return result;
 }
 
-static int64_t count_change(const Carry *carry, const char *added, const char *removed) {
-  return select_on_changes(
-             carry, mv_format(carry->ctx,
-                              "SELECT (SELECT count(*) FROM (%s)) - (SELECT count(*) FROM (%s))",
-                              added, removed))
+typedef const char *RowsOfForm(const MvCheckForm *form);
+
+static const char *weighed_rows(const MvCheckForm *form) {
+  return mv_considered_sql(form, "1");
+}
+
+/* How many of those rows come, less how many go unless it is known that none does. */
+static int64_t count_change(const Carry *carry, RowsOfForm *rows, bool some_may_go) {
+  MvCtx *ctx = carry->ctx;
+  const char *less = some_may_go && mv_changes_removed(&carry->run->changes) > 0
+                         ? mv_format(ctx, " - (SELECT count(*) FROM (%s))", rows(&carry->removed))
+                         : "";
+  return select_on_changes(carry,
+                           mv_format(ctx, "SELECT count(*)%s FROM (%s)", less, rows(&carry->added)))
       .integer;
 }
 
@@ -156,17 +167,11 @@ static bool count_in_changes(Carry *carry) {
   carry->added.from = mv_format(ctx, "%s(?1) AS \"%w\"", feed, form->check->subject);
   carry->removed.from = mv_format(ctx, "%s(?2) AS \"%w\"", feed, form->check->subject);
   if (form->kind == MV_FRESHNESS) return carry_newest(carry);
-  if (mv_check_weighs_rows(form))
-    carry->measure.rows += count_change(carry, mv_considered_sql(&carry->added, "1"),
-                                        mv_considered_sql(&carry->removed, "1"));
+  if (mv_check_weighs_rows(form)) carry->measure.rows += count_change(carry, weighed_rows, true);
   if (form->kind == MV_UNIQUE)
     carry->measure.failures += change_in_repeats(carry);
-  else if (form->kind == MV_RELATIONSHIPS && carry->measure.failures == 0)
-    carry->measure.failures =
-        count_change(carry, mv_failing_sql(&carry->added), "SELECT 1 WHERE 0");
   else if (form->kind != MV_ROW_COUNT)
-    carry->measure.failures +=
-        count_change(carry, mv_failing_sql(&carry->added), mv_failing_sql(&carry->removed));
+    carry->measure.failures += count_change(carry, mv_failing_sql, carry->measure.failures > 0);
   return true;
 }
 
@@ -218,7 +223,8 @@ void mv_carry_checks(MvRun *run) {
     if (!is_carriable(run, audited)) continue;
     MvValueIndex index =
         audited->form.kind == MV_UNIQUE ? want_unique_index(run, &audited->form) : MV_INDEXED;
-    if (!run->slice.whole && mv_audited_is_pending(audited)) carry_check(run, audited, index);
+    if (!run->slice.whole && table_is_unedited(run) && mv_audited_is_pending(audited))
+      carry_check(run, audited, index);
   }
 }
 
@@ -231,7 +237,7 @@ static bool saw_followed_target(const MvRun *run, const MvAudited *audited) {
 }
 
 void mv_save_check_counts(MvRun *run) {
-  for (int i = 0; i < run->audit.count && carries(run); i++) {
+  for (int i = 0; i < run->audit.count && carries(run) && table_is_unedited(run); i++) {
     const MvAudited *audited = run->audit.items[i];
     const MvMeasure *measure = &audited->measure;
     if (mv_audited_is_pending(audited) || audited->result.error || !is_carriable(run, audited) ||

@@ -66,6 +66,7 @@ typedef struct MvRun {
   MvFollowed *followed; /* the tables whose changes are known, in a run that is `tracked` */
   int followed_count;
   bool tracked;
+  bool sealed; /* in incremental mode; see refresh/watermark_seal.h */
 
   MvChanges changes;
   bool reloads;

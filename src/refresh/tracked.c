@@ -77,9 +77,8 @@ static const void *find_writing_trigger(MvCtx *ctx, const char *table, const voi
   return found ? table : NULL;
 }
 
-/* What the user's triggers write back to the table cannot be told from the run's own writes. */
-static bool may_have_edited_itself(const MvRun *run) {
-  return run->target->has_user_triggers && mv_changes_writes(&run->changes) > 0 &&
+bool mv_may_edit_itself(const MvRun *run) {
+  return mv_target_is_watched(run->target) &&
          mv_memo(run->ctx, find_writing_trigger, run->view->name, NULL);
 }
 
@@ -90,8 +89,8 @@ static void follow_own_table(MvRun *run, MvTracking *tracking) {
       !run->slice.whole &&
       tracking->saved.schema_version == mv_select_int(ctx, "PRAGMA main.schema_version", NULL))
     return;
-  bool is_known =
-      (own->log_id || tracking->undisturbed || !run->target->rowid) && !may_have_edited_itself(run);
+  bool is_known = (own->log_id || tracking->undisturbed || !run->target->rowid) &&
+                  !(mv_changes_writes(&run->changes) > 0 && mv_may_edit_itself(run));
   *own = (MvFollowed){mv_tracked_table(ctx, run->view->name), ""};
   if (!own->table || own->table->obstacle) return;
   mv_follow(ctx, own, run->view->id);

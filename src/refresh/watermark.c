@@ -5,6 +5,7 @@
 #include "base/sql.h"
 #include "query/columns.h"
 #include "refresh/watermark_narrow.h"
+#include "refresh/watermark_seal.h"
 
 /* What depends only on the definition and the schema. */
 typedef struct WatermarkPlan {
@@ -21,6 +22,12 @@ typedef struct WindowRows {
   MvRunWindow window;
   MvGauge gauge;
 } WindowRows;
+
+/* MvRun.mode_state. */
+typedef struct WatermarkRun {
+  MvSeal seal;
+  WindowRows *rows; /* until staging ends */
+} WatermarkRun;
 
 static void add_warnings(MvCtx *ctx, MvNames *warnings, const MvEligibility *eligibility) {
   for (int i = 0; i < eligibility->warnings.count; i++)
@@ -74,7 +81,7 @@ static MvRows *window_rows(MvRun *run, const WatermarkPlan *plan, sqlite3_stmt *
   if (!rows) return NULL;
   *rows = (WindowRows){rows->rows, mv_statement_rows(run->reading, stmt, width),
                        plan->eligibility.column, window, mv_gauge(run->ctx, run->view)};
-  run->mode_state = rows;
+  ((WatermarkRun *)run->mode_state)->rows = rows;
   return &rows->rows;
 }
 
@@ -114,7 +121,7 @@ static void plan_window(MvRun *run, const WatermarkPlan *plan) {
   int width = run->shape.count;
   MvRunWindow window = mv_run_window(ctx, run->view);
   run->slice = (MvSlice){MV_RUN_INCREMENTAL, mv_window_describe(run->ctx, run->view, &window),
-                         .would_be = upserted_table_sql(run, &window), .counts_reread = true};
+                         .counts_reread = true};
   sqlite3_stmt *stmt = window.by_time || window.by_number
                            ? mv_narrowed_prepare(ctx, &plan->narrowed, &window)
                            : mv_prepare(ctx, run->query, NULL);
@@ -132,9 +139,11 @@ static void plan_watermark(MvRun *run) {
   const char *key =
       mv_format(ctx, "%Q %Q %s", view->incremental_column, view->unique_key, run->query);
   const WatermarkPlan *plan = mv_memo(ctx, build_watermark_plan, key, run);
-  if (!plan) return;
+  WatermarkRun *state = run->mode_state = mv_alloc(ctx, sizeof *state);
+  if (!plan || !state) return;
   add_warnings(ctx, &run->warnings, &plan->eligibility);
   if (!run->rebuild_reason) run->rebuild_reason = mv_changed_option(ctx, view);
+  state->seal = mv_seal_read(run);
   if (!run->rebuild_reason) {
     plan_window(run, plan);
     return;
@@ -146,14 +155,27 @@ static void plan_watermark(MvRun *run) {
 
 /* A rebuild starts afresh: a watermark above its rows would have the next run miss what follows. */
 static void advance_watermark(MvRun *run) {
-  MvGauge *gauge = &((WindowRows *)run->mode_state)->gauge;
+  WindowRows *rows = ((WatermarkRun *)run->mode_state)->rows;
+  MvGauge *gauge = &rows->gauge;
   bool rebuilt = run->slice.kind == MV_RUN_FULL;
+  /* Only a run that is blocked needs this. */
+  if (!rebuilt &&
+      (mv_audit_has_pending(&run->audit) || mv_audit_blocks(&run->audit, run->settings.gate)))
+    run->slice.would_be = upserted_table_sql(run, &rows->window);
   run->view->watermark = mv_gauge_watermark(gauge, rebuilt ? mv_null() : run->view->watermark);
   mv_gauge_warn(gauge, &run->warnings);
 }
 
+static void confirm_seal(MvRun *run) {
+  mv_seal_confirm(run, &((WatermarkRun *)run->mode_state)->seal);
+}
+
+static void renew_seal(MvRun *run) {
+  mv_seal_renew(run, &((WatermarkRun *)run->mode_state)->seal);
+}
+
 const MvModeHooks *mv_watermark_hooks(void) {
-  static const MvModeHooks hooks = {
-      .validate = validate_watermark, .plan = plan_watermark, .staged = advance_watermark};
+  static const MvModeHooks hooks = {validate_watermark, plan_watermark, advance_watermark,
+                                    confirm_seal,       renew_seal,     mv_seal_remove};
   return &hooks;
 }
