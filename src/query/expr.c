@@ -28,6 +28,12 @@ MvExprs mv_expr_collect(MvCtx *ctx, const MvExpr *expr, MvExprKind kind) {
   return found;
 }
 
+const char *mv_result_name(MvCtx *ctx, const MvTokens *tokens, const MvResultColumn *column) {
+  if (column->alias) return column->alias;
+  const MvExpr *bare = mv_without_collate(column->expr);
+  return bare->kind == MV_EXPR_COLUMN ? bare->name : mv_tokens_text(ctx, tokens, column->first, column->end);
+}
+
 bool mv_expr_is_aggregate(const MvExpr *expr, const MvNames *aggregates) {
   if (!expr->call || expr->call->over) return false;
   bool extreme = mv_same_name(expr->name, "min") || mv_same_name(expr->name, "max");
@@ -133,8 +139,7 @@ static int column_at_position(const MvCore *core, int64_t position) {
 MvGroupTerm mv_group_term(const MvTokens *tokens, const MvCore *core, int index,
                           MvHasColumn *has_column, void *data) {
   const MvExpr *term = core->group.items[index];
-  const MvExpr *bare = term;
-  while (bare->kind == MV_EXPR_COLLATE) bare = bare->operands.items[0];
+  const MvExpr *bare = mv_without_collate(term);
   int64_t position = 0;
   bool by_position = read_position(tokens, bare, &position);
   int column = by_position ? column_at_position(core, position)

@@ -20,6 +20,14 @@ MV_PRIVATE MvExprs mv_expr_conjuncts(MvCtx *ctx, const MvExpr *expr);
 /* The nodes of one kind in `expr`, itself included, such as its columns or calls. None for NULL. */
 MV_PRIVATE MvExprs mv_expr_collect(MvCtx *ctx, const MvExpr *expr, MvExprKind kind);
 
+static inline const MvExpr *mv_without_collate(const MvExpr *expr) {
+  while (expr->kind == MV_EXPR_COLLATE) expr = expr->operands.items[0];
+  return expr;
+}
+
+/* The name by which an outer query knows a result column that is not a star. */
+MV_PRIVATE const char *mv_result_name(MvCtx *ctx, const MvTokens *tokens, const MvResultColumn *column);
+
 /* Whether it is this binary operator, such as "=" or "IS". */
 static inline bool mv_expr_is_binary(const MvExpr *expr, const char *name) {
   return expr->kind == MV_EXPR_BINARY && strcmp(expr->name, name) == 0;

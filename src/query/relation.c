@@ -22,6 +22,8 @@ static MvRelation *build_query(TreeBuilder *builder, const char *sql) {
   const MvParsed *parsed = mv_ok(ctx) ? mv_parse(ctx, sql) : NULL;
   MvFunctions functions = mv_functions_called(ctx, sql);
   for (int i = 0; i < functions.count; i++) {
+    if (!functions.items[i].builtin)
+      mv_names_add(ctx, &builder->tree->overridden, functions.items[i].name);
     if (!functions.items[i].aggregate) continue;
     mv_names_add(ctx, &builder->tree->aggregates, functions.items[i].name);
     builder->tree->overrides |= !functions.items[i].builtin;
@@ -40,12 +42,27 @@ static int add_base_table(TreeBuilder *builder, const MvObject *object) {
   return mv_ok(ctx) ? tree->table_count - 1 : -1;
 }
 
+/* None if they depend on a star. */
+static MvNames written_names(MvCtx *ctx, const MvTokens *tokens, const MvCte *cte) {
+  const MvCore *core = cte->select->cores[0];
+  MvNames names = cte->columns;
+  for (int i = 0; cte->columns.count == 0 && i < core->column_count; i++) {
+    if (!core->columns[i].expr) return (MvNames){0};
+    MV_APPEND(ctx, names.items, names.count, mv_result_name(ctx, tokens, &core->columns[i]));
+  }
+  return names;
+}
+
 static void resolve_name(TreeBuilder *builder, const MvParsed *parsed, MvPart *part,
                          const MvBlock *outer) {
   MvCtx *ctx = builder->ctx;
   const MvTableRef *name = part->name;
+  if (name->cte && name->cte->select == name->select) {
+    builder->tree->recursive = true;
+    part->function_columns = written_names(ctx, &parsed->tokens, name->cte);
+    return;
+  }
   if (name->cte) {
-    if (name->cte->recursive) mv_fail(ctx, "it has a recursive CTE");
     part->relation = build_relation(builder, parsed, name->cte->select, outer, name->cte->columns);
     return;
   }
@@ -166,10 +183,16 @@ static MvRelation *build_relation(TreeBuilder *builder, const MvParsed *parsed,
   return mv_ok(ctx) ? relation : NULL;
 }
 
-const MvTree *mv_tree(MvCtx *ctx, const char *sql) {
+const MvTree *mv_any_tree(MvCtx *ctx, const char *sql) {
   TreeBuilder builder = {ctx, mv_alloc(ctx, sizeof(MvTree))};
   if (builder.tree) builder.tree->root = build_query(&builder, sql);
   return mv_ok(ctx) ? builder.tree : NULL;
+}
+
+const MvTree *mv_tree(MvCtx *ctx, const char *sql) {
+  const MvTree *tree = mv_any_tree(ctx, sql);
+  if (tree && tree->recursive) mv_fail(ctx, "it has a recursive CTE");
+  return mv_ok(ctx) ? tree : NULL;
 }
 
 static const MvSelect *select_behind_star(const MvSelect *select) {

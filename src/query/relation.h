@@ -84,7 +84,9 @@ typedef struct MvTree {
   MvBaseTable *tables;
   int table_count;
   MvNames aggregates; /* the names of the aggregate functions in it */
+  MvNames overridden; /* the functions in it that the host defines */
   bool overrides;     /* the host has redefined one of SQLite's aggregates that it calls */
+  bool recursive; /* see mv_any_tree() */
 } MvTree;
 
 struct MvRelation {
@@ -104,6 +106,10 @@ struct MvRelation {
 /* `sql` must be vetted, and outlive the result. Fails, naming the construct, on a recursive CTE, a
  * table outside main, a virtual table, or a query too large to expand. */
 MV_PRIVATE const MvTree *mv_tree(MvCtx *ctx, const char *sql);
+
+/* Also takes a recursive CTE, whose use of itself is a part like a function. Such a tree can be
+ * inspected, but not written out. */
+MV_PRIVATE const MvTree *mv_any_tree(MvCtx *ctx, const char *sql);
 
 /* Whether the query has an ORDER BY, of its own or behind `SELECT * FROM (query)`. */
 MV_PRIVATE bool mv_is_ordered(const MvSelect *select);

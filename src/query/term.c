@@ -85,8 +85,7 @@ static bool may_have_column(const MvBlock *block, const MvPart *part, const char
          (!mv_stands_alone(part) && MV_IS_ONE_OF(name, hidden));
 }
 
-/* Whether the name could mean anything of the block's own, so that it cannot be an outer column. */
-static bool may_be_own(const MvBlock *block, const MvExpr *expr) {
+bool mv_may_be_own(const MvBlock *block, const MvExpr *expr) {
   for (int i = 0; i < block->from.count; i++) {
     const MvPart *part = block->from.items[i];
     if (expr->qualifier ? mv_same_name(expr->qualifier, part->alias)
@@ -175,11 +174,11 @@ static MvTerm read_term(MvCtx *ctx, const MvBlock *block, const MvBlock *inner,
     bool is_local = !at->select && !at->table && !mv_expr_is_window_call(at) &&
                     !mv_expr_is_aggregate(at, &block->relation->tree->aggregates);
     int column = -1;
-    const MvPart *part = at->kind == MV_EXPR_COLUMN && !(inner && may_be_own(inner, at))
+    const MvPart *part = at->kind == MV_EXPR_COLUMN && !(inner && mv_may_be_own(inner, at))
                              ? mv_resolve_column(block, at, &column)
                              : NULL;
     if (!is_local || (at->kind == MV_EXPR_COLUMN && !part &&
-                      (inner || may_be_own(block, at) || !is_truth_word(tokens, at))))
+                      (inner || mv_may_be_own(block, at) || !is_truth_word(tokens, at))))
       return (MvTerm){expr, .column = -1, .collation = term.collation, .affinity = term.affinity,
                       .never_number = term.never_number};
     if (!part) continue;
@@ -244,14 +243,6 @@ static bool expand_star(MvCtx *ctx, MvBlock *block, const char *table) {
   return block->understood;
 }
 
-static const char *output_name(MvCtx *ctx, const MvBlock *block, const MvResultColumn *column) {
-  const MvExpr *expr = column->expr;
-  while (expr->kind == MV_EXPR_COLLATE) expr = expr->operands.items[0];
-  if (column->alias || expr->kind == MV_EXPR_COLUMN)
-    return column->alias ? column->alias : expr->name;
-  return mv_tokens_text(ctx, block->relation->tokens, column->first, column->end);
-}
-
 static void read_outputs(MvCtx *ctx, MvBlock *block) {
   bool known = true;
   for (int i = 0; i < block->core->column_count && known; i++) {
@@ -261,7 +252,7 @@ static void read_outputs(MvCtx *ctx, MvBlock *block) {
       continue;
     }
     MvTerm term = mv_term(ctx, block, column->expr);
-    term.name = output_name(ctx, block, column);
+    term.name = mv_result_name(ctx, block->relation->tokens, column);
     MV_APPEND(ctx, block->outputs.items, block->outputs.count, term);
   }
   if (!known) block->outputs.count = 0;

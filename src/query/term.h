@@ -38,6 +38,9 @@ MV_PRIVATE const MvPart *mv_joined_by_name(const MvBlock *block, int position, c
 /* The FROM item that a COLUMN expression names, or NULL, and that column. */
 MV_PRIVATE const MvPart *mv_resolve_column(const MvBlock *block, const MvExpr *expr, int *column);
 
+/* Whether the name could mean anything of the block's own, so that it cannot be an outer column. */
+MV_PRIVATE bool mv_may_be_own(const MvBlock *block, const MvExpr *expr);
+
 /* The result column that `expr` names by its alias where no real column has that name, or NULL. */
 MV_PRIVATE const MvExpr *mv_aliased_expr(const MvBlock *block, const MvExpr *expr);
 

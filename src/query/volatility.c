@@ -11,6 +11,12 @@ bool mv_is_date_function(const char *name) {
   return mv_names_find(&(MvNames){(const char **)names, MV_COUNT(names)}, name) >= 0;
 }
 
+const MvNames *mv_clock_words(void) {
+  static const char *const words[] = {"now", "localtime", "utc", "subsec", "subsecond"};
+  static const MvNames names = {(const char **)words, MV_COUNT(words)};
+  return &names;
+}
+
 /* Whether the call whose "(" is at `open` leaves out the time, which then means now. */
 static bool omits_time(const MvTokens *tokens, int open, bool takes_format) {
   if (mv_token_is(&tokens->items[open + 1], ")")) return true;
@@ -30,7 +36,6 @@ typedef struct ClockUse {
 } ClockUse;
 
 static void look_for_volatility(MvCtx *ctx, const char *sql, ClockUse *use) {
-  static const char *const words[] = {"now", "localtime", "utc", "subsec", "subsecond"};
   MvFunctions functions = mv_functions_called(ctx, sql);
   for (int i = 0; i < functions.count && !use->found; i++)
     if (!functions.items[i].deterministic)
@@ -45,24 +50,31 @@ static void look_for_volatility(MvCtx *ctx, const char *sql, ClockUse *use) {
       use->calls_date_function = true;
       if (omits_time(&tokens, i + 1, mv_same_name(name, "strftime")))
         use->found = mv_format(ctx, "%s() without a time", name);
-    } else if (!use->clock_word &&
-               mv_names_find(&(MvNames){(const char **)words, MV_COUNT(words)}, name) >= 0) {
+    } else if (!use->clock_word && mv_names_find(mv_clock_words(), name) >= 0) {
       use->clock_word = mv_format(ctx, "%Q", name);
     }
   }
 }
 
-static const void *find_volatile_part(MvCtx *ctx, const char *sql, const void *unused) {
+static const void *find_volatility(MvCtx *ctx, const char *sql, const void *unused) {
   (void)unused;
-  ClockUse use = {0};
-  look_for_volatility(ctx, sql, &use);
+  ClockUse *use = mv_alloc(ctx, sizeof *use);
+  if (!use) return NULL;
+  look_for_volatility(ctx, sql, use);
   MvObjects inputs = mv_all_inputs(ctx, sql);
   for (int i = 0; i < inputs.count; i++)
     if (inputs.items[i].kind == MV_OBJECT_VIEW)
-      look_for_volatility(ctx, mv_view_query(ctx, &inputs.items[i]), &use);
-  return use.found ? use.found : use.calls_date_function ? use.clock_word : NULL;
+      look_for_volatility(ctx, mv_view_query(ctx, &inputs.items[i]), use);
+  if (!use->found && use->calls_date_function) use->found = use->clock_word;
+  return use;
 }
 
 const char *mv_volatile_part(MvCtx *ctx, const char *sql) {
-  return mv_memo(ctx, find_volatile_part, sql, NULL);
+  const ClockUse *use = mv_memo(ctx, find_volatility, sql, NULL);
+  return use ? use->found : NULL;
+}
+
+bool mv_calls_date_function(MvCtx *ctx, const char *sql) {
+  const ClockUse *use = mv_memo(ctx, find_volatility, sql, NULL);
+  return use && use->calls_date_function;
 }

@@ -7,6 +7,7 @@
 #include "refresh/indexes.h"
 #include "refresh/watermark_seal.h"
 #include "sql/tracking.h"
+#include "track/strategy.h"
 
 /* One check on its way from the old counts to the new. */
 typedef struct Carry {
@@ -236,12 +237,42 @@ static bool saw_followed_target(const MvRun *run, const MvAudited *audited) {
   return mv_same_position(&present, &target->now);
 }
 
+static bool any_row_meets(MvCtx *ctx, const MvRun *run, const char *condition, bool only_fresh) {
+  const char *rows = only_fresh ? mv_format(ctx, "%s(?1)", mv_feed(ctx, &run->shape))
+                                : mv_format(ctx, "main.\"%w\"", run->view->name);
+  sqlite3_stmt *stmt =
+      mv_prepare(ctx, mv_format(ctx, "SELECT 1 FROM %s AS t WHERE %s", rows, condition), NULL);
+  if (only_fresh)
+    mv_feed_bind(ctx, stmt, 1,
+                 mv_spool_rows(ctx, run->changes.fresh, run->shape.count, MV_MARK_SAME));
+  return mv_step(ctx, stmt);
+}
+
+/* Whether a published row could hand 'now' to a date function in the check's expression. None did
+ * when the counts were last saved. */
+static bool may_read_clock(MvRun *run, const MvAudited *audited, const char *expression) {
+  if (!expression) return false;
+  MvCtx trial = mv_child(run->ctx);
+  const char *sql = mv_format(&trial, "SELECT (%s) FROM main.\"%w\"", expression, run->view->name);
+  const MvTrackingPlan *plan =
+      mv_calls_date_function(&trial, sql) ? mv_tracking_plan(&trial, sql) : NULL;
+  bool reads = plan && (plan->untrackable || !plan->clock_tests);
+  if (plan && !reads && plan->clock_tests[0]) {
+    Carry last = {&trial, run, .stored = audited->form};
+    reads =
+        any_row_meets(&trial, run, plan->clock_tests[0], !run->slice.whole && load_counts(&last));
+  }
+  return !mv_tried(run->ctx, &trial) || reads;
+}
+
 void mv_save_check_counts(MvRun *run) {
   for (int i = 0; i < run->audit.count && carries(run) && table_is_unedited(run); i++) {
     const MvAudited *audited = run->audit.items[i];
     const MvMeasure *measure = &audited->measure;
     if (mv_audited_is_pending(audited) || audited->result.error || !is_carriable(run, audited) ||
-        (audited->form.kind == MV_RELATIONSHIPS && !saw_followed_target(run, audited)))
+        (audited->form.kind == MV_RELATIONSHIPS && !saw_followed_target(run, audited)) ||
+        may_read_clock(run, audited, audited->form.check->settled_where) ||
+        may_read_clock(run, audited, audited->form.check->settled_query))
       continue;
     mv_exec(run->ctx, "REPLACE INTO main._mv_check_counts VALUES (?1, ?2, ?3, ?4, ?5)",
             MV_BIND(mv_int(audited->result.check_id), mv_int(run->view->generation + 1),

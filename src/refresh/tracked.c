@@ -5,7 +5,6 @@
 #include "query/term.h"
 #include "refresh/indexes.h"
 #include "sql/tracking.h"
-#include "track/clock.h"
 #include "track/upkeep.h"
 
 static void validate_tracked(MvCtx *ctx, const MvView *view, MvNames *warnings) {
@@ -143,17 +142,26 @@ static void after_applying(MvRun *run) {
 }
 
 static void look_for_clock_words(MvRun *run, const MvTrackingPlan *plan) {
-  for (int i = 0; run->tracked && plan->dated && i < plan->table_count; i++) {
+  for (int i = 0; run->tracked && plan->clock_tests && i < plan->table_count; i++) {
     MvFollowed *followed = &run->followed[i];
+    if (!plan->clock_tests[i] || !mv_has_changed(followed)) continue;
+    MvCtx trial = mv_child(run->ctx);
+    const char *name = followed->table->base.object.name;
     followed->reads_clock =
-        mv_has_changed(followed) && mv_gained_clock_word(run->ctx, followed, plan->dated[i]);
+        mv_any_written_row(&trial, followed, plan->clock_tests[i]) || !mv_ok(&trial);
     if (followed->reads_clock)
       mv_names_add(
           run->ctx, &run->warnings,
-          mv_format(
-              run->ctx,
-              "runs are full while '%s' hands a date function a word such as 'now'; store a time instead",
-              followed->table->base.object.name));
+          mv_ok(&trial)
+              ? mv_format(
+                    run->ctx,
+                    "runs are full while '%s' hands a date function a word such as 'now'; store a time instead",
+                    name)
+              : mv_format(
+                    run->ctx,
+                    "runs are full while the argument of a date function fails on a row of '%s' (%s); mend that row",
+                    name, mv_error(&trial)));
+    mv_tried(run->ctx, &trial);
   }
 }
 

@@ -1,16 +1,18 @@
-/* A date function reads the clock if the data hands it 'now'. A table that holds such a value can
- * change a query's result without being written. */
+/* A date function reads the clock, or the time zone, if it is handed a word such as 'now'. If the
+ * data can supply that word, a query's result can change without a write. */
 #ifndef MV_TRACK_CLOCK_H
 #define MV_TRACK_CLOCK_H
 
-#include "track/log.h"
+#include "query/relation.h"
 
-/* For each of the tree's tables, the set of columns whose values reach a date function. NULL on
- * error. */
-MV_PRIVATE char **mv_dated_columns(MvCtx *ctx, const MvTree *tree);
+typedef struct MvClockUse {
+  const char *doubt; /* why a date function may get such a word whatever the rows hold, or NULL */
+  /* For each of the tree's tables, a condition on a row `t` that holds if the row can supply such a
+   * word, or NULL if none can. It may fail on a row that the query leaves out. */
+  const char **tests;
+} MvClockUse;
 
-/* Whether one of those columns has such a value in a row that changed, or in any row if the changes
- * are not known. */
-MV_PRIVATE bool mv_gained_clock_word(MvCtx *ctx, const MvFollowed *followed, const char *columns);
+/* For a query in which mv_volatile_part() finds nothing. `tests` is NULL on error. */
+MV_PRIVATE MvClockUse mv_clock_use(MvCtx *ctx, const MvTree *tree);
 
 #endif

@@ -306,7 +306,7 @@ static void choose_strategy(const Planner *planner) {
 
 static const void *read_tree(MvCtx *ctx, const char *sql, const void *unused) {
   (void)unused;
-  return mv_tree(ctx, sql);
+  return mv_any_tree(ctx, sql);
 }
 
 static void adopt_tree(MvCtx *ctx, MvTrackingPlan *plan, const char *sql) {
@@ -314,13 +314,23 @@ static void adopt_tree(MvCtx *ctx, MvTrackingPlan *plan, const char *sql) {
   mv_memo(&trial, read_tree, sql, NULL);
   if (!mv_ok(&trial)) plan->obstacle = mv_copy(ctx, mv_error(&trial));
   plan->tree = mv_tried(ctx, &trial) ? mv_memo(ctx, read_tree, sql, NULL) : NULL;
+  if (!plan->tree && mv_calls_date_function(ctx, sql))
+    plan->untrackable = mv_format(
+        ctx,
+        "a date function could be handed a word such as 'now', which cannot be ruled out because %s",
+        plan->obstacle);
   if (!plan->tree) return;
-  plan->dated = mv_dated_columns(ctx, plan->tree);
+  MvClockUse clock = mv_clock_use(ctx, plan->tree);
+  plan->untrackable = clock.doubt;
+  plan->clock_tests = clock.tests;
   plan->table_count = 0;
   plan->tables = NULL;
   for (int i = 0; i < plan->tree->table_count; i++)
     MV_APPEND(ctx, plan->tables, plan->table_count,
               mv_tracked_table(ctx, plan->tree->tables[i].object.name));
+  if (!plan->tree->recursive) return;
+  plan->obstacle = "it has a recursive CTE";
+  plan->tree = NULL;
 }
 
 static const void *make_tracking_plan(MvCtx *ctx, const char *sql, const void *unused) {
@@ -329,6 +339,7 @@ static const void *make_tracking_plan(MvCtx *ctx, const char *sql, const void *u
   if (plan) read_inputs(ctx, plan, sql);
   if (!plan || plan->untrackable) return plan;
   adopt_tree(ctx, plan, sql);
+  if (plan->untrackable) return plan;
   plan->columns = mv_alloc(ctx, sizeof *plan->columns * (size_t)plan->table_count);
   for (int i = 0; i < plan->table_count && mv_ok(ctx); i++)
     plan->columns[i] = mv_no_columns(ctx, plan->tables[i]->base.shape.count);

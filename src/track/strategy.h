@@ -39,7 +39,7 @@ typedef struct MvTrackingPlan {
   const char *signature;         /* of the plain views that it reads */
   const MvTrackedTable **tables; /* in the tree's order */
   char **columns;                /* for each table, those whose old values are needed */
-  char **dated; /* for each table, those that reach a date function; NULL without a tree */
+  const char **clock_tests;      /* see MvClockUse; may be NULL if it calls no date function */
   int table_count;
   const MvTree *tree;
   const MvStrategy *strategy; /* NULL if any change needs a full run, because of `obstacle` */

@@ -1,0 +1,123 @@
+/* Date functions that are handed 'now' by an expression, and those that cannot be. */
+#include "support/shop.h"
+
+static bool is_always_full(const Shop *shop, const char *query) {
+  return select_int(
+      shop->db,
+      "SELECT mv_create('v', %Q, 'mode', 'tracked', 'replace', 1) LIKE '%%every run will be full%%now%%'",
+      query);
+}
+
+static void common_forms_stay_incremental(void **state) {
+  static const char *const queries[] = {
+      "SELECT id, date(status), strftime('%Y', status) y, date(status, 'start of month') m FROM orders",
+      "SELECT id, date(substr(status, 1, 10)), date(amount / 1000, 'unixepoch') u FROM orders",
+      "SELECT id, date(-amount), date(CAST(amount AS INT)) c, date(round(amount)) r, date(+orders.rowid) p FROM orders",
+      "SELECT id, date(strftime('%Y-%m-01', date(status))), date(status, '+' || amount || ' days') d FROM orders",
+      "SELECT id, date(status) AS day FROM orders WHERE julianday(day) > 0",
+      "SELECT id, date(substr(status, 1, 10)) FROM (SELECT * FROM orders UNION ALL SELECT id, 1, email, 1 FROM customers)",
+      "SELECT o.id, date(substr(email, 1, 10)), date(coalesce(status, email)) d, date(status || ' ' || email) e FROM orders o LEFT JOIN customers c ON c.id = customer",
+      "SELECT o.id, date(CASE WHEN amount THEN status ELSE email END), date(iif(amount, status, email)) d, date(printf('%04d-%s', amount, email), printf('+%s', status || email)) e FROM orders o JOIN customers c ON c.id = customer",
+      "SELECT customer, date(substr(max(status), 1, 10)), date(sum(amount)) d FROM orders GROUP BY 1",
+      "SELECT id, date(lag(status) OVER (PARTITION BY customer ORDER BY id)) FROM orders",
+      "SELECT id, date((SELECT email FROM customers c WHERE c.id = customer)) FROM orders",
+      "SELECT o.id, date(j.value) FROM orders o, json_each(json_array(status)) j",
+      "WITH h(day) AS (VALUES ('2024-01-01'), ('2024-05-01')) SELECT id, date(day), date(x.column2) d FROM orders, h, (VALUES (1, '2024-01-01')) x"};
+  const Shop *shop = *state;
+  run(shop->app, "UPDATE orders SET status = '2024-03-01 10:00:00 UTC'");
+  for (size_t i = 0; i < sizeof queries / sizeof *queries; i++) {
+    if (is_always_full(shop, queries[i])) fail_msg("%s", queries[i]);
+    change(shop, "UPDATE orders SET amount = amount + 1 WHERE id = 1");
+    refresh(shop, "v", "unchanged");
+  }
+}
+
+static void a_word_made_from_a_row_is_found(void **state) {
+  static const char *const cases[][2] = {
+      {"date(substr(status, 2)) FROM orders", "'snow'"},
+      {"date(trim(lower(x))) FROM (SELECT status || 'W' AS x FROM orders)", "' NO'"},
+      {"date(json_extract(status, '$.at')) FROM orders", "'{\"at\": \"\\u006eow\"}'"},
+      {"date(j.value) FROM orders, json_each(status) j", "'[1, \"now\"]'"},
+      {"date(status) FROM orders", "x'6e6f77'"},
+      {"date(status || '-01') FROM orders", "'now' || char(0)"},
+      {"date('2024-01-01', replace(status, '-', '')) FROM orders", "'local-time'"},
+      {"date(strftime(status, 0)) FROM orders", "'now'"},
+      {"date(CASE id WHEN 0 THEN 1 WHEN 1 THEN status END) FROM orders", "'now'"},
+      {"date(substr(max(status), 2)) FROM orders", "'snow'"},
+      {"date((SELECT status FROM orders WHERE id = c.id)) FROM customers c", "'now'"},
+      {"* FROM (WITH RECURSIVE days(d) AS (SELECT max(status) FROM orders UNION SELECT date(d, '+1 day') FROM days WHERE d < '0') SELECT * FROM days)", "'now'"},
+      {"* FROM (WITH RECURSIVE days AS (SELECT status AS d FROM orders UNION SELECT date(d) FROM days) SELECT * FROM days)", "'now'"},
+      {"(SELECT date(status)) FROM orders", "'now'"},
+      {"status AS s FROM orders WHERE date(s) > '2000'", "'now'"},
+      {"date(substr(x, 2)) FROM (SELECT email AS x FROM customers UNION ALL SELECT status FROM orders)",
+       "'snow'"},
+      {"date(json_extract(status, '$')) FROM orders WHERE id > 1", "'{'"}};
+  const Shop *shop = *state;
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    run(shop->app, "UPDATE orders SET status = '1'");
+    run(shop->db,
+        "SELECT mv_create('v', 'SELECT ' || %Q, 'mode', 'tracked', 'replace', 1); SELECT mv_refresh('v')",
+        cases[i][0]);
+    refresh(shop, "v", "unchanged");
+    run(shop->app, "UPDATE orders SET status = %s WHERE id = 1", cases[i][1]);
+    if (!select_int(shop->db, "SELECT mv_refresh('v') LIKE '%%runs are full while%%'"))
+      fail_msg("%s", cases[i][0]);
+    refresh(shop, "v", "full");
+  }
+}
+
+static void say_now(sqlite3_context *call, int argc, sqlite3_value **argv) {
+  (void)argc, (void)argv;
+  sqlite3_result_text(call, "now", -1, SQLITE_STATIC);
+}
+
+static void any_doubt_makes_every_run_full(void **state) {
+  static const char *const queries[] = {
+      "SELECT date('n' || 'ow')",
+      "SELECT date(x'6e6f77')",
+      "SELECT date(char(110, 111, 119)) FROM orders",
+      "SELECT date(round(1)) FROM orders",
+      "SELECT date(json_extract('\"\\u006eow\"', '$'))",
+      "SELECT date(column1) FROM (VALUES ('2024-01-01'), ('n' || 'ow'))",
+      "SELECT id FROM orders LIMIT strftime('%Y', 'n' || 'ow')",
+      "SELECT date(status || email) FROM orders, customers",
+      "SELECT date(min(status) || max(status)) FROM orders",
+      "SELECT date(group_concat(status, '')) FROM orders",
+      "SELECT date(ifnull(email, 'n') || 'ow') FROM orders o LEFT JOIN customers c ON c.id = amount",
+      "SELECT date(ifnull(status, 'n') || 'ow'), count(*) FROM orders WHERE 0",
+      "SELECT date(status) FROM (orders o JOIN customers c ON c.id = customer)",
+      "WITH RECURSIVE r(s) AS (SELECT status FROM orders UNION SELECT s FROM r) SELECT date(s) FROM r",
+"WITH RECURSIVE r AS (SELECT * FROM customers UNION SELECT id, date(email), 1 FROM r) SELECT * FROM r"};
+  const Shop *shop = *state;
+  sqlite3_create_function(shop->db, "round", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, say_now,
+                          NULL, NULL);
+  for (size_t i = 0; i < sizeof queries / sizeof *queries; i++) {
+    if (!is_always_full(shop, queries[i])) fail_msg("%s", queries[i]);
+    expect(shop->db, "full", "SELECT json_extract(mv_refresh('v'), '$.kind')");
+  }
+}
+
+static void a_check_that_reads_the_clock_is_not_carried(void **state) {
+  const Shop *shop = *state;
+  const char *carried =
+      "SELECT count(*) FROM _mv_check_counts JOIN _mv_views USING (generation) WHERE name = 'v'";
+  track(shop, "v", "SELECT id, status FROM orders");
+  run(shop->db,
+      "INSERT INTO mv_checks(subject, type, query) VALUES ('v', 'expression', 'date(substr(status, 2)) > ''2000'''), ('v', 'expression', 'date(''n'' || ''ow'') > ''2000''')");
+  refresh(shop, "v", "unchanged");
+  expect(shop->db, "1", "%s", carried);
+  change(shop, "UPDATE orders SET status = 'snow' WHERE id = 1");
+  expect(shop->db, "0", "%s", carried);
+  change(shop, "UPDATE orders SET status = 'x' WHERE id = 2");
+  expect(shop->db, "0", "%s", carried);
+  change(shop, "UPDATE orders SET status = 'x' WHERE id = 1");
+  expect(shop->db, "1", "%s", carried);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {shop_test(common_forms_stay_incremental),
+                                     shop_test(a_word_made_from_a_row_is_found),
+                                     shop_test(any_doubt_makes_every_run_full),
+                                     shop_test(a_check_that_reads_the_clock_is_not_carried)};
+  return cmocka_run_group_tests_name("tracked mode and the clock", tests, NULL, NULL);
+}
