@@ -225,6 +225,28 @@ static void writes_never_fail_because_of_the_triggers(void **state) {
       "INSERT INTO customers VALUES (1, 'a@x', 'x') ON CONFLICT (id) DO UPDATE SET email = 'q@x'");
 }
 
+static void any_run_removes_triggers_that_make_writes_fail(void **state) {
+  const Shop *shop = *state;
+  track(shop, "v", joined);
+  run(shop->app, "DROP TABLE _mv_log_1");
+  refresh(shop, "v", "full");
+  /* A failure inside a trigger does not make SQLite read the schema again, but a query does. */
+  change(shop, "SELECT * FROM orders; UPDATE orders SET amount = 1");
+  run(shop->db,
+      "INSERT INTO mv_checks(subject, type, options) VALUES ('v', 'row_count', '{\"max\": 1}')");
+  run(shop->app, "DROP TABLE _mv_log_%d",
+      (int)select_int(shop->db, "SELECT id FROM _mv_logs WHERE source = 'orders'"));
+  expect_error(shop->db, "blocked", "SELECT mv_refresh('v')");
+  run(shop->app,
+      "SELECT * FROM orders; UPDATE orders SET amount = 2; PRAGMA legacy_alter_table = ON; ALTER TABLE customers RENAME TO people");
+  expect_error(shop->db, "no such table", "SELECT mv_refresh('v')");
+  run(shop->app,
+      "SELECT * FROM people; DELETE FROM people WHERE id = 1; ALTER TABLE people RENAME TO customers");
+  run(shop->db, "DELETE FROM mv_checks");
+  refresh(shop, "v", "full");
+  change(shop, "UPDATE orders SET amount = 3");
+}
+
 static void a_blocked_run_keeps_the_changes(void **state) {
   const Shop *shop = *state;
   track(shop, "v", joined);
@@ -474,6 +496,7 @@ int main(void) {
       shop_test(a_redefined_plain_view_causes_a_full_run),
       shop_test(vacuum_can_renumber_rows),
       shop_test(writes_never_fail_because_of_the_triggers),
+      shop_test(any_run_removes_triggers_that_make_writes_fail),
       shop_test(a_blocked_run_keeps_the_changes),
       shop_test(a_commit_during_staging_is_not_lost),
       shop_test(an_edited_check_runs_when_nothing_changed),

@@ -45,8 +45,10 @@ static void a_word_made_from_a_row_is_found(void **state) {
       {"date(CASE id WHEN 0 THEN 1 WHEN 1 THEN status END) FROM orders", "'now'"},
       {"date(substr(max(status), 2)) FROM orders", "'snow'"},
       {"date((SELECT status FROM orders WHERE id = c.id)) FROM customers c", "'now'"},
-      {"* FROM (WITH RECURSIVE days(d) AS (SELECT max(status) FROM orders UNION SELECT date(d, '+1 day') FROM days WHERE d < '0') SELECT * FROM days)", "'now'"},
-      {"* FROM (WITH RECURSIVE days AS (SELECT status AS d FROM orders UNION SELECT date(d) FROM days) SELECT * FROM days)", "'now'"},
+      {"* FROM (WITH RECURSIVE days(d) AS (SELECT max(status) FROM orders UNION SELECT date(d, '+1 day') FROM days WHERE d < '0') SELECT * FROM days)",
+       "'now'"},
+      {"* FROM (WITH RECURSIVE days AS (SELECT status AS d FROM orders UNION SELECT date(d) FROM days) SELECT * FROM days)",
+       "'now'"},
       {"(SELECT date(status)) FROM orders", "'now'"},
       {"status AS s FROM orders WHERE date(s) > '2000'", "'now'"},
       {"date(substr(x, 2)) FROM (SELECT email AS x FROM customers UNION ALL SELECT status FROM orders)",
@@ -87,7 +89,7 @@ static void any_doubt_makes_every_run_full(void **state) {
       "SELECT date(ifnull(status, 'n') || 'ow'), count(*) FROM orders WHERE 0",
       "SELECT date(status) FROM (orders o JOIN customers c ON c.id = customer)",
       "WITH RECURSIVE r(s) AS (SELECT status FROM orders UNION SELECT s FROM r) SELECT date(s) FROM r",
-"WITH RECURSIVE r AS (SELECT * FROM customers UNION SELECT id, date(email), 1 FROM r) SELECT * FROM r"};
+      "WITH RECURSIVE r AS (SELECT * FROM customers UNION SELECT id, date(email), 1 FROM r) SELECT * FROM r"};
   const Shop *shop = *state;
   sqlite3_create_function(shop->db, "round", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, say_now,
                           NULL, NULL);

@@ -31,7 +31,8 @@ MvExprs mv_expr_collect(MvCtx *ctx, const MvExpr *expr, MvExprKind kind) {
 const char *mv_result_name(MvCtx *ctx, const MvTokens *tokens, const MvResultColumn *column) {
   if (column->alias) return column->alias;
   const MvExpr *bare = mv_without_collate(column->expr);
-  return bare->kind == MV_EXPR_COLUMN ? bare->name : mv_tokens_text(ctx, tokens, column->first, column->end);
+  return bare->kind == MV_EXPR_COLUMN ? bare->name
+                                      : mv_tokens_text(ctx, tokens, column->first, column->end);
 }
 
 bool mv_expr_is_aggregate(const MvExpr *expr, const MvNames *aggregates) {

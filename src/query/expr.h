@@ -26,7 +26,8 @@ static inline const MvExpr *mv_without_collate(const MvExpr *expr) {
 }
 
 /* The name by which an outer query knows a result column that is not a star. */
-MV_PRIVATE const char *mv_result_name(MvCtx *ctx, const MvTokens *tokens, const MvResultColumn *column);
+MV_PRIVATE const char *mv_result_name(MvCtx *ctx, const MvTokens *tokens,
+                                      const MvResultColumn *column);
 
 /* Whether it is this binary operator, such as "=" or "IS". */
 static inline bool mv_expr_is_binary(const MvExpr *expr, const char *name) {

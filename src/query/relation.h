@@ -86,7 +86,7 @@ typedef struct MvTree {
   MvNames aggregates; /* the names of the aggregate functions in it */
   MvNames overridden; /* the functions in it that the host defines */
   bool overrides;     /* the host has redefined one of SQLite's aggregates that it calls */
-  bool recursive; /* see mv_any_tree() */
+  bool recursive;     /* see mv_any_tree() */
 } MvTree;
 
 struct MvRelation {

@@ -12,6 +12,7 @@
 #include "refresh/plan.h"
 #include "refresh/record.h"
 #include "refresh/stage.h"
+#include "track/upkeep.h"
 
 /* After this many attempts were overtaken by other writers, the lock is taken first. */
 enum { UNLOCKED_ATTEMPTS = 2, MOST_ATTEMPTS = 8 };
@@ -218,6 +219,7 @@ static int record_unpublished(MvRun *run) {
   int64_t patience = ctx->connection->busy_timeout;
   if ((rc & 0xff) == SQLITE_BUSY) ctx->connection->busy_timeout = 0; /* it has waited once */
   mv_lock(ctx, &run->lock);
+  if (run->view->mode == MV_MODE_TRACKED) mv_remove_broken_logs(ctx, run->view->id);
   mv_record(run);
   mv_unlock(ctx, &run->lock);
   ctx->connection->busy_timeout = patience;

@@ -222,8 +222,7 @@ static const char *named_value_sql(ClockSearch *search, Site site, const MvExpr 
 static const char *subquery_value_sql(ClockSearch *search, Site site, const MvExpr *expr) {
   const MvParts *parts = &site.block->relation->parts;
   for (int i = 0; i < parts->count; i++)
-    if (parts->items[i]->expr == expr)
-      return output_sql(search, site, parts->items[i], 0);
+    if (parts->items[i]->expr == expr) return output_sql(search, site, parts->items[i], 0);
   return lose_value(search);
 }
 

@@ -83,6 +83,18 @@ static int64_t intact_log(MvCtx *ctx, const char *table) {
   return id && mv_same_text(fingerprint, mv_fingerprint(ctx, table, id)) ? id : 0;
 }
 
+void mv_remove_broken_logs(MvCtx *ctx, int64_t view_id) {
+  MvNames sources = {0};
+  sqlite3_stmt *stmt = mv_prepare(
+      ctx,
+      "SELECT source FROM main._mv_positions JOIN main._mv_logs ON id = log_id WHERE view_id = ?1",
+      MV_BIND(mv_int(view_id)));
+  while (mv_step(ctx, stmt)) mv_names_add(ctx, &sources, mv_column_word(ctx, stmt, 0));
+  mv_release(ctx, stmt);
+  for (int i = 0; i < sources.count; i++)
+    if (!intact_log(ctx, sources.items[i])) mv_remove_log(ctx, sources.items[i]);
+}
+
 static int64_t unused_log_id(MvCtx *ctx) {
   int64_t id = (mv_select_int(ctx, "SELECT max(id) FROM main._mv_logs", NULL) & INT32_MAX) + 1;
   while (mv_ok(ctx) &&

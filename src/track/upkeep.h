@@ -19,6 +19,10 @@ MV_PRIVATE void mv_stop_following(MvCtx *ctx, int64_t view_id, const int64_t *ex
 /* Removes a table's log and triggers, and every view's place in it. Returns whether it had any. */
 MV_PRIVATE bool mv_remove_log(MvCtx *ctx, const char *table);
 
+/* For a run that is not published: removes those of the view's logs that no longer hold. If the log
+ * table was dropped, or the source renamed, its triggers may be making every write fail. */
+MV_PRIVATE void mv_remove_broken_logs(MvCtx *ctx, int64_t view_id);
+
 /* Whether a view other than this one follows the table. */
 MV_PRIVATE bool mv_is_followed_by_others(MvCtx *ctx, const MvFollowed *followed, int64_t view_id);
 
