@@ -105,7 +105,7 @@ static MvPart *add_part(TreeBuilder *builder, MvRelation *relation, const MvTabl
 
 static void finish_part(MvRelation *relation, MvBlock *block, MvPart *part) {
   part->tables = part->relation     ? part->relation->tables
-                 : part->table >= 0 ? (MvTableSet)1 << part->table
+                 : part->table >= 0 ? (MvTableSet)1 << (part->table % MV_MOST_TABLES)
                                     : 0;
   relation->tables |= part->tables;
   if (block) block->tables |= part->tables;

@@ -79,7 +79,7 @@ static bool calls_builtin(const ClockSearch *search, const MvExpr *expr) {
   return expr->kind == MV_EXPR_CALL && mv_names_find(&search->tree->overridden, expr->name) < 0;
 }
 
-static const char *string_literal(ClockSearch *search, Site site, const MvExpr *expr) {
+static const char *literal_text(ClockSearch *search, Site site, const MvExpr *expr) {
   const MvToken *token = &site.block->relation->tokens->items[expr->first];
   return expr->kind == MV_EXPR_LITERAL && token->kind == MV_TOKEN_STRING
              ? mv_token_name(search->ctx, token)
@@ -103,9 +103,9 @@ static bool is_never_a_word(ClockSearch *search, Site site, const MvExpr *expr) 
   if (expr->kind == MV_EXPR_BINARY) return !MV_IS_ONE_OF(expr->name, textual);
   if (expr->kind == MV_EXPR_UNARY) return *expr->name != '+';
   if (expr->kind == MV_EXPR_CAST) return mv_affinity_of(expr->name) > MV_AFFINITY_TEXT;
-  if (!calls_builtin(search, expr)) return starts_no_word(string_literal(search, site, expr));
+  if (!calls_builtin(search, expr)) return starts_no_word(literal_text(search, site, expr));
   const char *format =
-      expr->operands.count ? string_literal(search, site, expr->operands.items[0]) : "";
+      expr->operands.count ? literal_text(search, site, expr->operands.items[0]) : "";
   if (mv_same_name(expr->name, "printf") || mv_same_name(expr->name, "format"))
     return formats_no_word(format);
   if (mv_same_name(expr->name, "strftime")) return strchr(format, '%') != NULL;
@@ -116,9 +116,9 @@ static bool is_never_a_word(ClockSearch *search, Site site, const MvExpr *expr) 
 static const MvExpr *deciding_prefix(ClockSearch *search, Site site, const MvExpr *expr) {
   const MvExpr *prefix = expr;
   for (; mv_expr_is_binary(expr, "||"); expr = expr->operands.items[0])
-    if (starts_no_word(string_literal(search, site, expr->operands.items[1])))
+    if (starts_no_word(literal_text(search, site, expr->operands.items[1])))
       prefix = expr->operands.items[0];
-  return starts_no_word(string_literal(search, site, expr)) ? expr : prefix;
+  return starts_no_word(literal_text(search, site, expr)) ? expr : prefix;
 }
 
 /* The operands of which the expression gives one as it is, unless it gives NULL. */
