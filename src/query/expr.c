@@ -35,6 +35,19 @@ const char *mv_result_name(MvCtx *ctx, const MvTokens *tokens, const MvResultCol
                                       : mv_tokens_text(ctx, tokens, column->first, column->end);
 }
 
+const char *mv_expr_string(MvCtx *ctx, const MvTokens *tokens, const MvExpr *expr) {
+  const MvToken *token = &tokens->items[expr->first];
+  return expr->kind == MV_EXPR_LITERAL && token->kind == MV_TOKEN_STRING ? mv_token_name(ctx, token)
+                                                                         : "";
+}
+
+void mv_edit_where(MvCtx *ctx, MvEdits *edits, const MvCore *core, const char *condition) {
+  MvSpan where = core->where_clause;
+  if (core->where) mv_edit(ctx, edits, where.first + 1, where.first + 1, " (");
+  mv_edit(ctx, edits, where.end, where.end,
+          mv_format(ctx, core->where ? ") AND %s " : " WHERE %s ", condition));
+}
+
 bool mv_expr_is_aggregate(const MvExpr *expr, const MvNames *aggregates) {
   if (!expr->call || expr->call->over) return false;
   bool extreme = mv_same_name(expr->name, "min") || mv_same_name(expr->name, "max");
@@ -145,6 +158,7 @@ MvGroupTerm mv_group_term(const MvTokens *tokens, const MvCore *core, int index,
   bool by_position = read_position(tokens, bare, &position);
   int column = by_position ? column_at_position(core, position)
                            : mv_expr_alias(core, bare, has_column, data);
-  if (column < 0) return (MvGroupTerm){by_position ? NULL : term, -1, NULL};
-  return (MvGroupTerm){core->columns[column].expr, column, bare == term ? NULL : term->name};
+  if (column < 0 && !by_position) return (MvGroupTerm){term, -1};
+  return (MvGroupTerm){column < 0 ? NULL : core->columns[column].expr, column,
+                       bare == term ? NULL : term->name, by_position ? position : 0};
 }

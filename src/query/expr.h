@@ -21,13 +21,20 @@ MV_PRIVATE MvExprs mv_expr_conjuncts(MvCtx *ctx, const MvExpr *expr);
 MV_PRIVATE MvExprs mv_expr_collect(MvCtx *ctx, const MvExpr *expr, MvExprKind kind);
 
 static inline const MvExpr *mv_without_collate(const MvExpr *expr) {
-  while (expr->kind == MV_EXPR_COLLATE) expr = expr->operands.items[0];
+  while (expr && expr->kind == MV_EXPR_COLLATE) expr = expr->operands.items[0];
   return expr;
 }
 
 /* The name by which an outer query knows a result column that is not a star. */
 MV_PRIVATE const char *mv_result_name(MvCtx *ctx, const MvTokens *tokens,
                                       const MvResultColumn *column);
+
+/* The text of a string literal; "" for any other expression. */
+MV_PRIVATE const char *mv_expr_string(MvCtx *ctx, const MvTokens *tokens, const MvExpr *expr);
+
+/* Adds a condition to the WHERE clause of any core but VALUES. */
+MV_PRIVATE void mv_edit_where(MvCtx *ctx, MvEdits *edits, const MvCore *core,
+                              const char *condition);
 
 /* Whether it is this binary operator, such as "=" or "IS". */
 static inline bool mv_expr_is_binary(const MvExpr *expr, const char *name) {
@@ -65,6 +72,7 @@ typedef struct MvGroupTerm {
   const MvExpr *expr;    /* NULL for a position out of range, or at or after a star */
   int column;            /* in core->columns, if the term is a position or an alias; otherwise -1 */
   const char *collation; /* of a COLLATE on that position or alias, or NULL */
+  int64_t position;      /* counted from 1, if the term is one; otherwise 0 */
 } MvGroupTerm;
 
 /* What core->group.items[index] groups by. A term that is neither a position nor an alias is given

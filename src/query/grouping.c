@@ -79,8 +79,7 @@ static bool carries_more_than_value(const MvExpr *expr) {
 /* MV_AFFINITY_NONE stands for two things. A table's untyped column resists conversion to text in a
  * comparison, while a computed value, for which this is true, does not. */
 static bool lacks_affinity(MvCtx *ctx, const MvBlock *block, const MvTerm *term) {
-  const MvExpr *expr = term->expr;
-  while (expr && expr->kind == MV_EXPR_COLLATE) expr = expr->operands.items[0];
+  const MvExpr *expr = mv_without_collate(term->expr);
   if (expr && expr->kind != MV_EXPR_COLUMN) return expr->kind != MV_EXPR_CAST;
   int column = term->column;
   const MvPart *part = expr ? mv_resolve_column(block, expr, &column) : term->part;
@@ -205,8 +204,7 @@ static void project_clauses(const GroupReader *reader, MvEdits *edits) {
     mv_edit(reader->ctx, edits, core->having_clause.first, core->having_clause.first + 1, "WHERE");
   for (int i = 0; i < core->expressions.count; i++) {
     const MvExpr *expr = core->expressions.items[i];
-    const MvExpr *bare = expr;
-    while (bare->kind == MV_EXPR_COLLATE) bare = bare->operands.items[0];
+    const MvExpr *bare = mv_without_collate(expr);
     if (expr->first >= core->having_clause.first &&
         !(expr->first >= core->end && aliased_expr(reader, bare)))
       project(reader, expr, true, true, edits);

@@ -3,8 +3,6 @@
 #include "query/columns.h"
 #include "query/vet.h"
 
-#include <stdlib.h>
-
 typedef struct Resolver {
   MvCtx *ctx;
   MvAssumedColumns *assumed;
@@ -22,11 +20,7 @@ static const MvLineage *resolve_text(Resolver *resolver, const char *sql, const 
   if (!text || !parsed) return NULL;
   text->parsed = parsed;
   text->resolved = mv_alloc(ctx, sizeof *text->resolved * (size_t)parsed->select_count);
-  MvFunctions functions = mv_functions_called(ctx, sql);
-  for (int i = 0; i < functions.count; i++) {
-    if (functions.items[i].aggregate) mv_names_add(ctx, &text->aggregates, functions.items[i].name);
-    if (!functions.items[i].builtin) mv_names_add(ctx, &text->overridden, functions.items[i].name);
-  }
+  mv_note_functions(ctx, sql, &text->aggregates, &text->overridden);
   return resolve_select(resolver, text, parsed->select, place);
 }
 
@@ -65,6 +59,7 @@ static void resolve_named_item(Resolver *resolver, MvFromItem *item) {
   /* Asking SQLite leaves out the hidden columns of a virtual table, as a star does. */
   const char *name = mv_object_sql(ctx, &item->object);
   if (item->object.kind == MV_OBJECT_TABLE) {
+    item->has_rowid = true;
     item->columns = mv_query_names(ctx, mv_format(ctx, "SELECT * FROM %s", name));
     return;
   }
@@ -108,76 +103,20 @@ static void add_items(Resolver *resolver, const MvLineage *owner, MvBranch *bran
     MvFromItem item = resolve_item(resolver, owner, source);
     branch->has_unknown_columns |=
         item.columns.count == 0 || (item.inner && item.inner->branches[0].has_unknown_columns);
-    MV_APPEND(resolver->ctx, branch->items, branch->item_count, item);
+    MV_APPEND(resolver->ctx, branch->scope.items, branch->scope.count, item);
   }
-}
-
-static bool is_rowid_name(const char *name) {
-  return mv_same_name(name, "rowid") || mv_same_name(name, "_rowid_") || mv_same_name(name, "oid");
 }
 
 MvOrigin mv_origin(const MvBranch *branch, const MvExpr *expr) {
-  MvOrigin origin = {expr};
-  for (int i = 0; i < branch->item_count && expr->kind == MV_EXPR_COLUMN; i++) {
-    const MvFromItem *item = &branch->items[i];
-    if (expr->qualifier && !mv_same_name(expr->qualifier, item->name)) continue;
-    if (expr->schema && !mv_same_name(expr->schema, item->object.schema)) continue;
-    int column = mv_names_find(&item->columns, expr->name);
-    if (column >= 0) return (MvOrigin){expr, item, column};
-    if (is_rowid_name(expr->name) && item->object.kind == MV_OBJECT_TABLE &&
-        (expr->qualifier || branch->item_count == 1))
-      origin = (MvOrigin){expr, item, -1};
-  }
-  return origin;
+  if (expr->kind != MV_EXPR_COLUMN) return (MvOrigin){expr};
+  MvScopeColumn found = mv_scope_find(&branch->scope, expr);
+  return found.item < 0 ? (MvOrigin){expr}
+                        : (MvOrigin){expr, &branch->scope.items[found.item], found.column};
 }
 
-/* A bare star gives a column of USING or NATURAL only for the left side. */
-static bool is_join_column(const MvBranch *branch, const MvFromItem *item, const char *name) {
-  if (mv_names_find(&item->source->using_columns, name) >= 0) return true;
-  for (const MvFromItem *left = branch->items; item->source->natural && left < item; left++)
-    if (mv_names_find(&left->columns, name) >= 0) return true;
-  return false;
-}
-
-static void add_star_origins(MvCtx *ctx, MvBranch *branch, const char *table) {
-  for (int i = 0; i < branch->item_count; i++) {
-    const MvFromItem *item = &branch->items[i];
-    if (table && !mv_same_name(table, item->name)) continue;
-    for (int j = 0; j < item->columns.count; j++)
-      if (table || !is_join_column(branch, item, item->columns.items[j]))
-        MV_APPEND(ctx, branch->outputs, branch->output_count, (MvOrigin){NULL, item, j});
-  }
-}
-
-/* The result column whose expression this is, or NULL. */
-static const MvResultColumn *written_column(const MvCore *core, const MvExpr *expr) {
-  for (int i = 0; expr && i < core->column_count; i++)
-    if (core->columns[i].expr == expr) return &core->columns[i];
-  return NULL;
-}
-
-static const MvExpr *without_collate(const MvExpr *expr) {
-  while (expr && expr->kind == MV_EXPR_COLLATE) expr = expr->operands.items[0];
-  return expr;
-}
-
-static const char *origin_name(MvCtx *ctx, const MvBranch *branch, const MvOrigin *output) {
-  const MvResultColumn *column = written_column(branch->core, output->expr);
-  if (!column) return output->item->columns.items[output->column];
-  if (column->alias) return column->alias;
-  const MvExpr *bare = without_collate(column->expr);
-  if (bare->kind == MV_EXPR_COLUMN) return bare->name;
-  return mv_tokens_text(ctx, &branch->text->parsed->tokens, column->first, column->end);
-}
-
-static MvNames output_names(MvCtx *ctx, const MvBranch *branch) {
-  MvNames names = {0};
-  const MvExpr *row = branch->core->rows.count ? branch->core->rows.items[0] : NULL;
-  for (int i = 0; row && i < row->operands.count; i++)
-    MV_APPEND(ctx, names.items, names.count, mv_format(ctx, "column%d", i + 1));
-  for (int i = 0; i < branch->output_count; i++)
-    MV_APPEND(ctx, names.items, names.count, origin_name(ctx, branch, &branch->outputs[i]));
-  return names;
+static void add_output(MvCtx *ctx, MvBranch *branch, MvOrigin origin, const char *name) {
+  MV_APPEND(ctx, branch->outputs, branch->output_count, origin);
+  MV_APPEND(ctx, branch->names.items, branch->names.count, name);
 }
 
 static void resolve_branch(Resolver *resolver, const MvLineage *owner, MvBranch *branch) {
@@ -187,10 +126,16 @@ static void resolve_branch(Resolver *resolver, const MvLineage *owner, MvBranch 
   for (int i = 0; i < core->column_count; i++) {
     const MvResultColumn *column = &core->columns[i];
     if (column->expr)
-      MV_APPEND(ctx, branch->outputs, branch->output_count, mv_origin(branch, column->expr));
-    else
-      add_star_origins(ctx, branch, column->star_table);
+      add_output(ctx, branch, mv_origin(branch, column->expr),
+                 mv_result_name(ctx, &owner->text->parsed->tokens, column));
+    for (MvScopeColumn at = {0, -1}; !column->expr && branch->scope.items &&
+                                     mv_scope_next(&branch->scope, column->star_table, &at);) {
+      const MvFromItem *item = &branch->scope.items[at.item];
+      add_output(ctx, branch, (MvOrigin){NULL, item, at.column}, item->columns.items[at.column]);
+    }
   }
+  for (int i = 0; core->rows.count > 0 && i < core->rows.items[0]->operands.count; i++)
+    MV_APPEND(ctx, branch->names.items, branch->names.count, mv_format(ctx, "column%d", i + 1));
   for (int i = 0; i < core->calls.count; i++)
     branch->has_aggregate |= mv_expr_is_aggregate(core->calls.items[i], &owner->text->aggregates);
 }
@@ -215,7 +160,7 @@ static const MvLineage *resolve_select(Resolver *resolver, const MvStatementText
   for (int i = 0; i < select->core_count && mv_ok(ctx); i++) {
     branches[i] = (MvBranch){text, select->cores[i]};
     resolve_branch(resolver, lineage, &branches[i]);
-    if (i == 0) lineage->names = output_names(ctx, branches);
+    if (i == 0) lineage->names = branches->names;
   }
   resolver->depth--;
   lineage->complete = true;
@@ -250,23 +195,22 @@ static bool branch_has_column(void *branch, const MvCore *core, const char *name
 
 static MvOrigin group_origin(const MvBranch *branch, int term) {
   const MvTokens *tokens = &branch->text->parsed->tokens;
-  const MvCore *core = branch->core;
-  const MvExpr *expr = mv_group_term(tokens, core, term, branch_has_column, (void *)branch).expr;
-  if (expr) return mv_origin(branch, without_collate(expr));
-  /* A position at or after a star. */
-  long position = strtol(tokens->items[core->group.items[term]->first].text, NULL, 10);
-  return position >= 1 && position <= branch->output_count ? branch->outputs[position - 1]
-                                                           : (MvOrigin){0};
+  MvGroupTerm written =
+      mv_group_term(tokens, branch->core, term, branch_has_column, (void *)branch);
+  if (written.expr) return mv_origin(branch, mv_without_collate(written.expr));
+  return written.position >= 1 && written.position <= branch->output_count
+             ? branch->outputs[written.position - 1]
+             : (MvOrigin){0};
 }
 
 bool mv_is_group_term(const MvBranch *branch, int output, int term) {
   if (output >= branch->output_count) return false;
   MvOrigin grouped = group_origin(branch, term);
   MvOrigin selected = branch->outputs[output];
-  if (selected.expr) selected = mv_origin(branch, without_collate(selected.expr));
+  if (selected.expr) selected = mv_origin(branch, mv_without_collate(selected.expr));
   return same_item_column(grouped, selected) ||
          (grouped.expr && selected.expr &&
-          mv_same_expression(branch, without_collate(grouped.expr), selected.expr));
+          mv_same_expression(branch, mv_without_collate(grouped.expr), selected.expr));
 }
 
 bool mv_is_grouped_by(const MvBranch *branch, int output) {

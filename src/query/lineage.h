@@ -4,7 +4,7 @@
 #define MV_QUERY_LINEAGE_H
 
 #include "query/expr.h"
-#include "query/schema.h"
+#include "query/scope.h"
 
 typedef struct MvLineage MvLineage;
 
@@ -16,15 +16,6 @@ typedef struct MvStatementText {
   MvLineage **resolved; /* by MvSelect.index */
 } MvStatementText;
 
-/* One item of FROM. Joins in parentheses are flattened. */
-typedef struct MvFromItem {
-  const MvSource *source;
-  const char *name; /* by which columns are qualified, or NULL */
-  MvNames columns;
-  MvObject object;        /* MV_OBJECT_NONE for a subquery or a CTE */
-  const MvLineage *inner; /* of a subquery, CTE or plain view; NULL for a CTE inside itself */
-} MvFromItem;
-
 /* An expression, or a column of a FROM item, or an expression that is such a column. */
 typedef struct MvOrigin {
   const MvExpr *expr;     /* NULL for a column that a star stands for */
@@ -35,10 +26,10 @@ typedef struct MvOrigin {
 typedef struct MvBranch {
   const MvStatementText *text;
   const MvCore *core;
-  MvFromItem *items;
-  int item_count;
+  MvScope scope;
   MvOrigin *outputs; /* none for VALUES */
   int output_count;
+  MvNames names;
   bool has_aggregate;
   bool has_unknown_columns; /* so `outputs` and origins are only a best guess */
   bool merges_columns;      /* a RIGHT or FULL join can make one column of two */

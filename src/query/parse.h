@@ -11,12 +11,7 @@
  *
  * To rewrite: `first` and `end` are the token indexes of a node's text, `end` one past it, as
  * mv_tokens_text() and mv_edit() take them. A clause that is absent has an empty span at the place
- * where it would go. So this adds a condition to any core but VALUES:
- *
- *   MvSpan clause = core->where_clause;
- *   if (core->where) mv_edit(ctx, &edits, clause.first + 1, clause.first + 1, "(");
- *   mv_edit(ctx, &edits, clause.end, clause.end, core->where ? ") AND x > 0 " : " WHERE x > 0 ");
- *   sql = mv_tokens_edited(ctx, &parsed->tokens, select->first, select->end, &edits); */
+ * where it would go. */
 #ifndef MV_QUERY_PARSE_H
 #define MV_QUERY_PARSE_H
 

@@ -20,14 +20,10 @@ static MvRelation *build_relation(TreeBuilder *builder, const MvParsed *parsed,
 static MvRelation *build_query(TreeBuilder *builder, const char *sql) {
   MvCtx *ctx = builder->ctx;
   const MvParsed *parsed = mv_ok(ctx) ? mv_parse(ctx, sql) : NULL;
-  MvFunctions functions = mv_functions_called(ctx, sql);
-  for (int i = 0; i < functions.count; i++) {
-    if (!functions.items[i].builtin)
-      mv_names_add(ctx, &builder->tree->overridden, functions.items[i].name);
-    if (!functions.items[i].aggregate) continue;
-    mv_names_add(ctx, &builder->tree->aggregates, functions.items[i].name);
-    builder->tree->overrides |= !functions.items[i].builtin;
-  }
+  MvTree *tree = builder->tree;
+  mv_note_functions(ctx, sql, &tree->aggregates, &tree->overridden);
+  for (int i = 0; i < tree->overridden.count; i++)
+    tree->overrides |= mv_names_find(&tree->aggregates, tree->overridden.items[i]) >= 0;
   return parsed ? build_relation(builder, parsed, parsed->select, NULL, (MvNames){0}) : NULL;
 }
 
@@ -59,7 +55,7 @@ static void resolve_name(TreeBuilder *builder, const MvParsed *parsed, MvPart *p
   const MvTableRef *name = part->name;
   if (name->cte && name->cte->select == name->select) {
     builder->tree->recursive = true;
-    part->function_columns = written_names(ctx, &parsed->tokens, name->cte);
+    part->columns = written_names(ctx, &parsed->tokens, name->cte);
     return;
   }
   if (name->cte) {
@@ -74,7 +70,7 @@ static void resolve_name(TreeBuilder *builder, const MvParsed *parsed, MvPart *p
   else if (object.kind == MV_OBJECT_TABLE)
     part->table = add_base_table(builder, &object);
   else if (mv_is_pure_function_table(&object))
-    part->function_columns = mv_function_columns(&object);
+    part->columns = mv_function_columns(&object);
   else
     mv_fail(ctx, "it reads the %s table '%s'",
             object.kind == MV_OBJECT_NONE ? "missing" : "virtual", object.name);
@@ -103,12 +99,36 @@ static MvPart *add_part(TreeBuilder *builder, MvRelation *relation, const MvTabl
   return mv_ok(ctx) ? part : NULL;
 }
 
+static MvNames column_names(MvCtx *ctx, const MvRelation *relation) {
+  MvNames names = {0};
+  for (int i = 0; i < relation->columns.count; i++)
+    MV_APPEND(ctx, names.items, names.count, relation->columns.items[i].name);
+  return names;
+}
+
 static void finish_part(MvRelation *relation, MvBlock *block, MvPart *part) {
   part->tables = part->relation     ? part->relation->tables
                  : part->table >= 0 ? (MvTableSet)1 << (part->table % MV_MOST_TABLES)
                                     : 0;
   relation->tables |= part->tables;
   if (block) block->tables |= part->tables;
+}
+
+static void add_from_item(TreeBuilder *builder, MvBlock *block, MvPart *part) {
+  MvCtx *ctx = builder->ctx;
+  const MvBaseTable *table = part->table >= 0 ? &builder->tree->tables[part->table] : NULL;
+  MvNames *names = &part->columns;
+  for (int i = 0; table && i < table->shape.count; i++)
+    MV_APPEND(ctx, names->items, names->count, table->shape.columns[i].name);
+  if (part->relation) *names = column_names(ctx, part->relation);
+  MV_APPEND(ctx, block->from.items, block->from.count, part);
+  if (mv_ok(ctx))
+    MV_APPEND(ctx, block->scope.items, block->scope.count,
+              (MvFromItem){part->source,
+                           part->alias,
+                           *names,
+                           {.schema = "main"},
+                           table && table->rowid_column != -1});
 }
 
 static void add_sources(TreeBuilder *builder, const MvParsed *parsed, MvRelation *relation,
@@ -127,7 +147,7 @@ static void add_sources(TreeBuilder *builder, const MvParsed *parsed, MvRelation
     for (int j = 0; j < block->from.count; j++)
       block->understood &= !mv_same_name(block->from.items[j]->alias, part->alias);
     finish_part(relation, block, part);
-    MV_APPEND(builder->ctx, block->from.items, block->from.count, part);
+    add_from_item(builder, block, part);
   }
 }
 
@@ -239,11 +259,7 @@ static void edit_block(MvCtx *ctx, MvEdits *edits, const MvBlock *block, MvRewri
       edit_part(ctx, edits, lists[i]->items[j],
                 rewrite.parts ? rewrite.parts[lists[i]->items[j]->index] : NULL);
   const MvCore *core = block->core;
-  MvSpan where = core->where_clause;
-  if (rewrite.condition && core->where) mv_edit(ctx, edits, where.first + 1, where.first + 1, " (");
-  if (rewrite.condition)
-    mv_edit(ctx, edits, where.end, where.end,
-            mv_format(ctx, core->where ? ") AND %s " : " WHERE %s ", rewrite.condition));
+  if (rewrite.condition) mv_edit_where(ctx, edits, core, rewrite.condition);
   if (rewrite.column)
     mv_edit(ctx, edits, core->column_list.end, core->column_list.end,
             mv_format(ctx, ", %s ", rewrite.column));
@@ -300,9 +316,7 @@ const char *mv_relation_sql(MvCtx *ctx, const MvRelation *relation, const char *
 }
 
 const char *mv_relation_named(MvCtx *ctx, const MvRelation *relation, const char *sql) {
-  MvNames names = {0};
-  for (int i = 0; i < relation->columns.count; i++)
-    MV_APPEND(ctx, names.items, names.count, relation->columns.items[i].name);
+  MvNames names = column_names(ctx, relation);
   return with_names(ctx, &names, sql);
 }
 

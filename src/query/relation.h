@@ -4,8 +4,7 @@
 #ifndef MV_QUERY_RELATION_H
 #define MV_QUERY_RELATION_H
 
-#include "query/parse.h"
-#include "query/schema.h"
+#include "query/scope.h"
 
 enum { MV_MOST_TABLES = 64, MV_ROWID = -2 };
 
@@ -23,16 +22,16 @@ typedef struct MvBaseTable {
 
 /* Something that a relation reads: an item of FROM, or a subquery in an expression. */
 typedef struct MvPart {
-  int index;                /* in its relation */
-  int table;                /* in the tree, or -1 */
-  MvRelation *relation;     /* or NULL. With neither, it is a function such as json_each. */
-  MvTableSet tables;        /* all that it reads, at any depth */
-  const MvTableRef *name;   /* NULL for a subquery written in place */
-  const MvSource *source;   /* NULL outside FROM */
-  const MvExpr *expr;       /* the IN, EXISTS or scalar subquery, outside FROM */
-  const char *alias;        /* in FROM; made up if it has none */
-  MvNames function_columns; /* those of a function that are not hidden */
-  bool nullable;            /* it is the right side of a LEFT JOIN */
+  int index;              /* in its relation */
+  int table;              /* in the tree, or -1 */
+  MvRelation *relation;   /* or NULL. With neither, it is a function such as json_each. */
+  MvTableSet tables;      /* all that it reads, at any depth */
+  const MvTableRef *name; /* NULL for a subquery written in place */
+  const MvSource *source; /* NULL outside FROM */
+  const MvExpr *expr;     /* the IN, EXISTS or scalar subquery, outside FROM */
+  const char *alias;      /* in FROM; made up if it has none */
+  MvNames columns;        /* in FROM: but for hidden ones; none if they are not known */
+  bool nullable;          /* it is the right side of a LEFT JOIN */
 } MvPart;
 
 /* Whether it can be read apart from its block, which a function such as json_each cannot. */
@@ -70,6 +69,7 @@ struct MvBlock {
   const MvCore *core;
   const MvBlock *outer; /* the block in whose expressions it stands, or NULL */
   MvParts from;
+  MvScope scope; /* of those */
   MvParts subqueries;
   MvTableSet tables;
   bool understood; /* false for VALUES, and for joins other than inner and left ones in a row */

@@ -33,56 +33,27 @@ static const MvBaseTable *table_of(const MvBlock *block, const MvPart *part) {
   return &block->relation->tree->tables[part->table];
 }
 
-int mv_part_width(const MvBlock *block, const MvPart *part) {
-  return part->relation     ? part->relation->columns.count
-         : part->table >= 0 ? table_of(block, part)->shape.count
-                            : part->function_columns.count;
-}
-
-static const char *column_name_of(const MvBlock *block, const MvPart *part, int column) {
-  if (part->relation) return part->relation->columns.items[column].name;
-  if (part->table < 0) return part->function_columns.items[column];
-  const MvShape *shape = &table_of(block, part)->shape;
-  return column == MV_ROWID ? mv_shape_rowid(shape) : shape->columns[column].name;
-}
-
-int mv_part_column(const MvBlock *block, const MvPart *part, const char *name) {
-  static const char *const rowids[] = {"rowid", "_rowid_", "oid"};
-  for (int i = 0; i < mv_part_width(block, part); i++)
-    if (mv_same_name(column_name_of(block, part, i), name)) return i;
-  return part->table >= 0 && MV_IS_ONE_OF(name, rowids) ? table_of(block, part)->rowid_column : -1;
-}
-
 const MvPart *mv_joined_by_name(const MvBlock *block, int position, const char *name) {
-  const MvSource *source = block->from.items[position]->source;
-  if (!source->natural && mv_names_find(&source->using_columns, name) < 0) return NULL;
-  for (int i = 0; i < position; i++) {
-    const MvPart *earlier = block->from.items[i];
-    if (mv_part_width(block, earlier) == 0) return NULL;
-    int column = mv_part_column(block, earlier, name);
-    if (column >= 0 && mv_same_name(column_name_of(block, earlier, column), name)) return earlier;
-  }
-  return NULL;
+  int earlier = mv_scope_joined(&block->scope, position, name);
+  for (int i = 0; i <= earlier; i++)
+    if (block->from.items[i]->columns.count == 0) return NULL;
+  return earlier < 0 ? NULL : block->from.items[earlier];
 }
 
 const MvPart *mv_resolve_column(const MvBlock *block, const MvExpr *expr, int *column) {
-  const MvPart *by_rowid = NULL;
-  for (int i = 0; i < block->from.count && block->understood; i++) {
-    const MvPart *part = block->from.items[i];
-    if (expr->qualifier && !mv_same_name(expr->qualifier, part->alias)) continue;
-    *column = mv_part_column(block, part, expr->name);
-    if (*column >= 0 && mv_same_name(column_name_of(block, part, *column), expr->name)) return part;
-    if (*column != -1 && (expr->qualifier || block->from.count == 1)) by_rowid = part;
-  }
-  *column = by_rowid ? table_of(block, by_rowid)->rowid_column : -1;
-  return by_rowid;
+  MvScopeColumn found = mv_scope_find(&block->scope, expr);
+  *column = -1;
+  if (found.item < 0 || !block->understood) return NULL;
+  const MvPart *part = block->from.items[found.item];
+  *column = found.column < 0 ? table_of(block, part)->rowid_column : found.column;
+  return part;
 }
 
 static bool may_have_column(const MvBlock *block, const MvPart *part, const char *name) {
-  static const char *const hidden[] = {"json", "root",  "start",   "stop",
-                                       "step", "rowid", "_rowid_", "oid"};
-  return mv_part_width(block, part) == 0 || mv_part_column(block, part, name) != -1 ||
-         (!mv_stands_alone(part) && MV_IS_ONE_OF(name, hidden));
+  static const char *const hidden[] = {"json", "root", "start", "stop", "step"};
+  if (part->columns.count == 0 || mv_names_find(&part->columns, name) >= 0) return true;
+  if (!mv_stands_alone(part)) return mv_is_rowid_name(name) || MV_IS_ONE_OF(name, hidden);
+  return part->table >= 0 && mv_is_rowid_name(name) && table_of(block, part)->rowid_column != -1;
 }
 
 bool mv_may_be_own(const MvBlock *block, const MvExpr *expr) {
@@ -110,7 +81,8 @@ MvTerm mv_column_term(MvCtx *ctx, const MvBlock *block, const MvPart *part, int 
                     .never_number = declared->affinity == MV_AFFINITY_TEXT};
   }
   term.expr = NULL;
-  term.name = column_name_of(block, part, column);
+  term.name = column == MV_ROWID ? mv_shape_rowid(&table_of(block, part)->shape)
+                                 : part->columns.items[column];
   term.sql = mv_format(ctx, "\"%w\".\"%w\"", part->alias, term.name);
   term.part = part;
   term.column = column;
@@ -233,13 +205,11 @@ int mv_terms_find(const MvBlock *block, const MvTerms *terms, const MvTerm *term
 static bool expand_star(MvCtx *ctx, MvBlock *block, const char *table) {
   for (int i = 0; i < block->from.count; i++) {
     const MvPart *part = block->from.items[i];
-    if (table && !mv_same_name(table, part->alias)) continue;
-    if (mv_part_width(block, part) == 0) return false;
-    for (int j = 0; j < mv_part_width(block, part); j++)
-      if (table || !mv_joined_by_name(block, i, column_name_of(block, part, j)))
-        MV_APPEND(ctx, block->outputs.items, block->outputs.count,
-                  mv_column_term(ctx, block, part, j));
+    if (part->columns.count == 0 && (!table || mv_same_name(table, part->alias))) return false;
   }
+  for (MvScopeColumn at = {0, -1}; mv_scope_next(&block->scope, table, &at);)
+    MV_APPEND(ctx, block->outputs.items, block->outputs.count,
+              mv_column_term(ctx, block, block->from.items[at.item], at.column));
   return block->understood;
 }
 
@@ -271,23 +241,11 @@ const MvExpr *mv_aliased_expr(const MvBlock *block, const MvExpr *expr) {
   return column < 0 ? NULL : block->core->columns[column].expr;
 }
 
-/* The result column that a plain number in GROUP BY stands for, also after a star; or NULL. */
-static const MvTerm *output_at_position(const MvBlock *block, const MvExpr *expr) {
-  const MvToken *token = &block->relation->tokens->items[expr->first];
-  int position = 0;
-  for (int i = 0; expr->kind == MV_EXPR_LITERAL && i < token->size; i++) {
-    if (!mv_is_digit(token->text[i]) || position > block->outputs.count) return NULL;
-    position = position * 10 + token->text[i] - '0';
-  }
-  return position > 0 && position <= block->outputs.count ? &block->outputs.items[position - 1]
-                                                          : NULL;
-}
-
 static MvTerm read_group(MvCtx *ctx, MvBlock *block, int index) {
-  const MvTerm *output = output_at_position(block, block->core->group.items[index]);
-  if (output) return *output;
   MvGroupTerm written =
       mv_group_term(block->relation->tokens, block->core, index, block_has_column, block);
+  if (!written.collation && written.position > 0 && written.position <= block->outputs.count)
+    return block->outputs.items[written.position - 1];
   return written.expr && !written.collation ? mv_term(ctx, block, written.expr)
                                             : (MvTerm){.column = -1};
 }

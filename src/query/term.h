@@ -26,11 +26,6 @@ MV_PRIVATE MvTerm mv_outer_term(MvCtx *ctx, const MvBlock *block, const MvExpr *
 
 MV_PRIVATE MvTerm mv_column_term(MvCtx *ctx, const MvBlock *block, const MvPart *part, int column);
 
-/* The position of the part's column, or MV_ROWID; -1 if it has none of that name. */
-MV_PRIVATE int mv_part_column(const MvBlock *block, const MvPart *part, const char *name);
-
-MV_PRIVATE int mv_part_width(const MvBlock *block, const MvPart *part);
-
 /* The earlier FROM item with which USING or NATURAL joins this column of the item at `position`, or
  * NULL. */
 MV_PRIVATE const MvPart *mv_joined_by_name(const MvBlock *block, int position, const char *name);

@@ -2,6 +2,7 @@
 
 #include "query/expr.h"
 #include "query/inputs.h"
+#include "query/scope.h"
 
 static void mark_values(const MvParsed *parsed, const MvCore *core, bool *is_value) {
   for (int i = 0; i < core->expressions.count; i++) {
@@ -42,10 +43,8 @@ static void add_input_columns(MvCtx *ctx, const char *query, MvNames *names) {
 
 /* SQLite makes up names too: rowid, column1, `a:1` for a second `a`, and text with its comments. */
 static bool may_be_name(MvCtx *ctx, const MvNames *names, const char *word) {
-  static const char *const implicit[] = {"rowid", "_rowid_", "oid"};
   const char *colon = strrchr(word, ':');
-  return mv_names_search(names, word) ||
-         mv_names_find(&(MvNames){(const char **)implicit, MV_COUNT(implicit)}, word) >= 0 ||
+  return mv_names_search(names, word) || mv_is_rowid_name(word) ||
          (mv_has_prefix(word, "column") && mv_is_digit(word[6])) || strstr(word, "/*") ||
          strstr(word, "--") ||
          (colon && mv_names_search(names, mv_copy_bytes(ctx, word, (size_t)(colon - word))));

@@ -105,6 +105,14 @@ MvFunctions mv_functions_called(MvCtx *ctx, const char *sql) {
   return functions;
 }
 
+void mv_note_functions(MvCtx *ctx, const char *sql, MvNames *aggregates, MvNames *overridden) {
+  MvFunctions functions = mv_functions_called(ctx, sql);
+  for (int i = 0; i < functions.count; i++) {
+    if (functions.items[i].aggregate) mv_names_add(ctx, aggregates, functions.items[i].name);
+    if (!functions.items[i].builtin) mv_names_add(ctx, overridden, functions.items[i].name);
+  }
+}
+
 static int schema_is_trusted(const MvCtx *ctx) {
   int trusted = 0;
   sqlite3_db_config(ctx->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, -1, &trusted);

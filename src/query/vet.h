@@ -32,6 +32,11 @@ typedef struct MvFunctions {
   int count;
 } MvFunctions;
 
+/* Adds the names of the aggregates that the text calls, and of the functions that the host defines.
+ */
+MV_PRIVATE void mv_note_functions(MvCtx *ctx, const char *sql, MvNames *aggregates,
+                                  MvNames *overridden);
+
 /* The functions that the text itself may call, by name or through an operator such as LIKE. */
 MV_PRIVATE MvFunctions mv_functions_called(MvCtx *ctx, const char *sql);
 

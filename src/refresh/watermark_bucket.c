@@ -13,20 +13,13 @@ typedef struct BucketReader {
   MvBucket bucket;
 } BucketReader;
 
-static const MvToken *literal_token(const BucketReader *reader, const MvExpr *expr,
-                                    MvTokenKind kind) {
-  const MvToken *token = &reader->branch->text->parsed->tokens.items[expr->first];
-  return expr->kind == MV_EXPR_LITERAL && token->kind == kind ? token : NULL;
-}
-
 static const char *string_literal(const BucketReader *reader, const MvExpr *expr) {
-  const MvToken *token = literal_token(reader, expr, MV_TOKEN_STRING);
-  return token ? mv_token_name(reader->ctx, token) : "";
+  return mv_expr_string(reader->ctx, &reader->branch->text->parsed->tokens, expr);
 }
 
 static double number_literal(const BucketReader *reader, const MvExpr *expr) {
-  const MvToken *token = literal_token(reader, expr, MV_TOKEN_NUMBER);
-  if (!token) return 0;
+  const MvToken *token = &reader->branch->text->parsed->tokens.items[expr->first];
+  if (expr->kind != MV_EXPR_LITERAL || token->kind != MV_TOKEN_NUMBER) return 0;
   MvPoint point = mv_point(reader->ctx, (MvValue){SQLITE_TEXT, token->size, .bytes = token->text});
   return point.is_number ? mv_point_real(&point) : 0;
 }

@@ -133,10 +133,7 @@ static void add_condition(Narrower *narrower, MvEdits *edits, const MvCore *core
   MvCtx *ctx = narrower->ctx;
   MvNarrowed *result = &narrower->result;
   const char *condition = mv_range_sql(ctx, &range, result->range_count);
-  MvSpan clause = core->where_clause;
-  if (core->where) mv_edit(ctx, edits, clause.first + 1, clause.first + 1, "(");
-  mv_edit(ctx, edits, clause.end, clause.end,
-          mv_format(ctx, "%s (%s) ", core->where ? ") AND" : " WHERE", condition));
+  mv_edit_where(ctx, edits, core, mv_format(ctx, "(%s)", condition));
   result->indexed &= range.index != NULL;
   MV_APPEND(ctx, result->ranges, result->range_count, range);
 }
@@ -200,7 +197,7 @@ static const char *narrow_select(Narrower *narrower, const MvLineage *lineage, i
     if (narrower->steps++ < MOST_NARROWING_STEPS && column < branch->output_count &&
         branch->output_count == lineage->names.count && !branch->has_unknown_columns)
       narrow_branch(narrower, &edits, branch, column, bucket);
-    narrower->result.indexed &= edits.count > edited || branch->item_count == 0;
+    narrower->result.indexed &= edits.count > edited || branch->scope.count == 0;
   }
   if (edits.count == 0) return NULL;
   return mv_tokens_edited(narrower->ctx, &lineage->text->parsed->tokens, select->first, select->end,

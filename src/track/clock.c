@@ -80,10 +80,7 @@ static bool calls_builtin(const ClockSearch *search, const MvExpr *expr) {
 }
 
 static const char *literal_text(ClockSearch *search, Site site, const MvExpr *expr) {
-  const MvToken *token = &site.block->relation->tokens->items[expr->first];
-  return expr->kind == MV_EXPR_LITERAL && token->kind == MV_TOKEN_STRING
-             ? mv_token_name(search->ctx, token)
-             : "";
+  return mv_expr_string(search->ctx, site.block->relation->tokens, expr);
 }
 
 static bool starts_no_word(const char *text) {
@@ -171,7 +168,7 @@ static const char *function_column_sql(ClockSearch *search, Site site, const MvP
   mv_names_add(ctx, functions,
                mv_format(ctx, "main.\"%w\"(%s) AS %s", part->name->name,
                          mv_names_join(ctx, &arguments, "%s", ", "), alias));
-  return mv_format(ctx, "%s.\"%w\"", alias, part->function_columns.items[column]);
+  return mv_format(ctx, "%s.\"%w\"", alias, part->columns.items[column]);
 }
 
 static const char *part_column_sql(ClockSearch *search, Site site, const MvPart *part, int column) {

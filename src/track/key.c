@@ -137,7 +137,7 @@ static MvKey hidden_key_of(MvCtx *ctx, const MvBlock *block) {
     bool has_bare_rowid =
         part->table >= 0 && block->relation->tree->tables[part->table].rowid_column == MV_ROWID;
     if (has_bare_rowid) add_if_separable(&search, mv_column_term(ctx, block, part, MV_ROWID));
-    for (int j = 0; j < mv_part_width(block, part); j++)
+    for (int j = 0; j < part->columns.count; j++)
       add_if_separable(&search, mv_column_term(ctx, block, part, j));
   }
   return best_candidate(&search);

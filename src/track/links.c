@@ -161,15 +161,13 @@ static Equalities find_equalities(MvCtx *ctx, const MvBlock *block) {
   for (int i = 1; i < block->from.count; i++) {
     const MvPart *part = block->from.items[i];
     add_equalities_in(ctx, &equalities, block, part->source->on, part);
-    for (int j = 0; j < mv_part_width(block, part) &&
-                    (part->source->natural || part->source->using_columns.count);
-         j++) {
-      MvTerm right = mv_column_term(ctx, block, part, j);
-      const MvPart *left = mv_joined_by_name(block, i, right.name);
+    for (int j = 0; j < part->columns.count; j++) {
+      const char *name = part->columns.items[j];
+      const MvPart *left = mv_joined_by_name(block, i, name);
       if (left)
         add_equality(ctx, &equalities,
-                     mv_column_term(ctx, block, left, mv_part_column(block, left, right.name)),
-                     right, part, false);
+                     mv_column_term(ctx, block, left, mv_names_find(&left->columns, name)),
+                     mv_column_term(ctx, block, part, j), part, false);
     }
   }
   return equalities;

@@ -147,8 +147,7 @@ static const MvStrategy *by_key(const Planner *planner, MvMethod method, MvKey k
 }
 
 static bool is_rowid_reference(const MvBlock *block, const MvExpr *expr) {
-  static const char *const names[] = {"rowid", "_rowid_", "oid"};
-  if (expr->kind != MV_EXPR_COLUMN || !MV_IS_ONE_OF(expr->name, names)) return false;
+  if (expr->kind != MV_EXPR_COLUMN || !mv_is_rowid_name(expr->name)) return false;
   int column = -1;
   const MvPart *part = mv_resolve_column(block, expr, &column);
   if (!part || part->table < 0) return !part && !mv_aliased_expr(block, expr);

@@ -47,7 +47,7 @@ static bool is_computed_from_rowid(const MvTrackedTable *table, const MvIndex *i
 }
 
 static MvAffinity column_affinity(const MvShape *shape, const MvExpr *expr) {
-  while (expr->kind == MV_EXPR_COLLATE) expr = expr->operands.items[0];
+  expr = mv_without_collate(expr);
   int column = expr->kind == MV_EXPR_COLUMN ? mv_shape_find(shape, expr->name) : -1;
   return column < 0 ? MV_AFFINITY_NONE : shape->columns[column].affinity;
 }
