@@ -69,6 +69,16 @@ static void an_edit_blocks_until_it_is_mended(void **state) {
   assert_false(refresh_reads_whole(db));
 }
 
+static void only_a_part_of_the_key_can_repeat(void **state) {
+  sqlite3 *db = *state;
+  make_view(db, 6000, "amount");
+  run(db,
+      "UPDATE mv_views SET unique_key = 'id, amount'; INSERT INTO mv_checks(subject, type, options) VALUES ('v', 'unique', '{\"columns\": [\"amount\", \"id\"]}');"
+      "INSERT INTO mv_checks(subject, type, column_name) VALUES ('v', 'unique', 'id'); SELECT mv_refresh('v'); UPDATE t SET amount = 2 WHERE id = 6000");
+  expect_error(db, "blocked by v_id_unique (1 repeated value", "SELECT mv_refresh('v')");
+  expect(db, "1", "SELECT count(*) FROM mv_check_runs WHERE status = 'failed'");
+}
+
 static void a_trigger_that_writes_back_is_counted(void **state) {
   sqlite3 *db = *state;
   make_view(db, 6000, "amount");
@@ -145,6 +155,7 @@ static void only_a_large_incremental_table_has_triggers(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {database_test(each_kind_of_edit_is_counted),
                                      database_test(an_edit_blocks_until_it_is_mended),
+                                     database_test(only_a_part_of_the_key_can_repeat),
                                      database_test(a_trigger_that_writes_back_is_counted),
                                      cmocka_unit_test(an_edit_during_a_run_is_counted_by_the_next),
                                      database_test(only_a_large_incremental_table_has_triggers)};

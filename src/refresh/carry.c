@@ -161,6 +161,14 @@ static bool target_allows_carry(const Carry *carry, const MvFollowed *target) {
   return !lost_a_value;
 }
 
+/* Rows that are upserted by key cannot repeat a set of columns that holds the key. */
+static bool cannot_repeat(const Carry *carry) {
+  const MvNames *key = &carry->run->key.columns;
+  for (int i = 0; i < key->count; i++)
+    if (mv_names_find(&carry->stored.columns, key->items[i]) < 0) return false;
+  return carry->run->view->mode == MV_MODE_INCREMENTAL;
+}
+
 static bool count_in_changes(Carry *carry) {
   MvCtx *ctx = carry->ctx;
   const MvCheckForm *form = &carry->stored;
@@ -170,7 +178,7 @@ static bool count_in_changes(Carry *carry) {
   if (form->kind == MV_FRESHNESS) return carry_newest(carry);
   if (mv_check_weighs_rows(form)) carry->measure.rows += count_change(carry, weighed_rows, true);
   if (form->kind == MV_UNIQUE)
-    carry->measure.failures += change_in_repeats(carry);
+    carry->measure.failures += cannot_repeat(carry) ? 0 : change_in_repeats(carry);
   else if (form->kind != MV_ROW_COUNT)
     carry->measure.failures += count_change(carry, mv_failing_sql, carry->measure.failures > 0);
   return true;
