@@ -21,6 +21,8 @@ static void common_forms_stay_incremental(void **state) {
       "SELECT customer, date(substr(max(status), 1, 10)), date(sum(amount)) d FROM orders GROUP BY 1",
       "SELECT id, date(lag(status) OVER (PARTITION BY customer ORDER BY id)) FROM orders",
       "SELECT id, date((SELECT email FROM customers c WHERE c.id = customer)) FROM orders",
+      "SELECT id, date(substr(status, TRUE, 10)), date(status || 'é') d, date(printf('%s', status)) e FROM orders",
+      "SELECT customer, date(substr(status, 1, 10)) FROM orders GROUP BY customer, status",
       "SELECT o.id, date(j.value) FROM orders o, json_each(json_array(status)) j",
       "WITH h(day) AS (VALUES ('2024-01-01'), ('2024-05-01')) SELECT id, date(day), date(x.column2) d FROM orders, h, (VALUES (1, '2024-01-01')) x"};
   const Shop *shop = *state;
@@ -84,6 +86,12 @@ static void any_doubt_makes_every_run_full(void **state) {
       "SELECT id FROM orders LIMIT strftime('%Y', 'n' || 'ow')",
       "SELECT date(status || email) FROM orders, customers",
       "SELECT date(min(status) || max(status)) FROM orders",
+      "SELECT date(max(status) || status) FROM orders",
+      "SELECT date(lower(status IN (SELECT email FROM customers))) FROM orders",
+      "SELECT date((SELECT * FROM (VALUES ('n' || 'ow'))))",
+      "SELECT date(json_extract('{', '$')) FROM orders WHERE id < 0",
+      "SELECT date(value) FROM json_each WHERE json = '[1]'",
+      "SELECT date(v.column1 || w.column1) FROM (VALUES ('n')) v, (VALUES ('ow')) w",
       "SELECT date(group_concat(status, '')) FROM orders",
       "SELECT date(ifnull(email, 'n') || 'ow') FROM orders o LEFT JOIN customers c ON c.id = amount",
       "SELECT date(ifnull(status, 'n') || 'ow'), count(*) FROM orders WHERE 0",
@@ -97,6 +105,17 @@ static void any_doubt_makes_every_run_full(void **state) {
     if (!is_always_full(shop, queries[i])) fail_msg("%s", queries[i]);
     expect(shop->db, "full", "SELECT json_extract(mv_refresh('v'), '$.kind')");
   }
+}
+
+static void an_argument_too_large_to_follow_is_a_doubt(void **state) {
+  const Shop *shop = *state;
+  const char *const pieces[][2] = {
+      {" || status", "150"}, {" || max(1)", "70"}, {" || max(1)", "20"}};
+  for (int i = 0; i < 3; i++)
+    expect(
+        shop->db, "1",
+        "SELECT mv_create('v', 'SELECT date(1' || replace(printf('%%.*c', %s, 'x'), 'x', %Q) || ') AS d FROM orders', 'mode', 'tracked', 'replace', 1) LIKE '%%every run will be full%%'",
+        pieces[i][1], pieces[i][0]);
 }
 
 static void a_check_that_reads_the_clock_is_not_carried(void **state) {
@@ -120,6 +139,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {shop_test(common_forms_stay_incremental),
                                      shop_test(a_word_made_from_a_row_is_found),
                                      shop_test(any_doubt_makes_every_run_full),
+                                     shop_test(an_argument_too_large_to_follow_is_a_doubt),
                                      shop_test(a_check_that_reads_the_clock_is_not_carried)};
   return cmocka_run_group_tests_name("tracked mode and the clock", tests, NULL, NULL);
 }

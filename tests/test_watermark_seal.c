@@ -146,8 +146,11 @@ static void only_a_large_incremental_table_has_triggers(void **state) {
   run(db, "DELETE FROM v WHERE id > 10 AND id < 22000");
   refresh_reads_whole(db);
   expect(db, "0", "%s", triggers);
-  run(db, "SELECT mv_refresh('v', 'rebuild', 1)");
+  run(db,
+      "UPDATE mv_settings SET value = 'incremental' WHERE key = 'tracked_plan'; SELECT mv_refresh('v')");
   expect(db, "3", "%s", triggers);
+  run(db, "SELECT mv_refresh('v', 'rebuild', 1); SELECT mv_refresh('v', 'rebuild', 1)");
+  assert_false(refresh_reads_whole(db));
   run(db, "UPDATE mv_views SET mode = 'full'");
   expect(db, "0\n0", "%s; SELECT count(*) FROM _mv_plans", triggers);
 }
