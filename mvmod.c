@@ -132,6 +132,7 @@ typedef struct MvAttachment MvAttachment;
 struct MvConnection {
   sqlite3 *db;
   int references; /* one for each function and module registered with this as its data */
+  uint64_t calls; /* from SQLite into mvmod, so far */
   bool in_action;
   sqlite3_stmt *tripwire; /* see base/tripwire.h */
 
@@ -441,6 +442,7 @@ int mv_register_function(MvConnection *connection, const char *name, int argc, i
 }
 
 MvCtx mv_open(MvConnection *connection) {
+  connection->calls++;
   if (!connection->anchored) {
     /* Naming the table connects it. If that fails, statements are just not kept. */
     sqlite3_stmt *stmt = NULL;
@@ -670,6 +672,9 @@ void *mv_grow(MvCtx *ctx, void *items, int count, size_t item_size) {
 
 /* A stream of rows. Errors go to `ctx`, and end the stream. */
 typedef struct MvRows MvRows;
+
+/* Is shown a stream at one of its rows. Returns false to see no more. */
+typedef bool MvVisitor(void *data, const MvRows *at);
 struct MvRows {
   bool (*next)(MvRows *rows);   /* false at the end; not to be called again after that */
   void (*rewind)(MvRows *rows); /* NULL if the stream can be read only once */
@@ -678,6 +683,7 @@ struct MvRows {
   MvValue *row;    /* valid until the next call of next() */
   int64_t id;      /* the row's rowid, where it has one */
   int64_t ordinal; /* the row's position in its spool, where it comes from one */
+  void (*visit)(MvRows *rows, MvVisitor *visitor, void *data); /* if set, next() is NULL */
 };
 
 /* Allocates a stream whose struct, of `size` bytes, starts with MvRows. NULL on error. */
@@ -690,6 +696,9 @@ MV_PRIVATE MvRows *mv_statement_rows(MvCtx *ctx, sqlite3_stmt *stmt, int width);
 static inline bool mv_next(MvRows *rows) {
   return rows && rows->next(rows);
 }
+
+/* Shows each row to the visitor. Takes NULL too. */
+MV_PRIVATE void mv_visit(MvRows *rows, MvVisitor *visitor, void *data);
 
 static inline bool mv_values_identical(const MvValue *a, const MvValue *b) {
   if (a->type != b->type) return false;
@@ -1421,6 +1430,7 @@ typedef struct MvSpool {
   MvWorkspace *workspace;
   bool has_ids;
   size_t chunk_size;
+  bool unhashed;   /* set it if nothing will look the records up; they then have the hash 0 */
   MvChunk *chunks; /* the full ones */
   int chunk_count;
   MvChunk tail;
@@ -1844,6 +1854,14 @@ void *mv_rows_new(MvCtx *ctx, size_t size, int width, bool (*next)(MvRows *)) {
   return rows;
 }
 
+void mv_visit(MvRows *rows, MvVisitor *visitor, void *data) {
+  if (rows && rows->visit)
+    rows->visit(rows, visitor, data);
+  else
+    while (mv_next(rows) && visitor(data, rows)) {
+    }
+}
+
 static bool next_statement_row(MvRows *rows) {
   StatementRows *source = (StatementRows *)rows;
   if (!mv_step(rows->ctx, source->stmt)) return false;
@@ -1862,7 +1880,6 @@ MvRows *mv_statement_rows(MvCtx *ctx, sqlite3_stmt *stmt, int width) {
   StatementRows *source = mv_rows_new(ctx, sizeof *source, width, next_statement_row);
   if (!source) return NULL;
   source->stmt = stmt;
-
   return &source->rows;
 }
 
@@ -1949,6 +1966,100 @@ uint8_t *mv_key_encode(uint8_t *out, const MvValue *value, MvCollation collation
   out = put_value(out, &key);
   if (collation == MV_COLLATE_NOCASE && key.type == SQLITE_TEXT) fold_case(out - key.size, out);
   return out;
+}
+/************** src/base/scan.c **************/
+/************** src/base/scan.h **************/
+/* Reads a whole table by having SQLite call a function for each row, which takes about a third less
+ * time than stepping to each row and asking for its columns. */
+#ifndef MV_BASE_SCAN_H
+#define MV_BASE_SCAN_H
+
+
+MV_PRIVATE int mv_scan_register(MvConnection *connection);
+
+/* Rows for mv_visit(). `table` is SQL for one ordinary table, and `columns` for `width` values of
+ * its row. With `rowid`, that is their id and their order. */
+MV_PRIVATE MvRows *mv_scan_rows(MvCtx *ctx, const char *table, const char *columns, int width,
+                                const char *rowid);
+
+#endif
+
+
+#define SCAN_POINTER "mvmod scan"
+
+typedef struct ScanRows {
+  MvRows rows;
+  const char *table;
+  const char *values;
+  const char *order;
+  MvVisitor *visitor;
+  void *data;
+  bool started;
+  bool stopped;
+} ScanRows;
+
+static bool visit_arguments(ScanRows *scan, int count, sqlite3_value **values) {
+  MvRows *rows = &scan->rows;
+  for (int i = 0; i < rows->width; i++) {
+    if (mv_value_read(values[i], &rows->row[i])) continue;
+    mv_fail_memory(rows->ctx);
+    return false;
+  }
+  if (count > rows->width) rows->id = sqlite3_value_int64(values[rows->width]);
+  return scan->visitor(scan->data, rows);
+}
+
+/* Gives 0 to be shown the next row. */
+static void scan_function(sqlite3_context *call, int argc, sqlite3_value **argv) {
+  ScanRows *scan = argc > 0 ? sqlite3_value_pointer(argv[0], SCAN_POINTER) : NULL;
+  if (!scan) return;
+  scan->started = true;
+  scan->stopped = !visit_arguments(scan, argc - 1, argv + 1);
+  sqlite3_result_int(call, scan->stopped);
+}
+
+int mv_scan_register(MvConnection *connection) {
+  return mv_register_function(connection, "_mv_scan", -1, SQLITE_DIRECTONLY, scan_function);
+}
+
+/* Returns false, having visited nothing, if the function cannot take so many arguments, or an
+ * authorizer denies it or makes it NULL. */
+static bool scan_by_function(ScanRows *scan) {
+  MvCtx *ctx = scan->rows.ctx;
+  if (scan->rows.width + 2 > sqlite3_limit(ctx->db, SQLITE_LIMIT_FUNCTION_ARG, -1)) return false;
+  const char *sql = mv_format(ctx, "SELECT 1 FROM %s WHERE _mv_scan(?1, %s) IS NOT 0%s",
+                              scan->table, scan->values, scan->order);
+  if (!mv_ok(ctx)) return false;
+  sqlite3_stmt *stmt = mv_prepare(ctx, sql, NULL);
+  if (stmt) mv_check_rc(ctx, sqlite3_bind_pointer(stmt, 1, scan, SCAN_POINTER, NULL));
+  bool ran_to_end = !mv_step(ctx, stmt) && mv_ok(ctx);
+  mv_release(ctx, stmt);
+  if (scan->started || ran_to_end || mv_is_transient(ctx->rc)) return true;
+  mv_clear_error(ctx);
+  return false;
+}
+
+static void visit_scan(MvRows *rows, MvVisitor *visitor, void *data) {
+  ScanRows *scan = (ScanRows *)rows;
+  MvCtx *ctx = rows->ctx;
+  scan->visitor = visitor;
+  scan->data = data;
+  if (scan_by_function(scan)) return;
+  sqlite3_stmt *stmt = mv_prepare(
+      ctx, mv_format(ctx, "SELECT %s FROM %s%s", scan->values, scan->table, scan->order), NULL);
+  mv_visit(mv_statement_rows(ctx, stmt, rows->width), visitor, data);
+  mv_release(ctx, stmt);
+}
+
+MvRows *mv_scan_rows(MvCtx *ctx, const char *table, const char *columns, int width,
+                     const char *rowid) {
+  ScanRows *scan = mv_rows_new(ctx, sizeof *scan, width, NULL);
+  if (!scan) return NULL;
+  scan->rows.visit = visit_scan;
+  scan->table = table;
+  scan->values = rowid ? mv_format(ctx, "%s, %s", columns, rowid) : columns;
+  scan->order = rowid ? mv_format(ctx, " ORDER BY %s", rowid) : "";
+  return &scan->rows;
 }
 /************** src/base/shape.c **************/
 
@@ -2093,7 +2204,7 @@ void mv_spool_clear(MvSpool *spool) {
   free_chunk(spool->workspace, &spool->tail);
   sqlite3_free(spool->chunks);
   sqlite3_free(spool->marks);
-  *spool = (MvSpool){spool->workspace, spool->has_ids, spool->chunk_size};
+  *spool = (MvSpool){spool->workspace, spool->has_ids, spool->chunk_size, spool->unhashed};
 }
 
 static void free_spool(void *spool) {
@@ -2165,7 +2276,7 @@ uint32_t mv_spool_commit(MvSpool *spool, const uint8_t *end, int64_t id) {
   uint8_t *header = spool->tail.bytes + spool->tail.size;
   uint8_t *bytes = header + header_size(spool);
   uint32_t size = (uint32_t)(end - bytes);
-  uint32_t hash = mv_hash(bytes, size);
+  uint32_t hash = spool->unhashed ? 0 : mv_hash(bytes, size);
   if (spool->has_ids) memcpy(header, &id, RECORD_ID);
   memcpy(bytes - 8, &hash, 4);
   memcpy(bytes - 4, &size, 4);
@@ -3009,6 +3120,11 @@ int mv_vtab_report(sqlite3_vtab *table, const MvCtx *ctx) {
 #ifndef MV_QUERY_RELATION_H
 #define MV_QUERY_RELATION_H
 
+/************** src/query/scope.h **************/
+/* SQLite's rules for the names that one FROM clause offers. */
+#ifndef MV_QUERY_SCOPE_H
+#define MV_QUERY_SCOPE_H
+
 /************** src/query/parse.h **************/
 /* Reads one SELECT statement into a tree, to inspect it and to rewrite its text.
  *
@@ -3023,12 +3139,7 @@ int mv_vtab_report(sqlite3_vtab *table, const MvCtx *ctx) {
  *
  * To rewrite: `first` and `end` are the token indexes of a node's text, `end` one past it, as
  * mv_tokens_text() and mv_edit() take them. A clause that is absent has an empty span at the place
- * where it would go. So this adds a condition to any core but VALUES:
- *
- *   MvSpan clause = core->where_clause;
- *   if (core->where) mv_edit(ctx, &edits, clause.first + 1, clause.first + 1, "(");
- *   mv_edit(ctx, &edits, clause.end, clause.end, core->where ? ") AND x > 0 " : " WHERE x > 0 ");
- *   sql = mv_tokens_edited(ctx, &parsed->tokens, select->first, select->end, &edits); */
+ * where it would go. */
 #ifndef MV_QUERY_PARSE_H
 #define MV_QUERY_PARSE_H
 
@@ -3420,6 +3531,40 @@ MV_PRIVATE MvIndex mv_index(MvCtx *ctx, const char *name, const char *sql);
 
 #endif
 
+/* One item of FROM. Joins in parentheses are flattened. */
+typedef struct MvFromItem {
+  const MvSource *source;
+  const char *name; /* by which columns are qualified, or NULL */
+  MvNames columns;  /* none if they are not known */
+  MvObject object;  /* MV_OBJECT_NONE for a subquery or a CTE */
+  bool has_rowid;
+  const struct MvLineage
+      *inner; /* of a subquery, CTE or plain view; NULL for a CTE inside itself */
+} MvFromItem;
+
+typedef struct MvScope {
+  MvFromItem *items;
+  int count;
+} MvScope;
+
+typedef struct MvScopeColumn {
+  int item;   /* -1 if there is none */
+  int column; /* -1 for its rowid */
+} MvScopeColumn;
+
+MV_PRIVATE bool mv_is_rowid_name(const char *name);
+
+/* What a COLUMN expression names. */
+MV_PRIVATE MvScopeColumn mv_scope_find(const MvScope *scope, const MvExpr *expr);
+
+/* The earlier item with which USING or NATURAL joins this column of `item`, or -1. */
+MV_PRIVATE int mv_scope_joined(const MvScope *scope, int item, const char *name);
+
+/* Steps `at`, which starts as {0, -1}, through the columns of `table.*`, or of `*` for NULL. */
+MV_PRIVATE bool mv_scope_next(const MvScope *scope, const char *table, MvScopeColumn *at);
+
+#endif
+
 enum { MV_MOST_TABLES = 64, MV_ROWID = -2 };
 
 /* A set of a tree's tables, by position. */
@@ -3436,16 +3581,16 @@ typedef struct MvBaseTable {
 
 /* Something that a relation reads: an item of FROM, or a subquery in an expression. */
 typedef struct MvPart {
-  int index;                /* in its relation */
-  int table;                /* in the tree, or -1 */
-  MvRelation *relation;     /* or NULL. With neither, it is a function such as json_each. */
-  MvTableSet tables;        /* all that it reads, at any depth */
-  const MvTableRef *name;   /* NULL for a subquery written in place */
-  const MvSource *source;   /* NULL outside FROM */
-  const MvExpr *expr;       /* the IN, EXISTS or scalar subquery, outside FROM */
-  const char *alias;        /* in FROM; made up if it has none */
-  MvNames function_columns; /* those of a function that are not hidden */
-  bool nullable;            /* it is the right side of a LEFT JOIN */
+  int index;              /* in its relation */
+  int table;              /* in the tree, or -1 */
+  MvRelation *relation;   /* or NULL. With neither, it is a function such as json_each. */
+  MvTableSet tables;      /* all that it reads, at any depth */
+  const MvTableRef *name; /* NULL for a subquery written in place */
+  const MvSource *source; /* NULL outside FROM */
+  const MvExpr *expr;     /* the IN, EXISTS or scalar subquery, outside FROM */
+  const char *alias;      /* in FROM; made up if it has none */
+  MvNames columns;        /* in FROM: but for hidden ones; none if they are not known */
+  bool nullable;          /* it is the right side of a LEFT JOIN */
 } MvPart;
 
 /* Whether it can be read apart from its block, which a function such as json_each cannot. */
@@ -3483,6 +3628,7 @@ struct MvBlock {
   const MvCore *core;
   const MvBlock *outer; /* the block in whose expressions it stands, or NULL */
   MvParts from;
+  MvScope scope; /* of those */
   MvParts subqueries;
   MvTableSet tables;
   bool understood; /* false for VALUES, and for joins other than inner and left ones in a row */
@@ -3497,7 +3643,9 @@ typedef struct MvTree {
   MvBaseTable *tables;
   int table_count;
   MvNames aggregates; /* the names of the aggregate functions in it */
+  MvNames overridden; /* the functions in it that the host defines */
   bool overrides;     /* the host has redefined one of SQLite's aggregates that it calls */
+  bool recursive;     /* see mv_any_tree() */
 } MvTree;
 
 struct MvRelation {
@@ -3517,6 +3665,10 @@ struct MvRelation {
 /* `sql` must be vetted, and outlive the result. Fails, naming the construct, on a recursive CTE, a
  * table outside main, a virtual table, or a query too large to expand. */
 MV_PRIVATE const MvTree *mv_tree(MvCtx *ctx, const char *sql);
+
+/* Also takes a recursive CTE, whose use of itself is a part like a function. Such a tree can be
+ * inspected, but not written out. */
+MV_PRIVATE const MvTree *mv_any_tree(MvCtx *ctx, const char *sql);
 
 /* Whether the query has an ORDER BY, of its own or behind `SELECT * FROM (query)`. */
 MV_PRIVATE bool mv_is_ordered(const MvSelect *select);
@@ -3705,6 +3857,8 @@ typedef struct MvAggregation {
   bool first_spelling;     /* of equal keys, the plain query shows the first that the scan meets */
 } MvAggregation;
 
+MV_PRIVATE int mv_aggregate_register(sqlite3 *db);
+
 /* A query that passes the grouping's rows to mv_aggregate(). */
 MV_PRIVATE const char *mv_aggregation_scan_sql(MvCtx *ctx, const MvGrouping *grouping);
 
@@ -3838,24 +3992,16 @@ static void sink_step(sqlite3_context *call, int argc, sqlite3_value **argv) {
 }
 
 static void sink_final(sqlite3_context *call) {
-  sqlite3_result_null(call);
+  sqlite3_result_int(call, 1);
 }
 
-/* Replacing a function would fail or expire the caller's statement. So each copy of mvmod in the
- * process has its own name for this one, and registers it only if it is missing. */
-static const char *sink_function(MvCtx *ctx) {
-  const char *name = mv_format(ctx, "_mv_sink_%p", (const void *)sink_pointer);
-  MvCtx trial = mv_child(ctx);
-  mv_compile(&trial, mv_format(&trial, "SELECT %s()", name));
-  if (!mv_tried(ctx, &trial) && mv_ok(ctx))
-    mv_check_rc(ctx, sqlite3_create_function(ctx->db, name, -1, SQLITE_UTF8 | SQLITE_DIRECTONLY,
-                                             NULL, NULL, sink_step, sink_final));
-  return name;
+int mv_aggregate_register(sqlite3 *db) {
+  return sqlite3_create_function(db, "_mv_sink", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, NULL, NULL,
+                                 sink_step, sink_final);
 }
 
 const char *mv_aggregation_scan_sql(MvCtx *ctx, const MvGrouping *grouping) {
-  return mv_format(ctx, "SELECT %s(?1, %s) %s", sink_function(ctx),
-                   mv_grouping_columns_sql(ctx, grouping),
+  return mv_format(ctx, "SELECT _mv_sink(?1, %s) %s", mv_grouping_columns_sql(ctx, grouping),
                    mv_block_rows_sql(ctx, grouping->block, (MvRewrite){0}));
 }
 
@@ -3921,7 +4067,9 @@ MvSpool *mv_aggregate(MvCtx *ctx, const MvAggregation *aggregation, MvWorkspace 
   open_sink(&trial, &sink, workspace->limit / 2 - workspace->used);
   sqlite3_stmt *stmt = mv_prepare(&trial, aggregation->scan, NULL);
   if (stmt) mv_check_rc(&trial, sqlite3_bind_pointer(stmt, 1, &sink, sink_pointer, NULL));
-  MvSpool *groups = mv_step(&trial, stmt) ? spool_groups(&sink, workspace) : NULL;
+  /* An authorizer can make the call NULL. */
+  bool called = mv_step(&trial, stmt) && sqlite3_column_int(stmt, 0);
+  MvSpool *groups = called ? spool_groups(&sink, workspace) : NULL;
   *scanned += sink.scanned;
   return mv_tried(ctx, &trial) ? groups : NULL;
 }
@@ -3951,9 +4099,15 @@ MV_PRIVATE const MvHashPlan *mv_hash_plan(MvCtx *ctx, const char *sql);
 
 
 /* The first function of time, time zone or chance in the query or the plain views that it reads,
- * such as "random()" or "'now'", or NULL. A date function can also get 'now' from the data, which
- * the text does not show. */
+ * such as "random()" or "'now'", or NULL. A date function can also get 'now' from the data or an
+ * expression; see track/clock.h. */
 MV_PRIVATE const char *mv_volatile_part(MvCtx *ctx, const char *sql);
+
+/* Whether the query, or a plain view that it reads, calls a date function. */
+MV_PRIVATE bool mv_calls_date_function(MvCtx *ctx, const char *sql);
+
+/* The arguments that make a date function read the clock or the time zone. */
+MV_PRIVATE const MvNames *mv_clock_words(void);
 
 /* SQLite marks these deterministic, although they can read the clock. */
 MV_PRIVATE bool mv_is_date_function(const char *name);
@@ -4753,6 +4907,22 @@ MV_PRIVATE MvExprs mv_expr_conjuncts(MvCtx *ctx, const MvExpr *expr);
 /* The nodes of one kind in `expr`, itself included, such as its columns or calls. None for NULL. */
 MV_PRIVATE MvExprs mv_expr_collect(MvCtx *ctx, const MvExpr *expr, MvExprKind kind);
 
+static inline const MvExpr *mv_without_collate(const MvExpr *expr) {
+  while (expr && expr->kind == MV_EXPR_COLLATE) expr = expr->operands.items[0];
+  return expr;
+}
+
+/* The name by which an outer query knows a result column that is not a star. */
+MV_PRIVATE const char *mv_result_name(MvCtx *ctx, const MvTokens *tokens,
+                                      const MvResultColumn *column);
+
+/* The text of a string literal; "" for any other expression. */
+MV_PRIVATE const char *mv_expr_string(MvCtx *ctx, const MvTokens *tokens, const MvExpr *expr);
+
+/* Adds a condition to the WHERE clause of any core but VALUES. */
+MV_PRIVATE void mv_edit_where(MvCtx *ctx, MvEdits *edits, const MvCore *core,
+                              const char *condition);
+
 /* Whether it is this binary operator, such as "=" or "IS". */
 static inline bool mv_expr_is_binary(const MvExpr *expr, const char *name) {
   return expr->kind == MV_EXPR_BINARY && strcmp(expr->name, name) == 0;
@@ -4789,6 +4959,7 @@ typedef struct MvGroupTerm {
   const MvExpr *expr;    /* NULL for a position out of range, or at or after a star */
   int column;            /* in core->columns, if the term is a position or an alias; otherwise -1 */
   const char *collation; /* of a COLLATE on that position or alias, or NULL */
+  int64_t position;      /* counted from 1, if the term is one; otherwise 0 */
 } MvGroupTerm;
 
 /* What core->group.items[index] groups by. A term that is neither a position nor an alias is given
@@ -4824,6 +4995,26 @@ MvExprs mv_expr_collect(MvCtx *ctx, const MvExpr *expr, MvExprKind kind) {
   for (const MvExpr *at = expr; at; at = mv_expr_next(expr, at))
     if (at->kind == kind) MV_APPEND(ctx, found.items, found.count, (MvExpr *)at);
   return found;
+}
+
+const char *mv_result_name(MvCtx *ctx, const MvTokens *tokens, const MvResultColumn *column) {
+  if (column->alias) return column->alias;
+  const MvExpr *bare = mv_without_collate(column->expr);
+  return bare->kind == MV_EXPR_COLUMN ? bare->name
+                                      : mv_tokens_text(ctx, tokens, column->first, column->end);
+}
+
+const char *mv_expr_string(MvCtx *ctx, const MvTokens *tokens, const MvExpr *expr) {
+  const MvToken *token = &tokens->items[expr->first];
+  return expr->kind == MV_EXPR_LITERAL && token->kind == MV_TOKEN_STRING ? mv_token_name(ctx, token)
+                                                                         : "";
+}
+
+void mv_edit_where(MvCtx *ctx, MvEdits *edits, const MvCore *core, const char *condition) {
+  MvSpan where = core->where_clause;
+  if (core->where) mv_edit(ctx, edits, where.first + 1, where.first + 1, " (");
+  mv_edit(ctx, edits, where.end, where.end,
+          mv_format(ctx, core->where ? ") AND %s " : " WHERE %s ", condition));
 }
 
 bool mv_expr_is_aggregate(const MvExpr *expr, const MvNames *aggregates) {
@@ -4931,14 +5122,14 @@ static int column_at_position(const MvCore *core, int64_t position) {
 MvGroupTerm mv_group_term(const MvTokens *tokens, const MvCore *core, int index,
                           MvHasColumn *has_column, void *data) {
   const MvExpr *term = core->group.items[index];
-  const MvExpr *bare = term;
-  while (bare->kind == MV_EXPR_COLLATE) bare = bare->operands.items[0];
+  const MvExpr *bare = mv_without_collate(term);
   int64_t position = 0;
   bool by_position = read_position(tokens, bare, &position);
   int column = by_position ? column_at_position(core, position)
                            : mv_expr_alias(core, bare, has_column, data);
-  if (column < 0) return (MvGroupTerm){by_position ? NULL : term, -1, NULL};
-  return (MvGroupTerm){core->columns[column].expr, column, bare == term ? NULL : term->name};
+  if (column < 0 && !by_position) return (MvGroupTerm){term, -1};
+  return (MvGroupTerm){column < 0 ? NULL : core->columns[column].expr, column,
+                       bare == term ? NULL : term->name, by_position ? position : 0};
 }
 /************** src/query/grouping.c **************/
 
@@ -4970,17 +5161,15 @@ MV_PRIVATE MvTerm mv_outer_term(MvCtx *ctx, const MvBlock *block, const MvExpr *
 
 MV_PRIVATE MvTerm mv_column_term(MvCtx *ctx, const MvBlock *block, const MvPart *part, int column);
 
-/* The position of the part's column, or MV_ROWID; -1 if it has none of that name. */
-MV_PRIVATE int mv_part_column(const MvBlock *block, const MvPart *part, const char *name);
-
-MV_PRIVATE int mv_part_width(const MvBlock *block, const MvPart *part);
-
 /* The earlier FROM item with which USING or NATURAL joins this column of the item at `position`, or
  * NULL. */
 MV_PRIVATE const MvPart *mv_joined_by_name(const MvBlock *block, int position, const char *name);
 
 /* The FROM item that a COLUMN expression names, or NULL, and that column. */
 MV_PRIVATE const MvPart *mv_resolve_column(const MvBlock *block, const MvExpr *expr, int *column);
+
+/* Whether the name could mean anything of the block's own, so that it cannot be an outer column. */
+MV_PRIVATE bool mv_may_be_own(const MvBlock *block, const MvExpr *expr);
 
 /* The result column that `expr` names by its alias where no real column has that name, or NULL. */
 MV_PRIVATE const MvExpr *mv_aliased_expr(const MvBlock *block, const MvExpr *expr);
@@ -5070,8 +5259,7 @@ static bool carries_more_than_value(const MvExpr *expr) {
 /* MV_AFFINITY_NONE stands for two things. A table's untyped column resists conversion to text in a
  * comparison, while a computed value, for which this is true, does not. */
 static bool lacks_affinity(MvCtx *ctx, const MvBlock *block, const MvTerm *term) {
-  const MvExpr *expr = term->expr;
-  while (expr && expr->kind == MV_EXPR_COLLATE) expr = expr->operands.items[0];
+  const MvExpr *expr = mv_without_collate(term->expr);
   if (expr && expr->kind != MV_EXPR_COLUMN) return expr->kind != MV_EXPR_CAST;
   int column = term->column;
   const MvPart *part = expr ? mv_resolve_column(block, expr, &column) : term->part;
@@ -5196,8 +5384,7 @@ static void project_clauses(const GroupReader *reader, MvEdits *edits) {
     mv_edit(reader->ctx, edits, core->having_clause.first, core->having_clause.first + 1, "WHERE");
   for (int i = 0; i < core->expressions.count; i++) {
     const MvExpr *expr = core->expressions.items[i];
-    const MvExpr *bare = expr;
-    while (bare->kind == MV_EXPR_COLLATE) bare = bare->operands.items[0];
+    const MvExpr *bare = mv_without_collate(expr);
     if (expr->first >= core->having_clause.first &&
         !(expr->first >= core->end && aliased_expr(reader, bare)))
       project(reader, expr, true, true, edits);
@@ -5501,15 +5688,6 @@ typedef struct MvStatementText {
   MvLineage **resolved; /* by MvSelect.index */
 } MvStatementText;
 
-/* One item of FROM. Joins in parentheses are flattened. */
-typedef struct MvFromItem {
-  const MvSource *source;
-  const char *name; /* by which columns are qualified, or NULL */
-  MvNames columns;
-  MvObject object;        /* MV_OBJECT_NONE for a subquery or a CTE */
-  const MvLineage *inner; /* of a subquery, CTE or plain view; NULL for a CTE inside itself */
-} MvFromItem;
-
 /* An expression, or a column of a FROM item, or an expression that is such a column. */
 typedef struct MvOrigin {
   const MvExpr *expr;     /* NULL for a column that a star stands for */
@@ -5520,10 +5698,10 @@ typedef struct MvOrigin {
 typedef struct MvBranch {
   const MvStatementText *text;
   const MvCore *core;
-  MvFromItem *items;
-  int item_count;
+  MvScope scope;
   MvOrigin *outputs; /* none for VALUES */
   int output_count;
+  MvNames names;
   bool has_aggregate;
   bool has_unknown_columns; /* so `outputs` and origins are only a best guess */
   bool merges_columns;      /* a RIGHT or FULL join can make one column of two */
@@ -5599,12 +5777,15 @@ typedef struct MvFunctions {
   int count;
 } MvFunctions;
 
+/* Adds the names of the aggregates that the text calls, and of the functions that the host defines.
+ */
+MV_PRIVATE void mv_note_functions(MvCtx *ctx, const char *sql, MvNames *aggregates,
+                                  MvNames *overridden);
+
 /* The functions that the text itself may call, by name or through an operator such as LIKE. */
 MV_PRIVATE MvFunctions mv_functions_called(MvCtx *ctx, const char *sql);
 
 #endif
-
-#include <stdlib.h>
 
 typedef struct Resolver {
   MvCtx *ctx;
@@ -5623,11 +5804,7 @@ static const MvLineage *resolve_text(Resolver *resolver, const char *sql, const 
   if (!text || !parsed) return NULL;
   text->parsed = parsed;
   text->resolved = mv_alloc(ctx, sizeof *text->resolved * (size_t)parsed->select_count);
-  MvFunctions functions = mv_functions_called(ctx, sql);
-  for (int i = 0; i < functions.count; i++) {
-    if (functions.items[i].aggregate) mv_names_add(ctx, &text->aggregates, functions.items[i].name);
-    if (!functions.items[i].builtin) mv_names_add(ctx, &text->overridden, functions.items[i].name);
-  }
+  mv_note_functions(ctx, sql, &text->aggregates, &text->overridden);
   return resolve_select(resolver, text, parsed->select, place);
 }
 
@@ -5666,6 +5843,7 @@ static void resolve_named_item(Resolver *resolver, MvFromItem *item) {
   /* Asking SQLite leaves out the hidden columns of a virtual table, as a star does. */
   const char *name = mv_object_sql(ctx, &item->object);
   if (item->object.kind == MV_OBJECT_TABLE) {
+    item->has_rowid = true;
     item->columns = mv_query_names(ctx, mv_format(ctx, "SELECT * FROM %s", name));
     return;
   }
@@ -5709,76 +5887,20 @@ static void add_items(Resolver *resolver, const MvLineage *owner, MvBranch *bran
     MvFromItem item = resolve_item(resolver, owner, source);
     branch->has_unknown_columns |=
         item.columns.count == 0 || (item.inner && item.inner->branches[0].has_unknown_columns);
-    MV_APPEND(resolver->ctx, branch->items, branch->item_count, item);
+    MV_APPEND(resolver->ctx, branch->scope.items, branch->scope.count, item);
   }
-}
-
-static bool is_rowid_name(const char *name) {
-  return mv_same_name(name, "rowid") || mv_same_name(name, "_rowid_") || mv_same_name(name, "oid");
 }
 
 MvOrigin mv_origin(const MvBranch *branch, const MvExpr *expr) {
-  MvOrigin origin = {expr};
-  for (int i = 0; i < branch->item_count && expr->kind == MV_EXPR_COLUMN; i++) {
-    const MvFromItem *item = &branch->items[i];
-    if (expr->qualifier && !mv_same_name(expr->qualifier, item->name)) continue;
-    if (expr->schema && !mv_same_name(expr->schema, item->object.schema)) continue;
-    int column = mv_names_find(&item->columns, expr->name);
-    if (column >= 0) return (MvOrigin){expr, item, column};
-    if (is_rowid_name(expr->name) && item->object.kind == MV_OBJECT_TABLE &&
-        (expr->qualifier || branch->item_count == 1))
-      origin = (MvOrigin){expr, item, -1};
-  }
-  return origin;
+  if (expr->kind != MV_EXPR_COLUMN) return (MvOrigin){expr};
+  MvScopeColumn found = mv_scope_find(&branch->scope, expr);
+  return found.item < 0 ? (MvOrigin){expr}
+                        : (MvOrigin){expr, &branch->scope.items[found.item], found.column};
 }
 
-/* A bare star gives a column of USING or NATURAL only for the left side. */
-static bool is_join_column(const MvBranch *branch, const MvFromItem *item, const char *name) {
-  if (mv_names_find(&item->source->using_columns, name) >= 0) return true;
-  for (const MvFromItem *left = branch->items; item->source->natural && left < item; left++)
-    if (mv_names_find(&left->columns, name) >= 0) return true;
-  return false;
-}
-
-static void add_star_origins(MvCtx *ctx, MvBranch *branch, const char *table) {
-  for (int i = 0; i < branch->item_count; i++) {
-    const MvFromItem *item = &branch->items[i];
-    if (table && !mv_same_name(table, item->name)) continue;
-    for (int j = 0; j < item->columns.count; j++)
-      if (table || !is_join_column(branch, item, item->columns.items[j]))
-        MV_APPEND(ctx, branch->outputs, branch->output_count, (MvOrigin){NULL, item, j});
-  }
-}
-
-/* The result column whose expression this is, or NULL. */
-static const MvResultColumn *written_column(const MvCore *core, const MvExpr *expr) {
-  for (int i = 0; expr && i < core->column_count; i++)
-    if (core->columns[i].expr == expr) return &core->columns[i];
-  return NULL;
-}
-
-static const MvExpr *without_collate(const MvExpr *expr) {
-  while (expr && expr->kind == MV_EXPR_COLLATE) expr = expr->operands.items[0];
-  return expr;
-}
-
-static const char *origin_name(MvCtx *ctx, const MvBranch *branch, const MvOrigin *output) {
-  const MvResultColumn *column = written_column(branch->core, output->expr);
-  if (!column) return output->item->columns.items[output->column];
-  if (column->alias) return column->alias;
-  const MvExpr *bare = without_collate(column->expr);
-  if (bare->kind == MV_EXPR_COLUMN) return bare->name;
-  return mv_tokens_text(ctx, &branch->text->parsed->tokens, column->first, column->end);
-}
-
-static MvNames output_names(MvCtx *ctx, const MvBranch *branch) {
-  MvNames names = {0};
-  const MvExpr *row = branch->core->rows.count ? branch->core->rows.items[0] : NULL;
-  for (int i = 0; row && i < row->operands.count; i++)
-    MV_APPEND(ctx, names.items, names.count, mv_format(ctx, "column%d", i + 1));
-  for (int i = 0; i < branch->output_count; i++)
-    MV_APPEND(ctx, names.items, names.count, origin_name(ctx, branch, &branch->outputs[i]));
-  return names;
+static void add_output(MvCtx *ctx, MvBranch *branch, MvOrigin origin, const char *name) {
+  MV_APPEND(ctx, branch->outputs, branch->output_count, origin);
+  MV_APPEND(ctx, branch->names.items, branch->names.count, name);
 }
 
 static void resolve_branch(Resolver *resolver, const MvLineage *owner, MvBranch *branch) {
@@ -5788,10 +5910,16 @@ static void resolve_branch(Resolver *resolver, const MvLineage *owner, MvBranch 
   for (int i = 0; i < core->column_count; i++) {
     const MvResultColumn *column = &core->columns[i];
     if (column->expr)
-      MV_APPEND(ctx, branch->outputs, branch->output_count, mv_origin(branch, column->expr));
-    else
-      add_star_origins(ctx, branch, column->star_table);
+      add_output(ctx, branch, mv_origin(branch, column->expr),
+                 mv_result_name(ctx, &owner->text->parsed->tokens, column));
+    for (MvScopeColumn at = {0, -1}; !column->expr && branch->scope.items &&
+                                     mv_scope_next(&branch->scope, column->star_table, &at);) {
+      const MvFromItem *item = &branch->scope.items[at.item];
+      add_output(ctx, branch, (MvOrigin){NULL, item, at.column}, item->columns.items[at.column]);
+    }
   }
+  for (int i = 0; core->rows.count > 0 && i < core->rows.items[0]->operands.count; i++)
+    MV_APPEND(ctx, branch->names.items, branch->names.count, mv_format(ctx, "column%d", i + 1));
   for (int i = 0; i < core->calls.count; i++)
     branch->has_aggregate |= mv_expr_is_aggregate(core->calls.items[i], &owner->text->aggregates);
 }
@@ -5816,7 +5944,7 @@ static const MvLineage *resolve_select(Resolver *resolver, const MvStatementText
   for (int i = 0; i < select->core_count && mv_ok(ctx); i++) {
     branches[i] = (MvBranch){text, select->cores[i]};
     resolve_branch(resolver, lineage, &branches[i]);
-    if (i == 0) lineage->names = output_names(ctx, branches);
+    if (i == 0) lineage->names = branches->names;
   }
   resolver->depth--;
   lineage->complete = true;
@@ -5851,23 +5979,22 @@ static bool branch_has_column(void *branch, const MvCore *core, const char *name
 
 static MvOrigin group_origin(const MvBranch *branch, int term) {
   const MvTokens *tokens = &branch->text->parsed->tokens;
-  const MvCore *core = branch->core;
-  const MvExpr *expr = mv_group_term(tokens, core, term, branch_has_column, (void *)branch).expr;
-  if (expr) return mv_origin(branch, without_collate(expr));
-  /* A position at or after a star. */
-  long position = strtol(tokens->items[core->group.items[term]->first].text, NULL, 10);
-  return position >= 1 && position <= branch->output_count ? branch->outputs[position - 1]
-                                                           : (MvOrigin){0};
+  MvGroupTerm written =
+      mv_group_term(tokens, branch->core, term, branch_has_column, (void *)branch);
+  if (written.expr) return mv_origin(branch, mv_without_collate(written.expr));
+  return written.position >= 1 && written.position <= branch->output_count
+             ? branch->outputs[written.position - 1]
+             : (MvOrigin){0};
 }
 
 bool mv_is_group_term(const MvBranch *branch, int output, int term) {
   if (output >= branch->output_count) return false;
   MvOrigin grouped = group_origin(branch, term);
   MvOrigin selected = branch->outputs[output];
-  if (selected.expr) selected = mv_origin(branch, without_collate(selected.expr));
+  if (selected.expr) selected = mv_origin(branch, mv_without_collate(selected.expr));
   return same_item_column(grouped, selected) ||
          (grouped.expr && selected.expr &&
-          mv_same_expression(branch, without_collate(grouped.expr), selected.expr));
+          mv_same_expression(branch, mv_without_collate(grouped.expr), selected.expr));
 }
 
 bool mv_is_grouped_by(const MvBranch *branch, int output) {
@@ -5928,13 +6055,30 @@ static bool is_masked_column(MvCtx *ctx, const MvObject *table, const char *colu
   return mv_tried(ctx, &trial) && !has_row;
 }
 
+/* A result that is still a column bears its name, so one statement clears most tables. */
+static bool keep_their_names(MvCtx *ctx, const MvObject *table, const MvNames *columns) {
+  MvCtx trial = mv_child(ctx);
+  sqlite3_stmt *stmt =
+      mv_compile(&trial, mv_format(&trial, "SELECT %s FROM %s AS t",
+                                   mv_names_join(&trial, columns, "t.\"%w\"", ", "),
+                                   mv_object_sql(&trial, table)));
+  bool kept = true;
+  for (int i = 0; stmt && i < columns->count; i++)
+    kept &= mv_same_text(sqlite3_column_name(stmt, i), columns->items[i]);
+  return mv_tried(ctx, &trial) && kept;
+}
+
 static void refuse_masked_columns(MvCtx *ctx, const MvObject *table, const ColumnDemand *demand) {
   MvNames columns = mv_column_names(ctx, table);
-  for (int i = 0; i < columns.count && mv_ok(ctx); i++)
-    if ((demand->all || mv_names_search(&demand->mentioned, columns.items[i])) &&
-        is_masked_column(ctx, table, columns.items[i]))
+  MvNames used = {0};
+  for (int i = 0; i < columns.count; i++)
+    if (demand->all || mv_names_search(&demand->mentioned, columns.items[i]))
+      MV_APPEND(ctx, used.items, used.count, columns.items[i]);
+  if (used.count == 0 || keep_their_names(ctx, table, &used)) return;
+  for (int i = 0; i < used.count && mv_ok(ctx); i++)
+    if (is_masked_column(ctx, table, used.items[i]))
       mv_fail_code(ctx, SQLITE_AUTH, "the authorizer hides the column %s.%s" MASKING_ADVICE,
-                   mv_object_label(ctx, table), columns.items[i]);
+                   mv_object_label(ctx, table), used.items[i]);
 }
 
 /* SQLite does not look at the arguments of a call that it ignores, so a bad one compiles. */
@@ -7045,12 +7189,10 @@ static MvRelation *build_relation(TreeBuilder *builder, const MvParsed *parsed,
 static MvRelation *build_query(TreeBuilder *builder, const char *sql) {
   MvCtx *ctx = builder->ctx;
   const MvParsed *parsed = mv_ok(ctx) ? mv_parse(ctx, sql) : NULL;
-  MvFunctions functions = mv_functions_called(ctx, sql);
-  for (int i = 0; i < functions.count; i++) {
-    if (!functions.items[i].aggregate) continue;
-    mv_names_add(ctx, &builder->tree->aggregates, functions.items[i].name);
-    builder->tree->overrides |= !functions.items[i].builtin;
-  }
+  MvTree *tree = builder->tree;
+  mv_note_functions(ctx, sql, &tree->aggregates, &tree->overridden);
+  for (int i = 0; i < tree->overridden.count; i++)
+    tree->overrides |= mv_names_find(&tree->aggregates, tree->overridden.items[i]) >= 0;
   return parsed ? build_relation(builder, parsed, parsed->select, NULL, (MvNames){0}) : NULL;
 }
 
@@ -7065,12 +7207,27 @@ static int add_base_table(TreeBuilder *builder, const MvObject *object) {
   return mv_ok(ctx) ? tree->table_count - 1 : -1;
 }
 
+/* None if they depend on a star. */
+static MvNames written_names(MvCtx *ctx, const MvTokens *tokens, const MvCte *cte) {
+  const MvCore *core = cte->select->cores[0];
+  MvNames names = cte->columns;
+  for (int i = 0; cte->columns.count == 0 && i < core->column_count; i++) {
+    if (!core->columns[i].expr) return (MvNames){0};
+    MV_APPEND(ctx, names.items, names.count, mv_result_name(ctx, tokens, &core->columns[i]));
+  }
+  return names;
+}
+
 static void resolve_name(TreeBuilder *builder, const MvParsed *parsed, MvPart *part,
                          const MvBlock *outer) {
   MvCtx *ctx = builder->ctx;
   const MvTableRef *name = part->name;
+  if (name->cte && name->cte->select == name->select) {
+    builder->tree->recursive = true;
+    part->columns = written_names(ctx, &parsed->tokens, name->cte);
+    return;
+  }
   if (name->cte) {
-    if (name->cte->recursive) mv_fail(ctx, "it has a recursive CTE");
     part->relation = build_relation(builder, parsed, name->cte->select, outer, name->cte->columns);
     return;
   }
@@ -7082,7 +7239,7 @@ static void resolve_name(TreeBuilder *builder, const MvParsed *parsed, MvPart *p
   else if (object.kind == MV_OBJECT_TABLE)
     part->table = add_base_table(builder, &object);
   else if (mv_is_pure_function_table(&object))
-    part->function_columns = mv_function_columns(&object);
+    part->columns = mv_function_columns(&object);
   else
     mv_fail(ctx, "it reads the %s table '%s'",
             object.kind == MV_OBJECT_NONE ? "missing" : "virtual", object.name);
@@ -7111,12 +7268,36 @@ static MvPart *add_part(TreeBuilder *builder, MvRelation *relation, const MvTabl
   return mv_ok(ctx) ? part : NULL;
 }
 
+static MvNames column_names(MvCtx *ctx, const MvRelation *relation) {
+  MvNames names = {0};
+  for (int i = 0; i < relation->columns.count; i++)
+    MV_APPEND(ctx, names.items, names.count, relation->columns.items[i].name);
+  return names;
+}
+
 static void finish_part(MvRelation *relation, MvBlock *block, MvPart *part) {
   part->tables = part->relation     ? part->relation->tables
-                 : part->table >= 0 ? (MvTableSet)1 << part->table
+                 : part->table >= 0 ? (MvTableSet)1 << (part->table % MV_MOST_TABLES)
                                     : 0;
   relation->tables |= part->tables;
   if (block) block->tables |= part->tables;
+}
+
+static void add_from_item(TreeBuilder *builder, MvBlock *block, MvPart *part) {
+  MvCtx *ctx = builder->ctx;
+  const MvBaseTable *table = part->table >= 0 ? &builder->tree->tables[part->table] : NULL;
+  MvNames *names = &part->columns;
+  for (int i = 0; table && i < table->shape.count; i++)
+    MV_APPEND(ctx, names->items, names->count, table->shape.columns[i].name);
+  if (part->relation) *names = column_names(ctx, part->relation);
+  MV_APPEND(ctx, block->from.items, block->from.count, part);
+  if (mv_ok(ctx))
+    MV_APPEND(ctx, block->scope.items, block->scope.count,
+              (MvFromItem){part->source,
+                           part->alias,
+                           *names,
+                           {.schema = "main"},
+                           table && table->rowid_column != -1});
 }
 
 static void add_sources(TreeBuilder *builder, const MvParsed *parsed, MvRelation *relation,
@@ -7135,7 +7316,7 @@ static void add_sources(TreeBuilder *builder, const MvParsed *parsed, MvRelation
     for (int j = 0; j < block->from.count; j++)
       block->understood &= !mv_same_name(block->from.items[j]->alias, part->alias);
     finish_part(relation, block, part);
-    MV_APPEND(builder->ctx, block->from.items, block->from.count, part);
+    add_from_item(builder, block, part);
   }
 }
 
@@ -7191,10 +7372,16 @@ static MvRelation *build_relation(TreeBuilder *builder, const MvParsed *parsed,
   return mv_ok(ctx) ? relation : NULL;
 }
 
-const MvTree *mv_tree(MvCtx *ctx, const char *sql) {
+const MvTree *mv_any_tree(MvCtx *ctx, const char *sql) {
   TreeBuilder builder = {ctx, mv_alloc(ctx, sizeof(MvTree))};
   if (builder.tree) builder.tree->root = build_query(&builder, sql);
   return mv_ok(ctx) ? builder.tree : NULL;
+}
+
+const MvTree *mv_tree(MvCtx *ctx, const char *sql) {
+  const MvTree *tree = mv_any_tree(ctx, sql);
+  if (tree && tree->recursive) mv_fail(ctx, "it has a recursive CTE");
+  return mv_ok(ctx) ? tree : NULL;
 }
 
 static const MvSelect *select_behind_star(const MvSelect *select) {
@@ -7241,11 +7428,7 @@ static void edit_block(MvCtx *ctx, MvEdits *edits, const MvBlock *block, MvRewri
       edit_part(ctx, edits, lists[i]->items[j],
                 rewrite.parts ? rewrite.parts[lists[i]->items[j]->index] : NULL);
   const MvCore *core = block->core;
-  MvSpan where = core->where_clause;
-  if (rewrite.condition && core->where) mv_edit(ctx, edits, where.first + 1, where.first + 1, " (");
-  if (rewrite.condition)
-    mv_edit(ctx, edits, where.end, where.end,
-            mv_format(ctx, core->where ? ") AND %s " : " WHERE %s ", rewrite.condition));
+  if (rewrite.condition) mv_edit_where(ctx, edits, core, rewrite.condition);
   if (rewrite.column)
     mv_edit(ctx, edits, core->column_list.end, core->column_list.end,
             mv_format(ctx, ", %s ", rewrite.column));
@@ -7302,9 +7485,7 @@ const char *mv_relation_sql(MvCtx *ctx, const MvRelation *relation, const char *
 }
 
 const char *mv_relation_named(MvCtx *ctx, const MvRelation *relation, const char *sql) {
-  MvNames names = {0};
-  for (int i = 0; i < relation->columns.count; i++)
-    MV_APPEND(ctx, names.items, names.count, relation->columns.items[i].name);
+  MvNames names = column_names(ctx, relation);
   return with_names(ctx, &names, sql);
 }
 
@@ -7573,6 +7754,46 @@ MvIndex mv_index(MvCtx *ctx, const char *name, const char *sql) {
   }
   mv_release(ctx, stmt);
   return mv_ok(ctx) ? index : (MvIndex){0};
+}
+/************** src/query/scope.c **************/
+
+bool mv_is_rowid_name(const char *name) {
+  return mv_same_name(name, "rowid") || mv_same_name(name, "_rowid_") || mv_same_name(name, "oid");
+}
+
+MvScopeColumn mv_scope_find(const MvScope *scope, const MvExpr *expr) {
+  int by_rowid = -1;
+  for (int i = 0; i < scope->count; i++) {
+    const MvFromItem *item = &scope->items[i];
+    if (expr->qualifier && !mv_same_name(expr->qualifier, item->name)) continue;
+    if (expr->schema && !mv_same_name(expr->schema, item->object.schema)) continue;
+    int column = mv_names_find(&item->columns, expr->name);
+    if (column >= 0) return (MvScopeColumn){i, column};
+    if (item->has_rowid && mv_is_rowid_name(expr->name) && (expr->qualifier || scope->count == 1))
+      by_rowid = i;
+  }
+  return (MvScopeColumn){by_rowid, -1};
+}
+
+int mv_scope_joined(const MvScope *scope, int item, const char *name) {
+  const MvSource *source = scope->items[item].source;
+  bool listed = mv_names_find(&source->using_columns, name) >= 0;
+  for (int i = 0; i < item && (listed || source->natural); i++)
+    if (mv_names_find(&scope->items[i].columns, name) >= 0 ||
+        (listed && scope->items[i].columns.count == 0))
+      return i;
+  return -1;
+}
+
+bool mv_scope_next(const MvScope *scope, const char *table, MvScopeColumn *at) {
+  for (; at->item < scope->count; at->item++, at->column = -1) {
+    const MvFromItem *item = &scope->items[at->item];
+    while (++at->column < item->columns.count)
+      if (table ? mv_same_name(table, item->name)
+                : mv_scope_joined(scope, at->item, item->columns.items[at->column]) < 0)
+        return true;
+  }
+  return false;
 }
 /************** src/query/stored.c **************/
 
@@ -7915,60 +8136,30 @@ static const MvBaseTable *table_of(const MvBlock *block, const MvPart *part) {
   return &block->relation->tree->tables[part->table];
 }
 
-int mv_part_width(const MvBlock *block, const MvPart *part) {
-  return part->relation     ? part->relation->columns.count
-         : part->table >= 0 ? table_of(block, part)->shape.count
-                            : part->function_columns.count;
-}
-
-static const char *column_name_of(const MvBlock *block, const MvPart *part, int column) {
-  if (part->relation) return part->relation->columns.items[column].name;
-  if (part->table < 0) return part->function_columns.items[column];
-  const MvShape *shape = &table_of(block, part)->shape;
-  return column == MV_ROWID ? mv_shape_rowid(shape) : shape->columns[column].name;
-}
-
-int mv_part_column(const MvBlock *block, const MvPart *part, const char *name) {
-  static const char *const rowids[] = {"rowid", "_rowid_", "oid"};
-  for (int i = 0; i < mv_part_width(block, part); i++)
-    if (mv_same_name(column_name_of(block, part, i), name)) return i;
-  return part->table >= 0 && MV_IS_ONE_OF(name, rowids) ? table_of(block, part)->rowid_column : -1;
-}
-
 const MvPart *mv_joined_by_name(const MvBlock *block, int position, const char *name) {
-  const MvSource *source = block->from.items[position]->source;
-  if (!source->natural && mv_names_find(&source->using_columns, name) < 0) return NULL;
-  for (int i = 0; i < position; i++) {
-    const MvPart *earlier = block->from.items[i];
-    if (mv_part_width(block, earlier) == 0) return NULL;
-    int column = mv_part_column(block, earlier, name);
-    if (column >= 0 && mv_same_name(column_name_of(block, earlier, column), name)) return earlier;
-  }
-  return NULL;
+  int earlier = mv_scope_joined(&block->scope, position, name);
+  for (int i = 0; i <= earlier; i++)
+    if (block->from.items[i]->columns.count == 0) return NULL;
+  return earlier < 0 ? NULL : block->from.items[earlier];
 }
 
 const MvPart *mv_resolve_column(const MvBlock *block, const MvExpr *expr, int *column) {
-  const MvPart *by_rowid = NULL;
-  for (int i = 0; i < block->from.count && block->understood; i++) {
-    const MvPart *part = block->from.items[i];
-    if (expr->qualifier && !mv_same_name(expr->qualifier, part->alias)) continue;
-    *column = mv_part_column(block, part, expr->name);
-    if (*column >= 0 && mv_same_name(column_name_of(block, part, *column), expr->name)) return part;
-    if (*column != -1 && (expr->qualifier || block->from.count == 1)) by_rowid = part;
-  }
-  *column = by_rowid ? table_of(block, by_rowid)->rowid_column : -1;
-  return by_rowid;
+  MvScopeColumn found = mv_scope_find(&block->scope, expr);
+  *column = -1;
+  if (found.item < 0 || !block->understood) return NULL;
+  const MvPart *part = block->from.items[found.item];
+  *column = found.column < 0 ? table_of(block, part)->rowid_column : found.column;
+  return part;
 }
 
 static bool may_have_column(const MvBlock *block, const MvPart *part, const char *name) {
-  static const char *const hidden[] = {"json", "root",  "start",   "stop",
-                                       "step", "rowid", "_rowid_", "oid"};
-  return mv_part_width(block, part) == 0 || mv_part_column(block, part, name) != -1 ||
-         (!mv_stands_alone(part) && MV_IS_ONE_OF(name, hidden));
+  static const char *const hidden[] = {"json", "root", "start", "stop", "step"};
+  if (part->columns.count == 0 || mv_names_find(&part->columns, name) >= 0) return true;
+  if (!mv_stands_alone(part)) return mv_is_rowid_name(name) || MV_IS_ONE_OF(name, hidden);
+  return part->table >= 0 && mv_is_rowid_name(name) && table_of(block, part)->rowid_column != -1;
 }
 
-/* Whether the name could mean anything of the block's own, so that it cannot be an outer column. */
-static bool may_be_own(const MvBlock *block, const MvExpr *expr) {
+bool mv_may_be_own(const MvBlock *block, const MvExpr *expr) {
   for (int i = 0; i < block->from.count; i++) {
     const MvPart *part = block->from.items[i];
     if (expr->qualifier ? mv_same_name(expr->qualifier, part->alias)
@@ -7993,7 +8184,8 @@ MvTerm mv_column_term(MvCtx *ctx, const MvBlock *block, const MvPart *part, int 
                     .never_number = declared->affinity == MV_AFFINITY_TEXT};
   }
   term.expr = NULL;
-  term.name = column_name_of(block, part, column);
+  term.name = column == MV_ROWID ? mv_shape_rowid(&table_of(block, part)->shape)
+                                 : part->columns.items[column];
   term.sql = mv_format(ctx, "\"%w\".\"%w\"", part->alias, term.name);
   term.part = part;
   term.column = column;
@@ -8057,11 +8249,11 @@ static MvTerm read_term(MvCtx *ctx, const MvBlock *block, const MvBlock *inner,
     bool is_local = !at->select && !at->table && !mv_expr_is_window_call(at) &&
                     !mv_expr_is_aggregate(at, &block->relation->tree->aggregates);
     int column = -1;
-    const MvPart *part = at->kind == MV_EXPR_COLUMN && !(inner && may_be_own(inner, at))
+    const MvPart *part = at->kind == MV_EXPR_COLUMN && !(inner && mv_may_be_own(inner, at))
                              ? mv_resolve_column(block, at, &column)
                              : NULL;
     if (!is_local || (at->kind == MV_EXPR_COLUMN && !part &&
-                      (inner || may_be_own(block, at) || !is_truth_word(tokens, at))))
+                      (inner || mv_may_be_own(block, at) || !is_truth_word(tokens, at))))
       return (MvTerm){expr, .column = -1, .collation = term.collation, .affinity = term.affinity,
                       .never_number = term.never_number};
     if (!part) continue;
@@ -8116,22 +8308,12 @@ int mv_terms_find(const MvBlock *block, const MvTerms *terms, const MvTerm *term
 static bool expand_star(MvCtx *ctx, MvBlock *block, const char *table) {
   for (int i = 0; i < block->from.count; i++) {
     const MvPart *part = block->from.items[i];
-    if (table && !mv_same_name(table, part->alias)) continue;
-    if (mv_part_width(block, part) == 0) return false;
-    for (int j = 0; j < mv_part_width(block, part); j++)
-      if (table || !mv_joined_by_name(block, i, column_name_of(block, part, j)))
-        MV_APPEND(ctx, block->outputs.items, block->outputs.count,
-                  mv_column_term(ctx, block, part, j));
+    if (part->columns.count == 0 && (!table || mv_same_name(table, part->alias))) return false;
   }
+  for (MvScopeColumn at = {0, -1}; mv_scope_next(&block->scope, table, &at);)
+    MV_APPEND(ctx, block->outputs.items, block->outputs.count,
+              mv_column_term(ctx, block, block->from.items[at.item], at.column));
   return block->understood;
-}
-
-static const char *output_name(MvCtx *ctx, const MvBlock *block, const MvResultColumn *column) {
-  const MvExpr *expr = column->expr;
-  while (expr->kind == MV_EXPR_COLLATE) expr = expr->operands.items[0];
-  if (column->alias || expr->kind == MV_EXPR_COLUMN)
-    return column->alias ? column->alias : expr->name;
-  return mv_tokens_text(ctx, block->relation->tokens, column->first, column->end);
 }
 
 static void read_outputs(MvCtx *ctx, MvBlock *block) {
@@ -8143,7 +8325,7 @@ static void read_outputs(MvCtx *ctx, MvBlock *block) {
       continue;
     }
     MvTerm term = mv_term(ctx, block, column->expr);
-    term.name = output_name(ctx, block, column);
+    term.name = mv_result_name(ctx, block->relation->tokens, column);
     MV_APPEND(ctx, block->outputs.items, block->outputs.count, term);
   }
   if (!known) block->outputs.count = 0;
@@ -8162,23 +8344,11 @@ const MvExpr *mv_aliased_expr(const MvBlock *block, const MvExpr *expr) {
   return column < 0 ? NULL : block->core->columns[column].expr;
 }
 
-/* The result column that a plain number in GROUP BY stands for, also after a star; or NULL. */
-static const MvTerm *output_at_position(const MvBlock *block, const MvExpr *expr) {
-  const MvToken *token = &block->relation->tokens->items[expr->first];
-  int position = 0;
-  for (int i = 0; expr->kind == MV_EXPR_LITERAL && i < token->size; i++) {
-    if (!mv_is_digit(token->text[i]) || position > block->outputs.count) return NULL;
-    position = position * 10 + token->text[i] - '0';
-  }
-  return position > 0 && position <= block->outputs.count ? &block->outputs.items[position - 1]
-                                                          : NULL;
-}
-
 static MvTerm read_group(MvCtx *ctx, MvBlock *block, int index) {
-  const MvTerm *output = output_at_position(block, block->core->group.items[index]);
-  if (output) return *output;
   MvGroupTerm written =
       mv_group_term(block->relation->tokens, block->core, index, block_has_column, block);
+  if (!written.collation && written.position > 0 && written.position <= block->outputs.count)
+    return block->outputs.items[written.position - 1];
   return written.expr && !written.collation ? mv_term(ctx, block, written.expr)
                                             : (MvTerm){.column = -1};
 }
@@ -8517,10 +8687,8 @@ static void add_input_columns(MvCtx *ctx, const char *query, MvNames *names) {
 
 /* SQLite makes up names too: rowid, column1, `a:1` for a second `a`, and text with its comments. */
 static bool may_be_name(MvCtx *ctx, const MvNames *names, const char *word) {
-  static const char *const implicit[] = {"rowid", "_rowid_", "oid"};
   const char *colon = strrchr(word, ':');
-  return mv_names_search(names, word) ||
-         mv_names_find(&(MvNames){(const char **)implicit, MV_COUNT(implicit)}, word) >= 0 ||
+  return mv_names_search(names, word) || mv_is_rowid_name(word) ||
          (mv_has_prefix(word, "column") && mv_is_digit(word[6])) || strstr(word, "/*") ||
          strstr(word, "--") ||
          (colon && mv_names_search(names, mv_copy_bytes(ctx, word, (size_t)(colon - word))));
@@ -8553,6 +8721,14 @@ MvNames mv_unnamed_words(MvCtx *ctx, const char *query) {
 /************** src/query/vet.c **************/
 
 
+/* PRAGMA function_list is slow to compile. A host can add a function unnoticed, so its rows are
+ * kept only for the present call from SQLite. */
+typedef struct FunctionList {
+  MvCtx memory;
+  uint64_t call;
+  MvFunctions overloads;
+} FunctionList;
+
 /* Read from the text, not the compiled program, from which the optimizer may have dropped a call
  * that SQL derived from this text would make. */
 static MvNames called_names(MvCtx *ctx, const char *sql) {
@@ -8572,8 +8748,50 @@ static MvNames called_names(MvCtx *ctx, const char *sql) {
   return names;
 }
 
-/* Merges one row of PRAGMA function_list into what is known of that name. */
-static void add_overload(MvCtx *ctx, MvFunctions *functions, const char *name, sqlite3_stmt *row) {
+static MvFunction read_overload(MvCtx *ctx, sqlite3_stmt *row) {
+  const char *kind = (const char *)sqlite3_column_text(row, 2);
+  if (!kind) mv_fail_memory(ctx);
+  bool scalar = mv_same_text(kind, "s");
+  int arguments = sqlite3_column_int(row, 4);
+  int flags = sqlite3_column_int(row, 5);
+  return (MvFunction){.name = mv_column_word(ctx, row, 0),
+                      .arguments = arguments < 0 ? 2 : arguments,
+                      .builtin = sqlite3_column_int(row, 1),
+                      .aggregate = !scalar,
+                      .deterministic = !scalar || (flags & SQLITE_DETERMINISTIC),
+                      .direct_only = flags & SQLITE_DIRECTONLY,
+                      .innocuous = flags & SQLITE_INNOCUOUS};
+}
+
+static void forget_function_list(void *list) {
+  mv_close(&((FunctionList *)list)->memory);
+}
+
+static MvFunctions listed_overloads(MvCtx *ctx) {
+  static const char key = 0;
+  FunctionList *list = mv_attachment(ctx, &key, sizeof *list, forget_function_list);
+  if (!mv_ok(ctx)) return (MvFunctions){0};
+  if (list->overloads.count > 0 && list->call == ctx->connection->calls) return list->overloads;
+  MvCtx *memory = &list->memory;
+  mv_close(memory);
+  *list = (FunctionList){mv_child(ctx), ctx->connection->calls};
+  /* The pragma itself, since a table in the file could be named pragma_function_list. */
+  sqlite3_stmt *stmt = mv_compile(memory, "PRAGMA function_list");
+  while (mv_step(memory, stmt))
+    MV_APPEND(memory, list->overloads.items, list->overloads.count, read_overload(memory, stmt));
+  mv_release(memory, stmt);
+  if (list->overloads.count == 0)
+    mv_fail_code(
+        memory, SQLITE_AUTH,
+        "cannot vet stored SQL, because PRAGMA function_list returns nothing; allow that pragma");
+  if (mv_ok(memory)) return list->overloads;
+  list->overloads = (MvFunctions){0};
+  mv_join(ctx, memory);
+  return list->overloads;
+}
+
+static void add_overload(MvCtx *ctx, MvFunctions *functions, const char *name,
+                         const MvFunction *overload) {
   int at = 0;
   while (at < functions->count && functions->items[at].name != name) at++;
   if (at == functions->count)
@@ -8582,37 +8800,31 @@ static void add_overload(MvCtx *ctx, MvFunctions *functions, const char *name, s
         (MvFunction){.name = name, .builtin = true, .deterministic = true, .innocuous = true});
   if (at == functions->count) return;
   MvFunction *function = &functions->items[at];
-  bool scalar = mv_same_name(mv_column_word(ctx, row, 2), "s");
-  int flags = sqlite3_column_int(row, 5);
-  int arguments = sqlite3_column_int(row, 4);
-  if (arguments != 0) function->arguments = arguments < 0 ? 2 : arguments;
-  function->builtin &= sqlite3_column_int(row, 1) != 0;
-  function->aggregate |= !scalar;
-  function->deterministic &= !scalar || (flags & SQLITE_DETERMINISTIC);
-  function->direct_only |= (flags & SQLITE_DIRECTONLY) != 0;
-  function->innocuous &= (flags & SQLITE_INNOCUOUS) != 0;
+  if (overload->arguments != 0) function->arguments = overload->arguments;
+  function->builtin &= overload->builtin;
+  function->aggregate |= overload->aggregate;
+  function->deterministic &= overload->deterministic;
+  function->direct_only |= overload->direct_only;
+  function->innocuous &= overload->innocuous;
 }
 
 MvFunctions mv_functions_called(MvCtx *ctx, const char *sql) {
   MvFunctions functions = {0};
   MvNames names = called_names(ctx, sql);
-  if (names.count == 0) return functions;
-  /* The pragma itself, since a table in the file could be named pragma_function_list. */
-  sqlite3_stmt *stmt = mv_compile(ctx, "PRAGMA function_list");
-  bool listed = false;
-  while (mv_step(ctx, stmt)) {
-    const char *name = (const char *)sqlite3_column_text(stmt, 0);
-    int at = name ? mv_names_find(&names, name) : -1;
-    if (!name) mv_fail_memory(ctx);
-    if (at >= 0) add_overload(ctx, &functions, names.items[at], stmt);
-    listed = true;
+  MvFunctions overloads = names.count > 0 ? listed_overloads(ctx) : functions;
+  for (int i = 0; i < overloads.count; i++) {
+    int at = mv_names_find(&names, overloads.items[i].name);
+    if (at >= 0) add_overload(ctx, &functions, names.items[at], &overloads.items[i]);
   }
-  mv_release(ctx, stmt);
-  if (!listed)
-    mv_fail_code(
-        ctx, SQLITE_AUTH,
-        "cannot vet stored SQL, because PRAGMA function_list returns nothing; allow that pragma");
   return functions;
+}
+
+void mv_note_functions(MvCtx *ctx, const char *sql, MvNames *aggregates, MvNames *overridden) {
+  MvFunctions functions = mv_functions_called(ctx, sql);
+  for (int i = 0; i < functions.count; i++) {
+    if (functions.items[i].aggregate) mv_names_add(ctx, aggregates, functions.items[i].name);
+    if (!functions.items[i].builtin) mv_names_add(ctx, overridden, functions.items[i].name);
+  }
 }
 
 static int schema_is_trusted(const MvCtx *ctx) {
@@ -8779,6 +8991,12 @@ bool mv_is_date_function(const char *name) {
   return mv_names_find(&(MvNames){(const char **)names, MV_COUNT(names)}, name) >= 0;
 }
 
+const MvNames *mv_clock_words(void) {
+  static const char *const words[] = {"now", "localtime", "utc", "subsec", "subsecond"};
+  static const MvNames names = {(const char **)words, MV_COUNT(words)};
+  return &names;
+}
+
 /* Whether the call whose "(" is at `open` leaves out the time, which then means now. */
 static bool omits_time(const MvTokens *tokens, int open, bool takes_format) {
   if (mv_token_is(&tokens->items[open + 1], ")")) return true;
@@ -8798,7 +9016,6 @@ typedef struct ClockUse {
 } ClockUse;
 
 static void look_for_volatility(MvCtx *ctx, const char *sql, ClockUse *use) {
-  static const char *const words[] = {"now", "localtime", "utc", "subsec", "subsecond"};
   MvFunctions functions = mv_functions_called(ctx, sql);
   for (int i = 0; i < functions.count && !use->found; i++)
     if (!functions.items[i].deterministic)
@@ -8813,26 +9030,33 @@ static void look_for_volatility(MvCtx *ctx, const char *sql, ClockUse *use) {
       use->calls_date_function = true;
       if (omits_time(&tokens, i + 1, mv_same_name(name, "strftime")))
         use->found = mv_format(ctx, "%s() without a time", name);
-    } else if (!use->clock_word &&
-               mv_names_find(&(MvNames){(const char **)words, MV_COUNT(words)}, name) >= 0) {
+    } else if (!use->clock_word && mv_names_find(mv_clock_words(), name) >= 0) {
       use->clock_word = mv_format(ctx, "%Q", name);
     }
   }
 }
 
-static const void *find_volatile_part(MvCtx *ctx, const char *sql, const void *unused) {
+static const void *find_volatility(MvCtx *ctx, const char *sql, const void *unused) {
   (void)unused;
-  ClockUse use = {0};
-  look_for_volatility(ctx, sql, &use);
+  ClockUse *use = mv_alloc(ctx, sizeof *use);
+  if (!use) return NULL;
+  look_for_volatility(ctx, sql, use);
   MvObjects inputs = mv_all_inputs(ctx, sql);
   for (int i = 0; i < inputs.count; i++)
     if (inputs.items[i].kind == MV_OBJECT_VIEW)
-      look_for_volatility(ctx, mv_view_query(ctx, &inputs.items[i]), &use);
-  return use.found ? use.found : use.calls_date_function ? use.clock_word : NULL;
+      look_for_volatility(ctx, mv_view_query(ctx, &inputs.items[i]), use);
+  if (!use->found && use->calls_date_function) use->found = use->clock_word;
+  return use;
 }
 
 const char *mv_volatile_part(MvCtx *ctx, const char *sql) {
-  return mv_memo(ctx, find_volatile_part, sql, NULL);
+  const ClockUse *use = mv_memo(ctx, find_volatility, sql, NULL);
+  return use ? use->found : NULL;
+}
+
+bool mv_calls_date_function(MvCtx *ctx, const char *sql) {
+  const ClockUse *use = mv_memo(ctx, find_volatility, sql, NULL);
+  return use && use->calls_date_function;
 }
 /************** src/policy/bounds.c **************/
 /************** src/policy/bounds.h **************/
@@ -12206,12 +12430,426 @@ void mv_fail_too_costly(MvCtx *ctx) {
   mv_fail(ctx, "the changes affect so much that a full run is cheaper");
 }
 /************** src/track/clock.c **************/
+/* Each argument of a date function is written out as SQL over one row of one table. Where its value
+ * can come from several places, as from the arms of a UNION or the NULLs of an outer join, it is
+ * written once for each combination of them. */
 /************** src/track/clock.h **************/
-/* A date function reads the clock if the data hands it 'now'. A table that holds such a value can
- * change a query's result without being written. */
+/* A date function reads the clock, or the time zone, if it is handed a word such as 'now'. If the
+ * data can supply that word, a query's result can change without a write. */
 #ifndef MV_TRACK_CLOCK_H
 #define MV_TRACK_CLOCK_H
 
+
+typedef struct MvClockUse {
+  const char *doubt; /* why a date function may get such a word whatever the rows hold, or NULL */
+  /* For each of the tree's tables, a condition on a row `t` that holds if the row can supply such a
+   * word, or NULL if none can. It may fail on a row that the query leaves out. */
+  const char **tests;
+} MvClockUse;
+
+/* For a query in which mv_volatile_part() finds nothing. `tests` is NULL on error. */
+MV_PRIVATE MvClockUse mv_clock_use(MvCtx *ctx, const MvTree *tree);
+
+#endif
+
+
+/* Each level of subqueries can multiply the ways to one value, and a || b || ... has no bound. */
+enum { MOST_CLOCK_STEPS = 20000, MOST_CLOCK_DEPTH = 100, MOST_FORKS = 64 };
+
+/* A place at which a value can come one of `count` ways. */
+typedef struct Fork {
+  const void *place;
+  int count;
+  int taken;
+} Fork;
+
+/* One combination of ways. */
+typedef struct Route {
+  const MvPart *part; /* whose row is `t`, or NULL while the value is a constant */
+  int pick;           /* aggregates and subqueries each pick a row of their own */
+  MvNames functions;  /* the json_each() and the like that it reads, as items of FROM */
+  int recursions;
+} Route;
+
+typedef struct ClockSearch {
+  MvCtx *ctx;
+  const MvTree *tree;
+  MvNames *tests; /* for each table */
+  const char *doubt;
+  bool lost; /* the present argument cannot be followed */
+  Fork forks[MOST_FORKS];
+  int fork_count;
+  Route route;
+  int pick;
+  int steps;
+  int depth;
+} ClockSearch;
+
+/* Where a value stands. If it is the `whole` argument, only whether it is a word matters. */
+typedef struct Site {
+  const MvBlock *block;
+  bool whole;
+} Site;
+
+static const char *value_sql(ClockSearch *search, Site site, const MvExpr *expr);
+
+static const char *lose_value(ClockSearch *search) {
+  search->lost = true;
+  return "NULL";
+}
+
+static int take_fork(ClockSearch *search, const void *place, int count) {
+  for (int i = 0; i < search->fork_count; i++)
+    if (search->forks[i].place == place) return search->forks[i].taken;
+  search->lost |= search->fork_count == MOST_FORKS;
+  if (count > 1 && !search->lost) search->forks[search->fork_count++] = (Fork){place, count};
+  return 0;
+}
+
+static bool next_route(ClockSearch *search) {
+  for (; search->fork_count > 0; search->fork_count--) {
+    Fork *last = &search->forks[search->fork_count - 1];
+    if (++last->taken < last->count) return true;
+  }
+  return false;
+}
+
+/* NULL is no word, but an expression around it could make one of it. */
+static bool takes_null(ClockSearch *search, Site site, const void *place) {
+  return !site.whole && take_fork(search, place, 2) == 1;
+}
+
+static bool calls_builtin(const ClockSearch *search, const MvExpr *expr) {
+  return expr->kind == MV_EXPR_CALL && mv_names_find(&search->tree->overridden, expr->name) < 0;
+}
+
+static const char *literal_text(ClockSearch *search, Site site, const MvExpr *expr) {
+  return mv_expr_string(search->ctx, site.block->relation->tokens, expr);
+}
+
+static bool starts_no_word(const char *text) {
+  return *text && *text < 'A' && *text > 0;
+}
+
+/* Whether it is a format whose first field or character is not a letter. */
+static bool formats_no_word(const char *format) {
+  return *format == '%' ? format[1 + strspn(format + 1, "0123456789+-.")] == 'd'
+                        : starts_no_word(format);
+}
+
+static bool is_never_a_word(ClockSearch *search, Site site, const MvExpr *expr) {
+  static const char *const numeric[] = {"abs",   "avg", "count", "instr", "length",
+                                        "round", "sum", "total", "floor", "ceil"};
+  static const char *const textual[] = {"||", "->", "->>"};
+  if (expr->kind == MV_EXPR_BINARY) return !MV_IS_ONE_OF(expr->name, textual);
+  if (expr->kind == MV_EXPR_UNARY) return *expr->name != '+';
+  if (expr->kind == MV_EXPR_CAST) return mv_affinity_of(expr->name) > MV_AFFINITY_TEXT;
+  if (!calls_builtin(search, expr)) return starts_no_word(literal_text(search, site, expr));
+  const char *format =
+      expr->operands.count ? literal_text(search, site, expr->operands.items[0]) : "";
+  if (mv_same_name(expr->name, "printf") || mv_same_name(expr->name, "format"))
+    return formats_no_word(format);
+  if (mv_same_name(expr->name, "strftime")) return strchr(format, '%') != NULL;
+  return mv_is_date_function(expr->name) || MV_IS_ONE_OF(expr->name, numeric);
+}
+
+/* The part of a || '-' || b that decides whether it is a word. A NUL in that part can end it. */
+static const MvExpr *deciding_prefix(ClockSearch *search, Site site, const MvExpr *expr) {
+  const MvExpr *prefix = expr;
+  for (; mv_expr_is_binary(expr, "||"); expr = expr->operands.items[0])
+    if (starts_no_word(literal_text(search, site, expr->operands.items[1])))
+      prefix = expr->operands.items[0];
+  return starts_no_word(literal_text(search, site, expr)) ? expr : prefix;
+}
+
+/* The operands of which the expression gives one as it is, unless it gives NULL. */
+static MvExprs passed_operands(ClockSearch *search, const MvExpr *expr) {
+  static const char *const any[] = {"coalesce",  "ifnull",      "nullif",    "iif",
+                                    "min",       "max",         "lag",       "lead",
+                                    "nth_value", "first_value", "last_value"};
+  MvExprs passed = {0};
+  bool passes = calls_builtin(search, expr) && MV_IS_ONE_OF(expr->name, any);
+  int count = expr->operands.count;
+  for (int i = 0; i < count; i++) {
+    bool is_result = expr->kind == MV_EXPR_CASE && ((i > 0 && (i - expr->has_base) % 2 == 1) ||
+                                                    (expr->has_else && i == count - 1));
+    if (is_result ||
+        (passes && i < expr->call->argument_count && (i > 0 || !mv_same_name(expr->name, "iif"))))
+      MV_APPEND(search->ctx, passed.items, passed.count, expr->operands.items[i]);
+  }
+  return passed;
+}
+
+static const char *part_column_sql(ClockSearch *search, Site site, const MvPart *part, int column);
+
+static const char *output_sql(ClockSearch *search, Site site, const MvPart *part, int column) {
+  const MvRelation *relation = part->relation ? part->relation : site.block->relation;
+  site.block = &relation->blocks[take_fork(search, &part->relation, relation->block_count)];
+  const MvCore *core = site.block->core;
+  if (core->rows.count > 0)
+    return value_sql(
+        search, site,
+        core->rows.items[take_fork(search, core, core->rows.count)]->operands.items[column]);
+  if (column >= site.block->outputs.count) return lose_value(search);
+  const MvTerm *output = &site.block->outputs.items[column];
+  return output->expr ? value_sql(search, site, output->expr)
+                      : part_column_sql(search, site, output->part, output->column);
+}
+
+static const char *function_column_sql(ClockSearch *search, Site site, const MvPart *part,
+                                       int column) {
+  MvCtx *ctx = search->ctx;
+  if (site.whole && !mv_has_prefix(part->name->name, "json")) return "NULL";
+  MvNames arguments = {0};
+  for (int i = 0; i < part->name->arguments.count; i++) {
+    const char *sql = value_sql(search, (Site){site.block}, part->name->arguments.items[i]);
+    MV_APPEND(ctx, arguments.items, arguments.count, sql);
+  }
+  search->lost |= arguments.count == 0;
+  /* An item for each use gives every combination of their rows. */
+  MvNames *functions = &search->route.functions;
+  const char *alias = mv_format(ctx, "_mv_each%d", functions->count);
+  mv_names_add(ctx, functions,
+               mv_format(ctx, "main.\"%w\"(%s) AS %s", part->name->name,
+                         mv_names_join(ctx, &arguments, "%s", ", "), alias));
+  return mv_format(ctx, "%s.\"%w\"", alias, part->columns.items[column]);
+}
+
+static const char *part_column_sql(ClockSearch *search, Site site, const MvPart *part, int column) {
+  const MvBlock *block = site.block;
+  bool may_lack_row = part->nullable || (block->aggregates && block->groups.count == 0);
+  if (may_lack_row && takes_null(search, site, part)) return "NULL";
+  if (part->relation) return output_sql(search, site, part, column);
+  Route *route = &search->route;
+  if (part->name->cte) /* its own last row */
+    return route->recursions++ ? lose_value(search) : output_sql(search, site, part, column);
+  if (part->table < 0) return function_column_sql(search, site, part, column);
+  search->lost |= route->part && (route->part != part || route->pick != search->pick);
+  route->part = part;
+  route->pick = search->pick;
+  return mv_format(search->ctx, "t.\"%w\"", mv_column_term(search->ctx, block, part, column).name);
+}
+
+/* The position of a column of VALUES, whose names the tree does not keep; or -1. */
+static int values_column(MvCtx *ctx, const MvPart *part, const MvExpr *expr) {
+  const MvRelation *relation = part->relation;
+  const MvExprs *rows = relation ? &relation->blocks[0].core->rows : NULL;
+  if (!rows || rows->count == 0 || (expr->qualifier && !mv_same_name(expr->qualifier, part->alias)))
+    return -1;
+  if (relation->renames.count > 0) return mv_names_find(&relation->renames, expr->name);
+  for (int i = 0; i < rows->items[0]->operands.count; i++)
+    if (mv_same_name(expr->name, mv_format(ctx, "column%d", i + 1))) return i;
+  return -1;
+}
+
+static const char *named_value_sql(ClockSearch *search, Site site, const MvExpr *expr) {
+  const MvTokens *tokens = site.block->relation->tokens;
+  for (; site.block; site.block = site.block->outer) {
+    const MvBlock *block = site.block;
+    int column = -1;
+    const MvPart *part = mv_resolve_column(block, expr, &column);
+    for (int i = 0; !part && block->understood && i < block->from.count; i++)
+      if ((column = values_column(search->ctx, block->from.items[i], expr)) >= 0)
+        part = block->from.items[i];
+    if (part) return part_column_sql(search, site, part, column);
+    const MvExpr *aliased = mv_aliased_expr(block, expr);
+    if (aliased && block->understood) return value_sql(search, site, aliased);
+    if (mv_may_be_own(block, expr)) return lose_value(search);
+  }
+  const MvToken *token = &tokens->items[expr->first];
+  return mv_format(search->ctx, *token->text == '"' ? "%Q" : "%s", expr->name);
+}
+
+static const char *subquery_value_sql(ClockSearch *search, Site site, const MvExpr *expr) {
+  const MvParts *parts = &site.block->relation->parts;
+  for (int i = 0; i < parts->count; i++)
+    if (parts->items[i]->expr == expr) return output_sql(search, site, parts->items[i], 0);
+  return lose_value(search);
+}
+
+static const char *computed_value_sql(ClockSearch *search, Site site, const MvExpr *expr) {
+  MvCtx *ctx = search->ctx;
+  MvEdits edits = {0};
+  for (int i = 0; i < expr->operands.count; i++) {
+    const MvExpr *operand = expr->operands.items[i];
+    mv_edit(ctx, &edits, operand->first, operand->end,
+            value_sql(search, (Site){site.block}, operand));
+  }
+  return mv_format(
+      ctx, "(%s)",
+      mv_tokens_edited(ctx, site.block->relation->tokens, expr->first, expr->end, &edits));
+}
+
+static const char *traced_value_sql(ClockSearch *search, Site site, const MvExpr *expr) {
+  if (site.whole) expr = deciding_prefix(search, site, expr);
+  if (site.whole && is_never_a_word(search, site, expr)) return "NULL";
+  if (expr->kind == MV_EXPR_COLUMN) return named_value_sql(search, site, expr);
+  bool picks_row = expr->select || expr->table || mv_expr_is_window_call(expr) ||
+                   mv_expr_is_aggregate(expr, &site.block->relation->tree->aggregates);
+  MvExprs passed = site.whole || picks_row ? passed_operands(search, expr) : (MvExprs){0};
+  if (picks_row && takes_null(search, site, expr)) return "NULL";
+  if (picks_row) search->pick = search->steps;
+  if (passed.count > 0)
+    return value_sql(search, site, passed.items[take_fork(search, &expr->operands, passed.count)]);
+  if (expr->kind == MV_EXPR_SUBQUERY) return subquery_value_sql(search, site, expr);
+  return picks_row ? lose_value(search) : computed_value_sql(search, site, expr);
+}
+
+static const char *value_sql(ClockSearch *search, Site site, const MvExpr *expr) {
+  if (search->lost || ++search->steps > MOST_CLOCK_STEPS || search->depth == MOST_CLOCK_DEPTH)
+    return lose_value(search);
+  int pick = search->pick;
+  search->depth++;
+  const char *sql = traced_value_sql(search, site, expr);
+  search->depth--;
+  search->pick = pick;
+  return sql;
+}
+
+/* Dates and numbers sort before 'A', so they cost one comparison, or nothing with an index. Like a
+ * date function, substr() stops at a NUL. */
+static const char *clock_word_test(MvCtx *ctx, const Route *route, const char *value) {
+  const char *test = mv_format(
+      ctx, "%s COLLATE BINARY >= 'A' AND substr(CAST(%s AS TEXT), 1, 10) COLLATE NOCASE IN (%s)",
+      value, value, mv_names_join(ctx, mv_clock_words(), "%Q", ", "));
+  if (route->functions.count == 0) return test;
+  return mv_format(ctx, "EXISTS (SELECT 1 FROM %s WHERE %s)",
+                   mv_names_join(ctx, &route->functions, "%s", ", "), test);
+}
+
+static bool may_hold(MvCtx *ctx, const char *condition) {
+  MvCtx trial = mv_child(ctx);
+  mv_vet_calls(&trial, condition);
+  bool holds =
+      mv_step(&trial, mv_compile(&trial, mv_format(&trial, "SELECT 1 WHERE %s", condition)));
+  return !mv_tried(ctx, &trial) || holds;
+}
+
+static void follow_argument(ClockSearch *search, const MvBlock *block, const MvExpr *argument) {
+  MvCtx *ctx = search->ctx;
+  do {
+    search->route = (Route){0};
+    const char *value = value_sql(search, (Site){block, true}, argument);
+    if (search->lost || !mv_ok(ctx) || mv_same_text(value, "NULL")) continue;
+    const char *test = clock_word_test(ctx, &search->route, value);
+    if (search->route.part)
+      mv_names_add(ctx, &search->tests[search->route.part->table], test);
+    else
+      search->lost = may_hold(ctx, test);
+  } while (!search->lost && mv_ok(ctx) && next_route(search));
+  if (search->lost && !search->doubt)
+    search->doubt =
+        mv_format(ctx, "a date function is handed %s, which could be a word such as 'now'",
+                  mv_tokens_text(ctx, block->relation->tokens, argument->first, argument->end));
+}
+
+static void follow_date_calls(ClockSearch *search, const MvBlock *block, MvExprs calls) {
+  for (int i = 0; i < calls.count; i++) {
+    const MvExpr *call = calls.items[i];
+    for (int j = mv_same_name(call->name, "strftime");
+         mv_is_date_function(call->name) && j < call->call->argument_count; j++)
+      follow_argument(search, block, call->operands.items[j]);
+  }
+}
+
+static void follow_dates(ClockSearch *search, const MvRelation *relation) {
+  const MvBlock *blocks = relation->blocks;
+  const MvExpr *limits[] = {relation->select->limit, relation->select->offset};
+  for (int i = 0; i < relation->block_count; i++)
+    follow_date_calls(search, &blocks[i], blocks[i].core->calls);
+  for (int i = 0; i < MV_COUNT(limits); i++)
+    follow_date_calls(search, blocks, mv_expr_collect(search->ctx, limits[i], MV_EXPR_CALL));
+  for (int i = 0; i < relation->parts.count; i++)
+    if (relation->parts.items[i]->relation)
+      follow_dates(search, relation->parts.items[i]->relation);
+}
+
+MvClockUse mv_clock_use(MvCtx *ctx, const MvTree *tree) {
+  size_t count = (size_t)tree->table_count;
+  const char **tests = mv_alloc(ctx, sizeof *tests * count);
+  ClockSearch search = {ctx, tree, mv_alloc(ctx, sizeof(MvNames) * count)};
+  if (mv_ok(ctx)) follow_dates(&search, tree->root);
+  for (size_t i = 0; i < count && mv_ok(ctx); i++)
+    if (search.tests[i].count > 0) tests[i] = mv_names_join(ctx, &search.tests[i], "%s", " OR ");
+  return (MvClockUse){search.doubt, mv_ok(ctx) ? tests : NULL};
+}
+/************** src/track/delta.c **************/
+/************** src/track/delta.h **************/
+/* The exact rows that a join gains and loses, from the changed rows and the tables as they are now.
+ *
+ * A join is linear in each table, and a table was what it is now, less its change D. So the join
+ * has changed by the sum, over each non-empty set of its changed tables, of the join with D in
+ * their places, negated if the set is even. */
+#ifndef MV_TRACK_DELTA_H
+#define MV_TRACK_DELTA_H
+
+/************** src/track/trace.h **************/
+/* From changed rows to the values of a key that they can affect. track/narrow.h then computes
+ * the query for those values alone.
+ *
+ * A key is a term on one item of FROM. A joined row differs only if it holds a changed row, in its
+ * old or its new state. On the way from the key's item to that row, take the first changed one: all
+ * before it are as they were. So joining the changed rows back to the key, through the tables as
+ * they are now, finds every affected value, however many tables changed at once. It may find more,
+ * which only costs time. */
+#ifndef MV_TRACK_TRACE_H
+#define MV_TRACK_TRACE_H
+
+/************** src/track/links.h **************/
+/* The equalities along which a change to one part of a block reaches another, and how cheaply each
+ * can be followed. */
+#ifndef MV_TRACK_LINKS_H
+#define MV_TRACK_LINKS_H
+
+
+typedef enum MvAccessCost { MV_BY_SCAN, MV_BY_INDEX, MV_BY_UNIQUE_INDEX } MvAccessCost;
+
+/* How rows are found by a term's value, and the term on a table that it comes down to. */
+typedef struct MvLookup {
+  MvAccessCost cost;
+  const MvTerm *term; /* NULL if no index on a table could serve it */
+} MvLookup;
+
+typedef enum MvLinkKind {
+  MV_LINK_JOIN,       /* `far` is on an item of FROM */
+  MV_LINK_CORRELATED, /* `far` is in the one block of a subquery that tests far = near */
+  MV_LINK_IN,    /* near IN (subquery), or (near, ...) IN, as a condition that each row must meet */
+  MV_LINK_ANY_IN /* the same in any other place, where false and NULL can differ */
+} MvLinkKind;
+
+/* Each row of `child` that bears on a joined row has `far` equal to that row's `near`. */
+typedef struct MvLink {
+  MvLinkKind kind;
+  MvTerm near;
+  MvTerm far;
+  const MvPart *child;
+  const char *collation; /* under which that is so, and no finer than either side's own */
+  bool null_safe;        /* the equality is IS, under which NULL equals NULL */
+} MvLink;
+
+/* A tree that grows from one item of FROM, each link after the one that reaches its near side. */
+typedef struct MvLinks {
+  MvLink *items;
+  int count;
+  MvTableSet unreached; /* the tables of the parts that it does not reach */
+} MvLinks;
+
+MV_PRIVATE MvLinks mv_links(MvCtx *ctx, const MvBlock *block, const MvPart *root);
+
+/* Whether each result row of the block comes from joined rows that agree on the term, so that the
+ * block can be computed for some of its values alone. */
+MV_PRIVATE bool mv_is_separable(const MvBlock *block, const MvTerm *term);
+
+/* The same for a column of a relation. */
+MV_PRIVATE bool mv_column_is_separable(const MvRelation *relation, int column);
+
+MV_PRIVATE MvLookup mv_lookup(MvCtx *ctx, const MvBlock *block, const MvTerm *term,
+                              const char *collation);
+
+/* The term as it would stand in CREATE INDEX. */
+MV_PRIVATE const char *mv_unqualified_sql(MvCtx *ctx, const MvTerm *term);
+
+#endif
 /************** src/track/log.h **************/
 /* One view's place in one table's log: whether it can be trusted, and what has changed since. */
 #ifndef MV_TRACK_LOG_H
@@ -12309,161 +12947,6 @@ MV_PRIVATE const char *mv_fingerprint(MvCtx *ctx, const char *table, int64_t log
 
 /* Whether VACUUM or a restore may have renumbered rowids since the positions were saved. */
 MV_PRIVATE bool mv_rowids_were_renumbered(MvCtx *ctx);
-
-#endif
-
-/* For each of the tree's tables, the set of columns whose values reach a date function. NULL on
- * error. */
-MV_PRIVATE char **mv_dated_columns(MvCtx *ctx, const MvTree *tree);
-
-/* Whether one of those columns has such a value in a row that changed, or in any row if the changes
- * are not known. */
-MV_PRIVATE bool mv_gained_clock_word(MvCtx *ctx, const MvFollowed *followed, const char *columns);
-
-#endif
-
-
-typedef struct DateSearch {
-  char **columns;
-  int budget; /* each level of subqueries can multiply the ways to one column */
-} DateSearch;
-
-static void note_dated_expr(DateSearch *search, const MvBlock *block, const MvExpr *expr);
-
-static void note_dated_column(DateSearch *search, const MvPart *part, int column) {
-  if (part->table >= 0 && column >= 0) search->columns[part->table][column] = '1';
-  for (int i = 0; part->relation && i < part->relation->block_count && search->budget-- > 0; i++) {
-    const MvBlock *block = &part->relation->blocks[i];
-    const MvTerm *output = column < block->outputs.count ? &block->outputs.items[column] : NULL;
-    if (output && output->expr)
-      note_dated_expr(search, block, output->expr);
-    else if (output)
-      note_dated_column(search, output->part, output->column);
-  }
-}
-
-static void note_dated_expr(DateSearch *search, const MvBlock *block, const MvExpr *expr) {
-  for (const MvExpr *at = expr; at; at = mv_expr_next(expr, at)) {
-    const MvPart *part = NULL;
-    int column = -1;
-    for (const MvBlock *in = block; in && !part && at->kind == MV_EXPR_COLUMN; in = in->outer)
-      part = mv_resolve_column(in, at, &column);
-    if (part) note_dated_column(search, part, column);
-  }
-}
-
-static void note_dated_relation(DateSearch *search, const MvRelation *relation) {
-
-  for (int i = 0; i < relation->block_count; i++) {
-    const MvExprs *calls = &relation->blocks[i].core->calls;
-    for (int j = 0; j < calls->count; j++)
-      if (mv_is_date_function(calls->items[j]->name))
-        note_dated_expr(search, &relation->blocks[i], calls->items[j]);
-  }
-  for (int i = 0; i < relation->parts.count; i++)
-    if (relation->parts.items[i]->relation)
-      note_dated_relation(search, relation->parts.items[i]->relation);
-}
-
-char **mv_dated_columns(MvCtx *ctx, const MvTree *tree) {
-  enum { MOST_STEPS = 100000 };
-  DateSearch search = {mv_alloc(ctx, sizeof(char *) * (size_t)tree->table_count), MOST_STEPS};
-  for (int i = 0; search.columns && i < tree->table_count; i++)
-    search.columns[i] = mv_no_columns(ctx, tree->tables[i].shape.count);
-  if (search.columns && mv_ok(ctx)) note_dated_relation(&search, tree->root);
-  return mv_ok(ctx) ? search.columns : NULL;
-}
-
-bool mv_gained_clock_word(MvCtx *ctx, const MvFollowed *followed, const char *columns) {
-  const MvShape *shape = &followed->table->base.shape;
-  MvNames tests = {0};
-  /* Dates and numbers sort before 'A', so they cost one comparison, or nothing with an index. */
-  for (int i = 0; i < shape->count; i++)
-    if (mv_has_column(columns, i))
-      mv_names_add(
-          ctx, &tests,
-          mv_format(
-              ctx,
-              "t.\"%w\" >= 'A' AND lower(t.\"%w\") IN ('now', 'subsec', 'subsecond', 'localtime', 'utc')",
-              shape->columns[i].name, shape->columns[i].name));
-  return tests.count > 0 &&
-         mv_any_written_row(ctx, followed, mv_names_join(ctx, &tests, "%s", " OR "));
-}
-/************** src/track/delta.c **************/
-/************** src/track/delta.h **************/
-/* The exact rows that a join gains and loses, from the changed rows and the tables as they are now.
- *
- * A join is linear in each table, and a table was what it is now, less its change D. So the join
- * has changed by the sum, over each non-empty set of its changed tables, of the join with D in
- * their places, negated if the set is even. */
-#ifndef MV_TRACK_DELTA_H
-#define MV_TRACK_DELTA_H
-
-/************** src/track/trace.h **************/
-/* From changed rows to the values of a key that they can affect. track/narrow.h then computes
- * the query for those values alone.
- *
- * A key is a term on one item of FROM. A joined row differs only if it holds a changed row, in its
- * old or its new state. On the way from the key's item to that row, take the first changed one: all
- * before it are as they were. So joining the changed rows back to the key, through the tables as
- * they are now, finds every affected value, however many tables changed at once. It may find more,
- * which only costs time. */
-#ifndef MV_TRACK_TRACE_H
-#define MV_TRACK_TRACE_H
-
-/************** src/track/links.h **************/
-/* The equalities along which a change to one part of a block reaches another, and how cheaply each
- * can be followed. */
-#ifndef MV_TRACK_LINKS_H
-#define MV_TRACK_LINKS_H
-
-
-typedef enum MvAccessCost { MV_BY_SCAN, MV_BY_INDEX, MV_BY_UNIQUE_INDEX } MvAccessCost;
-
-/* How rows are found by a term's value, and the term on a table that it comes down to. */
-typedef struct MvLookup {
-  MvAccessCost cost;
-  const MvTerm *term; /* NULL if no index on a table could serve it */
-} MvLookup;
-
-typedef enum MvLinkKind {
-  MV_LINK_JOIN,       /* `far` is on an item of FROM */
-  MV_LINK_CORRELATED, /* `far` is in the one block of a subquery that tests far = near */
-  MV_LINK_IN,    /* near IN (subquery), or (near, ...) IN, as a condition that each row must meet */
-  MV_LINK_ANY_IN /* the same in any other place, where false and NULL can differ */
-} MvLinkKind;
-
-/* Each row of `child` that bears on a joined row has `far` equal to that row's `near`. */
-typedef struct MvLink {
-  MvLinkKind kind;
-  MvTerm near;
-  MvTerm far;
-  const MvPart *child;
-  const char *collation; /* under which that is so, and no finer than either side's own */
-  bool null_safe;        /* the equality is IS, under which NULL equals NULL */
-} MvLink;
-
-/* A tree that grows from one item of FROM, each link after the one that reaches its near side. */
-typedef struct MvLinks {
-  MvLink *items;
-  int count;
-  MvTableSet unreached; /* the tables of the parts that it does not reach */
-} MvLinks;
-
-MV_PRIVATE MvLinks mv_links(MvCtx *ctx, const MvBlock *block, const MvPart *root);
-
-/* Whether each result row of the block comes from joined rows that agree on the term, so that the
- * block can be computed for some of its values alone. */
-MV_PRIVATE bool mv_is_separable(const MvBlock *block, const MvTerm *term);
-
-/* The same for a column of a relation. */
-MV_PRIVATE bool mv_column_is_separable(const MvRelation *relation, int column);
-
-MV_PRIVATE MvLookup mv_lookup(MvCtx *ctx, const MvBlock *block, const MvTerm *term,
-                              const char *collation);
-
-/* The term as it would stand in CREATE INDEX. */
-MV_PRIVATE const char *mv_unqualified_sql(MvCtx *ctx, const MvTerm *term);
 
 #endif
 
@@ -13164,7 +13647,7 @@ typedef struct MvTrackingPlan {
   const char *signature;         /* of the plain views that it reads */
   const MvTrackedTable **tables; /* in the tree's order */
   char **columns;                /* for each table, those whose old values are needed */
-  char **dated; /* for each table, those that reach a date function; NULL without a tree */
+  const char **clock_tests;      /* see MvClockUse; may be NULL if it calls no date function */
   int table_count;
   const MvTree *tree;
   const MvStrategy *strategy; /* NULL if any change needs a full run, because of `obstacle` */
@@ -13332,7 +13815,7 @@ static MvKey hidden_key_of(MvCtx *ctx, const MvBlock *block) {
     bool has_bare_rowid =
         part->table >= 0 && block->relation->tree->tables[part->table].rowid_column == MV_ROWID;
     if (has_bare_rowid) add_if_separable(&search, mv_column_term(ctx, block, part, MV_ROWID));
-    for (int j = 0; j < mv_part_width(block, part); j++)
+    for (int j = 0; j < part->columns.count; j++)
       add_if_separable(&search, mv_column_term(ctx, block, part, j));
   }
   return best_candidate(&search);
@@ -13519,15 +14002,13 @@ static Equalities find_equalities(MvCtx *ctx, const MvBlock *block) {
   for (int i = 1; i < block->from.count; i++) {
     const MvPart *part = block->from.items[i];
     add_equalities_in(ctx, &equalities, block, part->source->on, part);
-    for (int j = 0; j < mv_part_width(block, part) &&
-                    (part->source->natural || part->source->using_columns.count);
-         j++) {
-      MvTerm right = mv_column_term(ctx, block, part, j);
-      const MvPart *left = mv_joined_by_name(block, i, right.name);
+    for (int j = 0; j < part->columns.count; j++) {
+      const char *name = part->columns.items[j];
+      const MvPart *left = mv_joined_by_name(block, i, name);
       if (left)
         add_equality(ctx, &equalities,
-                     mv_column_term(ctx, block, left, mv_part_column(block, left, right.name)),
-                     right, part, false);
+                     mv_column_term(ctx, block, left, mv_names_find(&left->columns, name)),
+                     mv_column_term(ctx, block, part, j), part, false);
     }
   }
   return equalities;
@@ -14797,8 +15278,7 @@ static const MvStrategy *by_key(const Planner *planner, MvMethod method, MvKey k
 }
 
 static bool is_rowid_reference(const MvBlock *block, const MvExpr *expr) {
-  static const char *const names[] = {"rowid", "_rowid_", "oid"};
-  if (expr->kind != MV_EXPR_COLUMN || !MV_IS_ONE_OF(expr->name, names)) return false;
+  if (expr->kind != MV_EXPR_COLUMN || !mv_is_rowid_name(expr->name)) return false;
   int column = -1;
   const MvPart *part = mv_resolve_column(block, expr, &column);
   if (!part || part->table < 0) return !part && !mv_aliased_expr(block, expr);
@@ -14956,7 +15436,7 @@ static void choose_strategy(const Planner *planner) {
 
 static const void *read_tree(MvCtx *ctx, const char *sql, const void *unused) {
   (void)unused;
-  return mv_tree(ctx, sql);
+  return mv_any_tree(ctx, sql);
 }
 
 static void adopt_tree(MvCtx *ctx, MvTrackingPlan *plan, const char *sql) {
@@ -14964,13 +15444,23 @@ static void adopt_tree(MvCtx *ctx, MvTrackingPlan *plan, const char *sql) {
   mv_memo(&trial, read_tree, sql, NULL);
   if (!mv_ok(&trial)) plan->obstacle = mv_copy(ctx, mv_error(&trial));
   plan->tree = mv_tried(ctx, &trial) ? mv_memo(ctx, read_tree, sql, NULL) : NULL;
+  if (!plan->tree && mv_calls_date_function(ctx, sql))
+    plan->untrackable = mv_format(
+        ctx,
+        "a date function could be handed a word such as 'now', which cannot be ruled out because %s",
+        plan->obstacle);
   if (!plan->tree) return;
-  plan->dated = mv_dated_columns(ctx, plan->tree);
+  MvClockUse clock = mv_clock_use(ctx, plan->tree);
+  plan->untrackable = clock.doubt;
+  plan->clock_tests = clock.tests;
   plan->table_count = 0;
   plan->tables = NULL;
   for (int i = 0; i < plan->tree->table_count; i++)
     MV_APPEND(ctx, plan->tables, plan->table_count,
               mv_tracked_table(ctx, plan->tree->tables[i].object.name));
+  if (!plan->tree->recursive) return;
+  plan->obstacle = "it has a recursive CTE";
+  plan->tree = NULL;
 }
 
 static const void *make_tracking_plan(MvCtx *ctx, const char *sql, const void *unused) {
@@ -14979,6 +15469,7 @@ static const void *make_tracking_plan(MvCtx *ctx, const char *sql, const void *u
   if (plan) read_inputs(ctx, plan, sql);
   if (!plan || plan->untrackable) return plan;
   adopt_tree(ctx, plan, sql);
+  if (plan->untrackable) return plan;
   plan->columns = mv_alloc(ctx, sizeof *plan->columns * (size_t)plan->table_count);
   for (int i = 0; i < plan->table_count && mv_ok(ctx); i++)
     plan->columns[i] = mv_no_columns(ctx, plan->tables[i]->base.shape.count);
@@ -15492,7 +15983,7 @@ static bool is_computed_from_rowid(const MvTrackedTable *table, const MvIndex *i
 }
 
 static MvAffinity column_affinity(const MvShape *shape, const MvExpr *expr) {
-  while (expr->kind == MV_EXPR_COLLATE) expr = expr->operands.items[0];
+  expr = mv_without_collate(expr);
   int column = expr->kind == MV_EXPR_COLUMN ? mv_shape_find(shape, expr->name) : -1;
   return column < 0 ? MV_AFFINITY_NONE : shape->columns[column].affinity;
 }
@@ -15601,6 +16092,10 @@ MV_PRIVATE void mv_stop_following(MvCtx *ctx, int64_t view_id, const int64_t *ex
 /* Removes a table's log and triggers, and every view's place in it. Returns whether it had any. */
 MV_PRIVATE bool mv_remove_log(MvCtx *ctx, const char *table);
 
+/* For a run that is not published: removes those of the view's logs that no longer hold. If the log
+ * table was dropped, or the source renamed, its triggers may be making every write fail. */
+MV_PRIVATE void mv_remove_broken_logs(MvCtx *ctx, int64_t view_id);
+
 /* Whether a view other than this one follows the table. */
 MV_PRIVATE bool mv_is_followed_by_others(MvCtx *ctx, const MvFollowed *followed, int64_t view_id);
 
@@ -15684,6 +16179,18 @@ static int64_t intact_log(MvCtx *ctx, const char *table) {
   const char *fingerprint = id ? mv_column_word(ctx, stmt, 1) : NULL;
   mv_release(ctx, stmt);
   return id && mv_same_text(fingerprint, mv_fingerprint(ctx, table, id)) ? id : 0;
+}
+
+void mv_remove_broken_logs(MvCtx *ctx, int64_t view_id) {
+  MvNames sources = {0};
+  sqlite3_stmt *stmt = mv_prepare(
+      ctx,
+      "SELECT source FROM main._mv_positions JOIN main._mv_logs ON id = log_id WHERE view_id = ?1",
+      MV_BIND(mv_int(view_id)));
+  while (mv_step(ctx, stmt)) mv_names_add(ctx, &sources, mv_column_word(ctx, stmt, 0));
+  mv_release(ctx, stmt);
+  for (int i = 0; i < sources.count; i++)
+    if (!intact_log(ctx, sources.items[i])) mv_remove_log(ctx, sources.items[i]);
 }
 
 static int64_t unused_log_id(MvCtx *ctx) {
@@ -17142,6 +17649,7 @@ static void open_batch(MvPass *pass) {
   pass->batch_row = mv_alloc(ctx, sizeof(MvValue) * (size_t)pass->batch_shape.count);
   /* A workspace of its own, because a batch must never go to the file. */
   pass->batch = mv_spool_new(mv_workspace_new(ctx, INT64_MAX), false);
+  if (pass->batch) pass->batch->unhashed = true;
   pass->batch_rows = mv_spool_rows(ctx, pass->batch, pass->batch_shape.count, 0);
 }
 
@@ -17309,6 +17817,11 @@ static MvShape scanned_columns(const MvAudit *audit, const MvObject *table) {
   return scanned;
 }
 
+static bool pass_stored_row(void *pass, const MvRows *stored) {
+  mv_pass_row(pass, stored->row);
+  return mv_ok(((MvPass *)pass)->audit->ctx);
+}
+
 static void scan_table(MvAudit *audit, const MvObject *table, MvWorkspace *workspace) {
   MvCtx *ctx = audit->ctx;
   MvShape shape = scanned_columns(audit, table);
@@ -17325,11 +17838,9 @@ static void scan_table(MvAudit *audit, const MvObject *table, MvWorkspace *works
   if (!pass || pass->lane_count == 0) return;
   /* If the scan fails, as on a generated column, each check meets the error in its SQL form. */
   MvCtx scan = mv_child(ctx);
-  const char *sql =
-      mv_format(&scan, "SELECT %s FROM %s AS t", mv_shape_list(&scan, &shape, "t.\"%w\""),
-                mv_object_sql(&scan, table));
-  MvRows *rows = mv_statement_rows(&scan, mv_prepare(&scan, sql, NULL), shape.count);
-  while (mv_ok(ctx) && mv_next(rows)) mv_pass_row(pass, rows->row);
+  mv_visit(mv_scan_rows(&scan, mv_format(&scan, "%s AS t", mv_object_sql(&scan, table)),
+                        mv_shape_list(&scan, &shape, "t.\"%w\""), shape.count, NULL),
+           pass_stored_row, pass);
   if (mv_tried(ctx, &scan)) mv_pass_end(pass);
 }
 
@@ -17561,6 +18072,9 @@ enum {
   MV_MARK_PAIRED = 4 /* it is one half of an UPDATE */
 };
 
+/* Whether the table may be emptied and filled again, for which the matched rows are needed. */
+typedef enum MvReloading { MV_RELOADS_NEVER, MV_RELOADS_PERHAPS, MV_RELOADS_SURELY } MvReloading;
+
 typedef struct MvChanges {
   int width;
   bool ordered; /* rowid order must follow the order of the wanted rows */
@@ -17571,6 +18085,7 @@ typedef struct MvChanges {
   MvSpool *fresh;
   MvSpool *stale;
   int64_t matched;
+  MvSpool *kept;     /* the matched rows with their rowids; NULL once a reload looked unlikely */
   int64_t identical; /* pairs among the fresh and stale rows */
 
   int64_t *updates;    /* for each fresh row marked MV_MARK_PAIRED, the rowid that it updates */
@@ -17581,7 +18096,7 @@ typedef struct MvChanges {
 /* Reads both streams to their end. `stored` gives rowids as ids, rising if `ordered`. Either may be
  * NULL for no rows. Check the contexts of the workspace and the streams before using the result. */
 MV_PRIVATE MvChanges mv_diff(MvWorkspace *workspace, int width, MvRows *wanted, MvRows *stored,
-                             bool ordered);
+                             bool ordered, MvReloading reloading);
 
 /* Rows that only one side has. */
 static inline int64_t mv_changes_added(const MvChanges *changes) {
@@ -17599,6 +18114,12 @@ static inline int64_t mv_changes_moved(const MvChanges *changes) {
 
 static inline int64_t mv_changes_writes(const MvChanges *changes) {
   return mv_changes_added(changes) + mv_changes_removed(changes) + 2 * mv_changes_moved(changes);
+}
+
+/* Emptying and refilling the table, and building its indexes afterwards, beats changing most of
+ * its rows one by one. */
+static inline bool mv_changes_favour_reload(const MvChanges *changes, int64_t spare_rows) {
+  return mv_changes_writes(changes) > (changes->matched + changes->fresh->count - spare_rows) / 2;
 }
 
 #endif
@@ -17672,8 +18193,8 @@ static inline bool mv_target_is_watched(const MvTarget *target) {
 MV_PRIVATE const char *mv_target_columns_as(MvCtx *ctx, const MvTarget *target,
                                             const MvShape *shape);
 
-/* All of those rows, with the rowid after them, in rowid order. */
-MV_PRIVATE const char *mv_target_scan_sql(MvCtx *ctx, const MvTarget *target, const MvShape *shape);
+/* All of those rows for mv_visit(), in the order of their rowids, which are their ids. */
+MV_PRIVATE MvRows *mv_target_rows(MvCtx *ctx, const MvTarget *target, const MvShape *shape);
 
 #endif
 
@@ -17727,6 +18248,7 @@ typedef struct MvRun {
   MvFollowed *followed; /* the tables whose changes are known, in a run that is `tracked` */
   int followed_count;
   bool tracked;
+  bool sealed; /* in incremental mode; see refresh/watermark_seal.h */
 
   MvChanges changes;
   bool reloads;
@@ -18152,10 +18674,34 @@ MV_PRIVATE const char *mv_abridged_sql(MvCtx *ctx, const char *text);
 MV_PRIVATE void mv_shed_indexes_if_heavy(MvRun *run);
 
 #endif
+/************** src/refresh/watermark_seal.h **************/
+/* Whether the table of an incremental view is as its last run left it, so that its row count and
+ * the counts of its checks can be carried forward. Each publish seals a large table with a row of
+ * _mv_plans, and triggers on the table remove that row at any write. A log as in tracked mode would
+ * also tell which rows were written, at several times the cost to the run's own writes. */
+#ifndef MV_REFRESH_WATERMARK_SEAL_H
+#define MV_REFRESH_WATERMARK_SEAL_H
 
-/* Without triggers nothing notices a row edited by hand, so a table is read whole while that costs
- * next to nothing. */
-enum { FEWEST_UNTRACKED_ROWS = 5000 };
+
+typedef struct MvSeal {
+  int64_t schema_version; /* under which it was made */
+  int64_t data_version;   /* at the snapshot, if there is no seal */
+} MvSeal;
+
+/* Whether a table of this size gets a seal. A smaller one is read whole, at next to no cost. */
+MV_PRIVATE bool mv_is_worth_sealing(const MvRun *run, int64_t rows);
+
+/* In the snapshot. Sets run->sealed, and without a seal counts the rows again. */
+MV_PRIVATE MvSeal mv_seal_read(MvRun *run);
+
+/* Under the lock, before the changes are applied and after. From the first on, run->sealed tells
+ * whether the table was still as the snapshot had it. */
+MV_PRIVATE void mv_seal_confirm(MvRun *run, const MvSeal *seal);
+MV_PRIVATE void mv_seal_renew(MvRun *run, const MvSeal *seal);
+
+MV_PRIVATE void mv_seal_remove(MvCtx *ctx, const MvView *view);
+
+#endif
 
 /* One check on its way from the old counts to the new. */
 typedef struct Carry {
@@ -18170,7 +18716,12 @@ typedef struct Carry {
 
 static bool carries(const MvRun *run) {
   if (run->view->mode != MV_MODE_INCREMENTAL) return run->tracked;
-  return run->record.rows.total >= FEWEST_UNTRACKED_ROWS || run->settings.always_incremental;
+  return mv_is_worth_sealing(run, run->record.rows.total);
+}
+
+/* A tracked run is whole after an edit by hand, and starts again if one overtakes it. */
+static bool table_is_unedited(const MvRun *run) {
+  return run->tracked || run->sealed;
 }
 
 static bool is_steady_row_test(MvCtx *ctx, const char *expression) {
@@ -18222,11 +18773,20 @@ static MvValue select_on_changes(const Carry *carry, const char *sql) {
   return result;
 }
 
-static int64_t count_change(const Carry *carry, const char *added, const char *removed) {
-  return select_on_changes(
-             carry, mv_format(carry->ctx,
-                              "SELECT (SELECT count(*) FROM (%s)) - (SELECT count(*) FROM (%s))",
-                              added, removed))
+typedef const char *RowsOfForm(const MvCheckForm *form);
+
+static const char *weighed_rows(const MvCheckForm *form) {
+  return mv_considered_sql(form, "1");
+}
+
+/* How many of those rows come, less how many go unless it is known that none does. */
+static int64_t count_change(const Carry *carry, RowsOfForm *rows, bool some_may_go) {
+  MvCtx *ctx = carry->ctx;
+  const char *less = some_may_go && mv_changes_removed(&carry->run->changes) > 0
+                         ? mv_format(ctx, " - (SELECT count(*) FROM (%s))", rows(&carry->removed))
+                         : "";
+  return select_on_changes(carry,
+                           mv_format(ctx, "SELECT count(*)%s FROM (%s)", less, rows(&carry->added)))
       .integer;
 }
 
@@ -18295,6 +18855,14 @@ static bool target_allows_carry(const Carry *carry, const MvFollowed *target) {
   return !lost_a_value;
 }
 
+/* Rows that are upserted by key cannot repeat a set of columns that holds the key. */
+static bool cannot_repeat(const Carry *carry) {
+  const MvNames *key = &carry->run->key.columns;
+  for (int i = 0; i < key->count; i++)
+    if (mv_names_find(&carry->stored.columns, key->items[i]) < 0) return false;
+  return carry->run->view->mode == MV_MODE_INCREMENTAL;
+}
+
 static bool count_in_changes(Carry *carry) {
   MvCtx *ctx = carry->ctx;
   const MvCheckForm *form = &carry->stored;
@@ -18302,17 +18870,11 @@ static bool count_in_changes(Carry *carry) {
   carry->added.from = mv_format(ctx, "%s(?1) AS \"%w\"", feed, form->check->subject);
   carry->removed.from = mv_format(ctx, "%s(?2) AS \"%w\"", feed, form->check->subject);
   if (form->kind == MV_FRESHNESS) return carry_newest(carry);
-  if (mv_check_weighs_rows(form))
-    carry->measure.rows += count_change(carry, mv_considered_sql(&carry->added, "1"),
-                                        mv_considered_sql(&carry->removed, "1"));
+  if (mv_check_weighs_rows(form)) carry->measure.rows += count_change(carry, weighed_rows, true);
   if (form->kind == MV_UNIQUE)
-    carry->measure.failures += change_in_repeats(carry);
-  else if (form->kind == MV_RELATIONSHIPS && carry->measure.failures == 0)
-    carry->measure.failures =
-        count_change(carry, mv_failing_sql(&carry->added), "SELECT 1 WHERE 0");
+    carry->measure.failures += cannot_repeat(carry) ? 0 : change_in_repeats(carry);
   else if (form->kind != MV_ROW_COUNT)
-    carry->measure.failures +=
-        count_change(carry, mv_failing_sql(&carry->added), mv_failing_sql(&carry->removed));
+    carry->measure.failures += count_change(carry, mv_failing_sql, carry->measure.failures > 0);
   return true;
 }
 
@@ -18364,7 +18926,8 @@ void mv_carry_checks(MvRun *run) {
     if (!is_carriable(run, audited)) continue;
     MvValueIndex index =
         audited->form.kind == MV_UNIQUE ? want_unique_index(run, &audited->form) : MV_INDEXED;
-    if (!run->slice.whole && mv_audited_is_pending(audited)) carry_check(run, audited, index);
+    if (!run->slice.whole && table_is_unedited(run) && mv_audited_is_pending(audited))
+      carry_check(run, audited, index);
   }
 }
 
@@ -18376,12 +18939,42 @@ static bool saw_followed_target(const MvRun *run, const MvAudited *audited) {
   return mv_same_position(&present, &target->now);
 }
 
+static bool any_row_meets(MvCtx *ctx, const MvRun *run, const char *condition, bool only_fresh) {
+  const char *rows = only_fresh ? mv_format(ctx, "%s(?1)", mv_feed(ctx, &run->shape))
+                                : mv_format(ctx, "main.\"%w\"", run->view->name);
+  sqlite3_stmt *stmt =
+      mv_prepare(ctx, mv_format(ctx, "SELECT 1 FROM %s AS t WHERE %s", rows, condition), NULL);
+  if (only_fresh)
+    mv_feed_bind(ctx, stmt, 1,
+                 mv_spool_rows(ctx, run->changes.fresh, run->shape.count, MV_MARK_SAME));
+  return mv_step(ctx, stmt);
+}
+
+/* Whether a published row could hand 'now' to a date function in the check's expression. None did
+ * when the counts were last saved. */
+static bool may_read_clock(MvRun *run, const MvAudited *audited, const char *expression) {
+  if (!expression) return false;
+  MvCtx trial = mv_child(run->ctx);
+  const char *sql = mv_format(&trial, "SELECT (%s) FROM main.\"%w\"", expression, run->view->name);
+  const MvTrackingPlan *plan =
+      mv_calls_date_function(&trial, sql) ? mv_tracking_plan(&trial, sql) : NULL;
+  bool reads = plan && (plan->untrackable || !plan->clock_tests);
+  if (plan && !reads && plan->clock_tests[0]) {
+    Carry last = {&trial, run, .stored = audited->form};
+    reads =
+        any_row_meets(&trial, run, plan->clock_tests[0], !run->slice.whole && load_counts(&last));
+  }
+  return !mv_tried(run->ctx, &trial) || reads;
+}
+
 void mv_save_check_counts(MvRun *run) {
-  for (int i = 0; i < run->audit.count && carries(run); i++) {
+  for (int i = 0; i < run->audit.count && carries(run) && table_is_unedited(run); i++) {
     const MvAudited *audited = run->audit.items[i];
     const MvMeasure *measure = &audited->measure;
     if (mv_audited_is_pending(audited) || audited->result.error || !is_carriable(run, audited) ||
-        (audited->form.kind == MV_RELATIONSHIPS && !saw_followed_target(run, audited)))
+        (audited->form.kind == MV_RELATIONSHIPS && !saw_followed_target(run, audited)) ||
+        may_read_clock(run, audited, audited->form.check->settled_where) ||
+        may_read_clock(run, audited, audited->form.check->settled_query))
       continue;
     mv_exec(run->ctx, "REPLACE INTO main._mv_check_counts VALUES (?1, ?2, ?3, ?4, ?5)",
             MV_BIND(mv_int(audited->result.check_id), mv_int(run->view->generation + 1),
@@ -18482,7 +19075,7 @@ void mv_checks_run_unlocked(MvRun *run) {
  * rows that do not match are set aside. When the sides fall out of step, the hashes of rows set
  * aside show which side is behind, and by how much. That is only a guess, for speed: whatever was
  * set aside is compared exactly at the end. */
-enum { ANCHOR_SLOTS = 4096 };
+enum { ANCHOR_SLOTS = 4096, ROWS_KEPT_ON_TRUST = 256 };
 
 typedef struct Anchor {
   uint32_t hash;
@@ -18490,8 +19083,6 @@ typedef struct Anchor {
 } Anchor;
 
 typedef struct Side {
-  MvRows *rows;
-  bool has_row;
   MvSpool *aside;
   int64_t count_in_step; /* the spool's count when the sides last matched */
   int64_t behind;
@@ -18500,8 +19091,12 @@ typedef struct Side {
 
 typedef struct Walk {
   MvChanges *changes;
+  const MvCtx *ctx;
+  MvRows *query;
+  bool query_has_row;
   Side wanted;
   Side stored;
+  MvReloading reloading;
   int64_t last_rowid; /* of the latest match, or the latest given to a fresh row */
 } Walk;
 
@@ -18510,12 +19105,16 @@ static Anchor *anchor_for(const Side *side, uint32_t hash) {
   return &side->anchors[(hash >> 8) % ANCHOR_SLOTS + ((hash & 0xff) == 0 ? ANCHOR_SLOTS : 0)];
 }
 
-static uint32_t set_aside(Walk *walk, Side *side) {
-  int64_t id = side->rows->id;
-  if (side == &walk->wanted) id = walk->changes->ordered ? ++walk->last_rowid : walk->last_rowid;
-  uint32_t hash = mv_spool_add_row(side->aside, side->rows->row, walk->changes->width, id);
-  side->has_row = mv_next(side->rows);
+static uint32_t set_wanted_aside(Walk *walk) {
+  const MvChanges *changes = walk->changes;
+  int64_t id = changes->ordered ? ++walk->last_rowid : walk->last_rowid;
+  uint32_t hash = mv_spool_add_row(changes->fresh, walk->query->row, changes->width, id);
+  walk->query_has_row = mv_ok(walk->ctx) && mv_next(walk->query);
   return hash;
+}
+
+static uint32_t set_stored_aside(const Walk *walk, const MvRows *stored) {
+  return mv_spool_add_row(walk->changes->stale, stored->row, walk->changes->width, stored->id);
 }
 
 /* How many rows ago `side` had a row with this hash, since the last match; 0 if it had none. */
@@ -18525,7 +19124,7 @@ static int64_t rows_since(const Side *side, uint32_t hash) {
   return anchor->hash == hash && distance < side->aside->count - side->count_in_step ? distance : 0;
 }
 
-static void set_both_aside(Walk *walk) {
+static void set_both_aside(Walk *walk, const MvRows *stored_row) {
   Side *wanted = &walk->wanted;
   Side *stored = &walk->stored;
   if (!wanted->anchors) {
@@ -18533,58 +19132,73 @@ static void set_both_aside(Walk *walk) {
     if (!wanted->anchors) return;
     stored->anchors = wanted->anchors + (size_t)ANCHOR_SLOTS * 2;
   }
-  uint32_t wanted_hash = set_aside(walk, wanted);
-  uint32_t stored_hash = set_aside(walk, stored);
+  uint32_t wanted_hash = set_wanted_aside(walk);
+  uint32_t stored_hash = set_stored_aside(walk, stored_row);
   wanted->behind = rows_since(stored, wanted_hash);
   stored->behind = wanted->behind ? 0 : rows_since(wanted, stored_hash);
   *anchor_for(wanted, wanted_hash) = (Anchor){wanted_hash, (uint32_t)wanted->aside->count};
   *anchor_for(stored, stored_hash) = (Anchor){stored_hash, (uint32_t)stored->aside->count};
 }
 
-static inline bool in_step(const Walk *walk) {
-  const MvRows *stored = walk->stored.rows;
+static inline bool in_step(const Walk *walk, const MvRows *stored) {
   /* In order, a stored row stays only if the fresh rows before it found room below its rowid. */
   if (walk->changes->ordered && (stored->id <= walk->last_rowid || stored->id > INT64_MAX / 2))
     return false;
-  return mv_rows_identical(walk->wanted.rows->row, stored->row, walk->changes->width);
+  return mv_rows_identical(walk->query->row, stored->row, walk->changes->width);
 }
 
-static inline void pass_match(Side *side) {
-  side->count_in_step = side->aside->count;
-  side->behind = 0;
-  side->has_row = mv_next(side->rows);
-}
-
-static void walk_sides(Walk *walk, const MvCtx *ctx) {
-  Side *wanted = &walk->wanted;
-  Side *stored = &walk->stored;
-  while (wanted->has_row && stored->has_row && mv_ok(ctx)) {
-    if (in_step(walk)) {
-      walk->changes->matched++;
-      walk->last_rowid = stored->rows->id;
-      pass_match(wanted);
-      pass_match(stored);
-    } else if (wanted->behind || stored->behind) {
-      Side *lagging = wanted->behind ? wanted : stored;
-      lagging->behind--;
-      set_aside(walk, lagging);
-    } else {
-      set_both_aside(walk);
-    }
+/* Keeping a row costs a fifth of reading it again, and that would be under the write lock. */
+static void keep_match(const Walk *walk, int64_t rowid) {
+  MvChanges *changes = walk->changes;
+  if (walk->reloading == MV_RELOADS_SURELY ||
+      mv_changes_favour_reload(changes, ROWS_KEPT_ON_TRUST)) {
+    mv_spool_add_row(changes->kept, walk->query->row, changes->width, rowid);
+  } else {
+    mv_spool_clear(changes->kept);
+    changes->kept = NULL;
   }
-  while (wanted->has_row && mv_ok(ctx)) set_aside(walk, wanted);
-  while (stored->has_row && mv_ok(ctx)) set_aside(walk, stored);
 }
 
-MvChanges mv_diff(MvWorkspace *workspace, int width, MvRows *wanted, MvRows *stored, bool ordered) {
+static inline void pass_match(Walk *walk, int64_t rowid) {
+  if (walk->changes->kept) keep_match(walk, rowid);
+  walk->changes->matched++;
+  walk->last_rowid = rowid;
+  walk->wanted.count_in_step = walk->wanted.aside->count;
+  walk->stored.count_in_step = walk->stored.aside->count;
+  walk->wanted.behind = walk->stored.behind = 0;
+  walk->query_has_row = mv_next(walk->query);
+}
+
+static bool walk_stored_row(void *data, const MvRows *stored) {
+  Walk *walk = data;
+  bool matches = false;
+  while (walk->query_has_row && !(matches = in_step(walk, stored)) && walk->wanted.behind) {
+    walk->wanted.behind--;
+    set_wanted_aside(walk);
+  }
+  if (matches) {
+    pass_match(walk, stored->id);
+  } else if (walk->query_has_row && !walk->stored.behind) {
+    set_both_aside(walk, stored);
+  } else {
+    walk->stored.behind -= walk->query_has_row;
+    set_stored_aside(walk, stored);
+  }
+  return mv_ok(walk->ctx) && (!walk->query || mv_ok(walk->query->ctx));
+}
+
+MvChanges mv_diff(MvWorkspace *workspace, int width, MvRows *wanted, MvRows *stored, bool ordered,
+                  MvReloading reloading) {
   MvChanges changes = {width, ordered, mv_spool_new(workspace, true),
                        mv_spool_new(workspace, true)};
   if (!changes.fresh || !changes.stale) return changes;
-  Walk walk = {&changes,
-               {wanted, mv_next(wanted), changes.fresh},
-               {stored, mv_next(stored), changes.stale},
-               ordered ? 0 : INT64_MIN};
-  walk_sides(&walk, workspace->ctx);
+  if (reloading != MV_RELOADS_NEVER) changes.kept = mv_spool_new(workspace, true);
+  if (changes.kept) changes.kept->unhashed = true;
+  Walk walk = {&changes,        workspace->ctx,  wanted,    mv_next(wanted),
+               {changes.fresh}, {changes.stale}, reloading, ordered ? 0 : INT64_MIN};
+  mv_visit(stored, walk_stored_row, &walk);
+  changes.fresh->unhashed = changes.stale->count == 0;
+  while (walk.query_has_row) set_wanted_aside(&walk);
   mv_spool_add_marks(changes.fresh);
   mv_spool_add_marks(changes.stale);
   if ((!wanted || mv_ok(wanted->ctx)) && (!stored || mv_ok(stored->ctx)))
@@ -18964,6 +19578,10 @@ MV_PRIVATE const MvModeHooks *mv_tracked_hooks(void);
 
 MV_PRIVATE void mv_plan_tracked(MvRun *run);
 
+/* Whether the user's triggers could write back to the table, which cannot be told from the run's
+ * own writes. */
+MV_PRIVATE bool mv_may_edit_itself(const MvRun *run);
+
 /* When a run is full although an incremental plan exists, in words. */
 MV_PRIVATE const char *mv_tracked_cost_rule(MvCtx *ctx);
 
@@ -19012,11 +19630,12 @@ MV_PRIVATE MvEligibility mv_defined_eligibility(MvCtx *ctx, const MvView *view);
 /* Why the view's options call for a rebuild, or NULL. */
 MV_PRIVATE const char *mv_changed_option(MvCtx *ctx, const MvView *view);
 
-/* The first rows of the view: stored ones if those are the query's. Nothing if it cannot run. */
-MV_PRIVATE MvSpool *mv_sample_rows(MvCtx *ctx, const MvView *view, int width);
+/* The first rows of the view, in a spool for each column: stored ones if those are the query's, and
+ * none if it cannot run. NULL on error. */
+MV_PRIVATE MvSpool **mv_sample_rows(MvCtx *ctx, const MvView *view, int width);
 
 /* Fails if `column` of the sample does not suit the view's incremental options. */
-MV_PRIVATE void mv_judge_sample(MvCtx *ctx, const MvView *view, const MvSpool *sample, int column,
+MV_PRIVATE void mv_judge_sample(MvCtx *ctx, const MvView *view, MvSpool *const *sample, int column,
                                 MvNames *warnings);
 
 #endif
@@ -19657,6 +20276,7 @@ static int record_unpublished(MvRun *run) {
   int64_t patience = ctx->connection->busy_timeout;
   if ((rc & 0xff) == SQLITE_BUSY) ctx->connection->busy_timeout = 0; /* it has waited once */
   mv_lock(ctx, &run->lock);
+  if (run->view->mode == MV_MODE_TRACKED) mv_remove_broken_logs(ctx, run->view->id);
   mv_record(run);
   mv_unlock(ctx, &run->lock);
   ctx->connection->busy_timeout = patience;
@@ -19799,8 +20419,10 @@ static Tap *new_tap(MvRun *run) {
   return tap;
 }
 
-static MvRows *select_rows(MvRun *run, const char *sql) {
-  return mv_statement_rows(run->reading, mv_prepare(run->reading, sql, NULL), run->shape.count);
+static MvReloading reloading(const MvRun *run) {
+  if (mv_target_is_watched(run->target) && run->target->rowid) return MV_RELOADS_NEVER;
+  if (run->reshapes) return MV_RELOADS_SURELY;
+  return run->slice.whole && !run->other_cursors ? MV_RELOADS_PERHAPS : MV_RELOADS_NEVER;
 }
 
 static void diff_slice(MvRun *run) {
@@ -19808,11 +20430,11 @@ static void diff_slice(MvRun *run) {
   if (slice->whole && !slice->wanted)
     slice->wanted = mv_query_rows(run->reading, run->query, run->shape.count, run->workspace);
   if (slice->whole && !slice->stored && run->target->rowid)
-    slice->stored = select_rows(run, mv_target_scan_sql(run->reading, run->target, &run->shape));
+    slice->stored = mv_target_rows(run->reading, run->target, &run->shape);
   Tap *tap = mv_ok(run->ctx) && mv_ok(run->reading) ? new_tap(run) : NULL;
   if (!tap) return;
   run->changes = mv_diff(run->workspace, run->shape.count, &tap->rows, slice->stored,
-                         run->ordered && slice->whole);
+                         run->ordered && slice->whole, reloading(run));
   mv_progress_settle(run->ctx, run->progress);
   if (run->slice_errors && !mv_ok(run->slice_errors)) mv_join(run->ctx, run->slice_errors);
   if (!mv_ok(run->ctx) || !mv_ok(run->reading)) return;
@@ -19825,16 +20447,11 @@ static void diff_slice(MvRun *run) {
   mv_key_watch_end(tap->key_watch);
 }
 
-/* Emptying and refilling the table, and building its indexes afterwards, beats changing most of
- * its rows one by one. */
 static bool should_reload(const MvRun *run) {
   enum { FEWEST_WRITES = 2000 };
-  const MvChanges *changes = &run->changes;
-  if (mv_target_is_watched(run->target) && run->target->rowid) return false;
-  if (run->reshapes) return true;
-  int64_t writes = mv_changes_writes(changes);
-  return run->slice.whole && !run->other_cursors && writes >= FEWEST_WRITES &&
-         writes > (changes->matched + changes->fresh->count) / 2;
+  if (reloading(run) != MV_RELOADS_PERHAPS) return reloading(run) == MV_RELOADS_SURELY;
+  return mv_changes_writes(&run->changes) >= FEWEST_WRITES &&
+         mv_changes_favour_reload(&run->changes, 0);
 }
 
 static void count_rows(MvRun *run) {
@@ -19895,6 +20512,12 @@ typedef struct MergedRows {
   bool has_fresh;
   MvRows *current;
 } MergedRows;
+
+typedef struct RowCopier {
+  MvSpool *copy;
+  MvRows *skipped;
+  bool has_skipped;
+} RowCopier;
 
 void mv_explain_locked(MvCtx *ctx) {
   if ((ctx->rc & 0xff) == SQLITE_LOCKED)
@@ -20065,23 +20688,26 @@ static void replace_table(MvRun *run) {
                            mv_shape_definition(ctx, &run->shape)));
 }
 
+static bool copy_stored_row(void *data, const MvRows *stored) {
+  RowCopier *copier = data;
+  while (copier->has_skipped && copier->skipped->id < stored->id)
+    copier->has_skipped = mv_next(copier->skipped);
+  if (!copier->has_skipped || copier->skipped->id != stored->id)
+    mv_spool_add_row(copier->copy, stored->row, stored->width, stored->id);
+  return mv_ok(copier->copy->workspace->ctx);
+}
+
 /* Copies the stored rows out in the run's shape, but for those in `except`, which is in rowid
  * order. */
 static MvSpool *copy_stored_rows(MvRun *run, const MvSpool *except) {
   MvCtx ctx = mv_child(run->ctx);
-  MvSpool *copy = mv_spool_new(run->workspace, true);
-  MvRows *stored = mv_statement_rows(
-      &ctx, mv_prepare(&ctx, mv_target_scan_sql(&ctx, run->target, &run->shape), NULL),
-      run->shape.count);
-  MvRows *skipped = except ? mv_spool_rows(&ctx, except, 0, 0) : NULL;
-  bool has_skipped = mv_next(skipped);
-  while (copy && mv_ok(run->ctx) && mv_next(stored)) {
-    while (has_skipped && skipped->id < stored->id) has_skipped = mv_next(skipped);
-    if (!has_skipped || skipped->id != stored->id)
-      mv_spool_add_row(copy, stored->row, stored->width, stored->id);
-  }
+  RowCopier copier = {mv_spool_new(run->workspace, true),
+                      except ? mv_spool_rows(&ctx, except, 0, 0) : NULL};
+  copier.has_skipped = mv_next(copier.skipped);
+  if (copier.copy)
+    mv_visit(mv_target_rows(&ctx, run->target, &run->shape), copy_stored_row, &copier);
   mv_join(run->ctx, &ctx);
-  return mv_ok(run->ctx) ? copy : NULL;
+  return mv_ok(run->ctx) ? copier.copy : NULL;
 }
 
 static bool next_merged_row(MvRows *rows) {
@@ -20119,7 +20745,9 @@ static bool empty_table(MvRun *run) {
 
 void mv_reload_table(MvRun *run) {
   const MvChanges *changes = &run->changes;
-  const MvSpool *kept = changes->matched > 0 ? copy_stored_rows(run, changes->stale) : NULL;
+  const MvSpool *kept = changes->kept || changes->matched == 0
+                            ? changes->kept
+                            : copy_stored_rows(run, changes->stale);
   run->stale = kept && kept->count != changes->matched;
   if (run->stale) return;
   bool suspended = run->reshapes && suspend_foreign_keys(run);
@@ -20305,10 +20933,10 @@ const char *mv_target_columns_as(MvCtx *ctx, const MvTarget *target, const MvSha
   return mv_finish(ctx, list);
 }
 
-const char *mv_target_scan_sql(MvCtx *ctx, const MvTarget *target, const MvShape *shape) {
-  return mv_format(ctx, "SELECT %s, t.%s FROM %s AS t ORDER BY t.%s",
-                   mv_target_columns_as(ctx, target, shape), target->rowid,
-                   mv_object_sql(ctx, &target->object), target->rowid);
+MvRows *mv_target_rows(MvCtx *ctx, const MvTarget *target, const MvShape *shape) {
+  return mv_scan_rows(ctx, mv_format(ctx, "%s AS t", mv_object_sql(ctx, &target->object)),
+                      mv_target_columns_as(ctx, target, shape), shape->count,
+                      target->rowid ? mv_format(ctx, "t.%s", target->rowid) : NULL);
 }
 /************** src/refresh/tracked.c **************/
 
@@ -20382,9 +21010,8 @@ static const void *find_writing_trigger(MvCtx *ctx, const char *table, const voi
   return found ? table : NULL;
 }
 
-/* What the user's triggers write back to the table cannot be told from the run's own writes. */
-static bool may_have_edited_itself(const MvRun *run) {
-  return run->target->has_user_triggers && mv_changes_writes(&run->changes) > 0 &&
+bool mv_may_edit_itself(const MvRun *run) {
+  return mv_target_is_watched(run->target) &&
          mv_memo(run->ctx, find_writing_trigger, run->view->name, NULL);
 }
 
@@ -20395,8 +21022,8 @@ static void follow_own_table(MvRun *run, MvTracking *tracking) {
       !run->slice.whole &&
       tracking->saved.schema_version == mv_select_int(ctx, "PRAGMA main.schema_version", NULL))
     return;
-  bool is_known =
-      (own->log_id || tracking->undisturbed || !run->target->rowid) && !may_have_edited_itself(run);
+  bool is_known = (own->log_id || tracking->undisturbed || !run->target->rowid) &&
+                  !(mv_changes_writes(&run->changes) > 0 && mv_may_edit_itself(run));
   *own = (MvFollowed){mv_tracked_table(ctx, run->view->name), ""};
   if (!own->table || own->table->obstacle) return;
   mv_follow(ctx, own, run->view->id);
@@ -20449,17 +21076,26 @@ static void after_applying(MvRun *run) {
 }
 
 static void look_for_clock_words(MvRun *run, const MvTrackingPlan *plan) {
-  for (int i = 0; run->tracked && plan->dated && i < plan->table_count; i++) {
+  for (int i = 0; run->tracked && plan->clock_tests && i < plan->table_count; i++) {
     MvFollowed *followed = &run->followed[i];
+    if (!plan->clock_tests[i] || !mv_has_changed(followed)) continue;
+    MvCtx trial = mv_child(run->ctx);
+    const char *name = followed->table->base.object.name;
     followed->reads_clock =
-        mv_has_changed(followed) && mv_gained_clock_word(run->ctx, followed, plan->dated[i]);
+        mv_any_written_row(&trial, followed, plan->clock_tests[i]) || !mv_ok(&trial);
     if (followed->reads_clock)
       mv_names_add(
           run->ctx, &run->warnings,
-          mv_format(
-              run->ctx,
-              "runs are full while '%s' hands a date function a word such as 'now'; store a time instead",
-              followed->table->base.object.name));
+          mv_ok(&trial)
+              ? mv_format(
+                    run->ctx,
+                    "runs are full while '%s' hands a date function a word such as 'now'; store a time instead",
+                    name)
+              : mv_format(
+                    run->ctx,
+                    "runs are full while the argument of a date function fails on a row of '%s' (%s); mend that row",
+                    name, mv_error(&trial)));
+    mv_tried(run->ctx, &trial);
   }
 }
 
@@ -20798,10 +21434,9 @@ static int64_t count_differences(MvCtx *ctx, const MvView *view) {
            (has_table ? mv_select_int(ctx, mv_format(ctx, "SELECT count(*) FROM %s", table), NULL)
                       : 0);
   MvRows *wanted = mv_statement_rows(ctx, mv_prepare(ctx, query, NULL), shape.count);
-  MvRows *stored = mv_statement_rows(
-      ctx, mv_prepare(ctx, mv_format(ctx, "SELECT * FROM %s", table), NULL), shape.count);
-  MvChanges changes =
-      mv_diff(mv_workspace_new(ctx, mv_settings(ctx).memory), shape.count, wanted, stored, false);
+  MvRows *stored = mv_target_rows(ctx, target, &shape);
+  MvChanges changes = mv_diff(mv_workspace_new(ctx, mv_settings(ctx).memory), shape.count, wanted,
+                              stored, false, MV_RELOADS_NEVER);
   return mv_ok(ctx) ? mv_changes_writes(&changes) : 0;
 }
 
@@ -20993,6 +21628,9 @@ typedef struct MvNarrowed {
 /* For an eligible query, by the position of its incremental column. */
 MV_PRIVATE MvNarrowed mv_narrow(MvCtx *ctx, const MvLineage *query, int column);
 
+/* Whether that would be `indexed`, without compiling it. */
+MV_PRIVATE bool mv_narrows_by_index(MvCtx *ctx, const MvLineage *query, int column);
+
 MV_PRIVATE sqlite3_stmt *mv_narrowed_prepare(MvCtx *ctx, const MvNarrowed *narrowed,
                                              const MvRunWindow *window);
 
@@ -21013,6 +21651,12 @@ typedef struct WindowRows {
   MvRunWindow window;
   MvGauge gauge;
 } WindowRows;
+
+/* MvRun.mode_state. */
+typedef struct WatermarkRun {
+  MvSeal seal;
+  WindowRows *rows; /* until staging ends */
+} WatermarkRun;
 
 static void add_warnings(MvCtx *ctx, MvNames *warnings, const MvEligibility *eligibility) {
   for (int i = 0; i < eligibility->warnings.count; i++)
@@ -21066,7 +21710,7 @@ static MvRows *window_rows(MvRun *run, const WatermarkPlan *plan, sqlite3_stmt *
   if (!rows) return NULL;
   *rows = (WindowRows){rows->rows, mv_statement_rows(run->reading, stmt, width),
                        plan->eligibility.column, window, mv_gauge(run->ctx, run->view)};
-  run->mode_state = rows;
+  ((WatermarkRun *)run->mode_state)->rows = rows;
   return &rows->rows;
 }
 
@@ -21106,7 +21750,7 @@ static void plan_window(MvRun *run, const WatermarkPlan *plan) {
   int width = run->shape.count;
   MvRunWindow window = mv_run_window(ctx, run->view);
   run->slice = (MvSlice){MV_RUN_INCREMENTAL, mv_window_describe(run->ctx, run->view, &window),
-                         .would_be = upserted_table_sql(run, &window), .counts_reread = true};
+                         .counts_reread = true};
   sqlite3_stmt *stmt = window.by_time || window.by_number
                            ? mv_narrowed_prepare(ctx, &plan->narrowed, &window)
                            : mv_prepare(ctx, run->query, NULL);
@@ -21124,9 +21768,11 @@ static void plan_watermark(MvRun *run) {
   const char *key =
       mv_format(ctx, "%Q %Q %s", view->incremental_column, view->unique_key, run->query);
   const WatermarkPlan *plan = mv_memo(ctx, build_watermark_plan, key, run);
-  if (!plan) return;
+  WatermarkRun *state = run->mode_state = mv_alloc(ctx, sizeof *state);
+  if (!plan || !state) return;
   add_warnings(ctx, &run->warnings, &plan->eligibility);
   if (!run->rebuild_reason) run->rebuild_reason = mv_changed_option(ctx, view);
+  state->seal = mv_seal_read(run);
   if (!run->rebuild_reason) {
     plan_window(run, plan);
     return;
@@ -21138,15 +21784,28 @@ static void plan_watermark(MvRun *run) {
 
 /* A rebuild starts afresh: a watermark above its rows would have the next run miss what follows. */
 static void advance_watermark(MvRun *run) {
-  MvGauge *gauge = &((WindowRows *)run->mode_state)->gauge;
+  WindowRows *rows = ((WatermarkRun *)run->mode_state)->rows;
+  MvGauge *gauge = &rows->gauge;
   bool rebuilt = run->slice.kind == MV_RUN_FULL;
+  /* Only a run that is blocked needs this. */
+  if (!rebuilt &&
+      (mv_audit_has_pending(&run->audit) || mv_audit_blocks(&run->audit, run->settings.gate)))
+    run->slice.would_be = upserted_table_sql(run, &rows->window);
   run->view->watermark = mv_gauge_watermark(gauge, rebuilt ? mv_null() : run->view->watermark);
   mv_gauge_warn(gauge, &run->warnings);
 }
 
+static void confirm_seal(MvRun *run) {
+  mv_seal_confirm(run, &((WatermarkRun *)run->mode_state)->seal);
+}
+
+static void renew_seal(MvRun *run) {
+  mv_seal_renew(run, &((WatermarkRun *)run->mode_state)->seal);
+}
+
 const MvModeHooks *mv_watermark_hooks(void) {
-  static const MvModeHooks hooks = {
-      .validate = validate_watermark, .plan = plan_watermark, .staged = advance_watermark};
+  static const MvModeHooks hooks = {validate_watermark, plan_watermark, advance_watermark,
+                                    confirm_seal,       renew_seal,     mv_seal_remove};
   return &hooks;
 }
 /************** src/refresh/watermark_bucket.c **************/
@@ -21163,20 +21822,13 @@ typedef struct BucketReader {
   MvBucket bucket;
 } BucketReader;
 
-static const MvToken *literal_token(const BucketReader *reader, const MvExpr *expr,
-                                    MvTokenKind kind) {
-  const MvToken *token = &reader->branch->text->parsed->tokens.items[expr->first];
-  return expr->kind == MV_EXPR_LITERAL && token->kind == kind ? token : NULL;
-}
-
 static const char *string_literal(const BucketReader *reader, const MvExpr *expr) {
-  const MvToken *token = literal_token(reader, expr, MV_TOKEN_STRING);
-  return token ? mv_token_name(reader->ctx, token) : "";
+  return mv_expr_string(reader->ctx, &reader->branch->text->parsed->tokens, expr);
 }
 
 static double number_literal(const BucketReader *reader, const MvExpr *expr) {
-  const MvToken *token = literal_token(reader, expr, MV_TOKEN_NUMBER);
-  if (!token) return 0;
+  const MvToken *token = &reader->branch->text->parsed->tokens.items[expr->first];
+  if (expr->kind != MV_EXPR_LITERAL || token->kind != MV_TOKEN_NUMBER) return 0;
   MvPoint point = mv_point(reader->ctx, (MvValue){SQLITE_TEXT, token->size, .bytes = token->text});
   return point.is_number ? mv_point_real(&point) : 0;
 }
@@ -21399,11 +22051,13 @@ const char *mv_changed_option(MvCtx *ctx, const MvView *view) {
              : "the unique_key changed";
 }
 
-MvSpool *mv_sample_rows(MvCtx *ctx, const MvView *view, int width) {
-  enum { SAMPLE_ROWS = 100, SAMPLE_MEMORY = 16 << 20 };
+MvSpool **mv_sample_rows(MvCtx *ctx, const MvView *view, int width) {
+  enum { SAMPLE_ROWS = 100, SAMPLE_MEMORY = 16 << 20, SAMPLE_CHUNK = 2048 };
   MvWorkspace *workspace = mv_workspace_new(ctx, SAMPLE_MEMORY);
-  MvSpool *sample = workspace ? mv_spool_new(workspace, false) : NULL;
-  if (!sample) return NULL;
+  MvSpool **sample = mv_alloc(ctx, sizeof *sample * (size_t)width);
+  for (int i = 0; sample && i < width; i++)
+    if ((sample[i] = mv_spool_new(workspace, false))) sample[i]->chunk_size = SAMPLE_CHUNK;
+  if (!sample || !mv_ok(ctx)) return NULL;
   MvCtx trial = mv_child(ctx);
   const char *sql = stores_its_query(&trial, view)
                         ? mv_format(&trial, "SELECT * FROM main.\"%w\"", view->name)
@@ -21413,20 +22067,20 @@ MvSpool *mv_sample_rows(MvCtx *ctx, const MvView *view, int width) {
       sqlite3_column_count(stmt) == width ? mv_statement_rows(&trial, stmt, width) : NULL;
   MvDeadline deadline = mv_deadline(ctx, view->timeout);
   mv_deadline_arm(&deadline);
-  while (mv_ok(ctx) && sample->count < SAMPLE_ROWS && mv_next(rows))
-    mv_spool_add_row(sample, rows->row, width, 0);
+  for (int count = 0; mv_ok(ctx) && count < SAMPLE_ROWS && mv_next(rows); count++)
+    for (int i = 0; i < width; i++) mv_spool_add_row(sample[i], &rows->row[i], 1, 0);
   mv_deadline_disarm(&trial, &deadline);
   mv_tried(ctx, &trial);
   return mv_ok(ctx) ? sample : NULL;
 }
 
-void mv_judge_sample(MvCtx *ctx, const MvView *view, const MvSpool *sample, int column,
+void mv_judge_sample(MvCtx *ctx, const MvView *view, MvSpool *const *sample, int column,
                      MvNames *warnings) {
   MvGauge gauge = mv_gauge(ctx, view);
-  MvRows *rows = sample ? mv_spool_rows(ctx, sample, column + 1, 0) : NULL;
+  MvRows *rows = sample ? mv_spool_rows(ctx, sample[column], 1, 0) : NULL;
   while (mv_ok(ctx) && mv_next(rows)) {
-    MvPoint point = mv_gauge_read(&gauge, rows->row[column]);
-    mv_gauge_add(&gauge, rows->row[column], &point);
+    MvPoint point = mv_gauge_read(&gauge, *rows->row);
+    mv_gauge_add(&gauge, *rows->row, &point);
   }
   mv_gauge_warn(&gauge, warnings);
 }
@@ -21612,18 +22266,11 @@ static bool index_starts_with(MvCtx *ctx, const MvSourceRange *range, const char
   return parts.terms.count > 0 && same_term(ctx, parts.terms.items[0], range->table_term);
 }
 
-static bool is_sole_primary_key(MvCtx *ctx, const MvObject *table, const char *column) {
-  sqlite3_stmt *stmt =
-      mv_compile(ctx, mv_format(ctx, "PRAGMA \"%w\".table_info(%Q)", table->schema, table->name));
-  int keys = 0;
-  bool found = false;
-  while (mv_step(ctx, stmt)) {
-    if (sqlite3_column_int(stmt, 5) == 0) continue;
-    keys++;
-    found |= mv_same_name(mv_column_word(ctx, stmt, 1), column);
-  }
-  mv_release(ctx, stmt);
-  return found && keys == 1;
+static bool is_in_primary_key(MvCtx *ctx, const MvObject *table, const char *column) {
+  int is_key = 0;
+  mv_check_rc(ctx, sqlite3_table_column_metadata(ctx->db, table->schema, table->name, column, NULL,
+                                                 NULL, NULL, &is_key, NULL));
+  return is_key;
 }
 
 static const char *find_index(MvCtx *ctx, const MvSourceRange *range, const char *column,
@@ -21641,7 +22288,8 @@ static const char *find_index(MvCtx *ctx, const MvSourceRange *range, const char
   }
   mv_release(ctx, stmt);
   if (found || !column || key_has_index) return found;
-  return is_sole_primary_key(ctx, table, column) ? "rowid" : NULL;
+  /* The only primary key without an index is the rowid. */
+  return is_in_primary_key(ctx, table, column) ? "rowid" : NULL;
 }
 
 static MvColumn origin_column(MvCtx *ctx, const MvOrigin *origin) {
@@ -21681,10 +22329,7 @@ static void add_condition(Narrower *narrower, MvEdits *edits, const MvCore *core
   MvCtx *ctx = narrower->ctx;
   MvNarrowed *result = &narrower->result;
   const char *condition = mv_range_sql(ctx, &range, result->range_count);
-  MvSpan clause = core->where_clause;
-  if (core->where) mv_edit(ctx, edits, clause.first + 1, clause.first + 1, "(");
-  mv_edit(ctx, edits, clause.end, clause.end,
-          mv_format(ctx, "%s (%s) ", core->where ? ") AND" : " WHERE", condition));
+  mv_edit_where(ctx, edits, core, mv_format(ctx, "(%s)", condition));
   result->indexed &= range.index != NULL;
   MV_APPEND(ctx, result->ranges, result->range_count, range);
 }
@@ -21748,7 +22393,7 @@ static const char *narrow_select(Narrower *narrower, const MvLineage *lineage, i
     if (narrower->steps++ < MOST_NARROWING_STEPS && column < branch->output_count &&
         branch->output_count == lineage->names.count && !branch->has_unknown_columns)
       narrow_branch(narrower, &edits, branch, column, bucket);
-    narrower->result.indexed &= edits.count > edited || branch->item_count == 0;
+    narrower->result.indexed &= edits.count > edited || branch->scope.count == 0;
   }
   if (edits.count == 0) return NULL;
   return mv_tokens_edited(narrower->ctx, &lineage->text->parsed->tokens, select->first, select->end,
@@ -21765,6 +22410,11 @@ MvNarrowed mv_narrow(MvCtx *ctx, const MvLineage *query, int column) {
     if (mv_tried(ctx, &trial)) return narrower.result;
   }
   return (MvNarrowed){query->text->parsed->tokens.sql};
+}
+
+bool mv_narrows_by_index(MvCtx *ctx, const MvLineage *query, int column) {
+  Narrower narrower = {ctx, .result.indexed = true};
+  return narrow_select(&narrower, query, column, NULL) && narrower.result.indexed;
 }
 
 sqlite3_stmt *mv_narrowed_prepare(MvCtx *ctx, const MvNarrowed *narrowed,
@@ -22103,6 +22753,106 @@ void mv_require_eligible(MvCtx *ctx, const MvEligibility *eligibility) {
         "incremental mode is not possible: %s; change that, or use mode 'tracked', which takes any query",
         mv_names_join(ctx, &eligibility->blockers, "%s", "; "));
 }
+/************** src/refresh/watermark_seal.c **************/
+
+
+static const char *const sealed_events[] = {"insert", "update", "delete"};
+
+bool mv_is_worth_sealing(const MvRun *run, int64_t rows) {
+  enum { FEWEST_SEALED_ROWS = 5000 };
+  return rows >= FEWEST_SEALED_ROWS || run->settings.always_incremental;
+}
+
+static int count_seal_triggers(const MvTarget *target) {
+  int count = 0;
+  for (int i = 0; i < target->trigger_count; i++)
+    count += mv_has_prefix(target->triggers[i].name, "_mv_seal_");
+  return count;
+}
+
+static void drop_seal_triggers(MvCtx *ctx, const MvView *view) {
+  for (int i = 0; i < MV_COUNT(sealed_events); i++)
+    mv_script(ctx, mv_format(ctx, "DROP TRIGGER IF EXISTS main._mv_seal_%lld_%s",
+                             (sqlite3_int64)view->id, sealed_events[i]));
+}
+
+static void create_seal_triggers(MvCtx *ctx, const MvView *view) {
+  sqlite3_int64 id = view->id;
+  drop_seal_triggers(ctx, view);
+  for (int i = 0; i < MV_COUNT(sealed_events); i++)
+    mv_script(
+        ctx,
+        mv_format(
+            ctx,
+            "CREATE TRIGGER main._mv_seal_%lld_%s AFTER %s ON \"%w\" BEGIN DELETE FROM _mv_plans WHERE view_id = %lld; END",
+            id, sealed_events[i], sealed_events[i], view->name, id));
+}
+
+static int64_t count_stored_rows(const MvRun *run) {
+  return mv_select_int(
+      run->ctx, mv_format(run->ctx, "SELECT count(*) FROM main.\"%w\"", run->view->name), NULL);
+}
+
+/* The schema version of the view's seal, or 0 if it is broken or was made for another table. */
+static int64_t find_seal(const MvRun *run) {
+  return mv_select_int(
+      run->ctx, "SELECT schema_version FROM main._mv_plans WHERE view_id = ?1 AND signature = ?2",
+      MV_BIND(mv_int(run->view->id), mv_text(mv_fingerprint(run->ctx, run->view->name, 0))));
+}
+
+MvSeal mv_seal_read(MvRun *run) {
+  MvCtx *ctx = run->ctx;
+  MvSeal seal = {0};
+  if (count_seal_triggers(run->target) == MV_COUNT(sealed_events) && !mv_may_edit_itself(run))
+    seal.schema_version = find_seal(run);
+  run->sealed = seal.schema_version != 0;
+  /* The triggers can have gone and come back, leaving no trace but in the rows. */
+  if (!run->rebuild_reason &&
+      (!run->sealed ||
+       seal.schema_version != mv_select_int(ctx, "PRAGMA main.schema_version", NULL))) {
+    int64_t count = count_stored_rows(run);
+    run->sealed &= count == run->view->row_count;
+    run->view->row_count = count;
+    seal.schema_version = 0;
+  }
+  if (!run->sealed) seal.data_version = mv_select_int(ctx, "PRAGMA main.data_version", NULL);
+  return seal;
+}
+
+void mv_seal_confirm(MvRun *run, const MvSeal *seal) {
+  enum { WRITES_NOT_WORTH_TRIGGERS = 10000 };
+  MvCtx *ctx = run->ctx;
+  run->sealed =
+      run->sealed ? mv_select_int(ctx, "SELECT 1 FROM main._mv_plans WHERE view_id = ?1",
+                                  MV_BIND(mv_int(run->view->id)))
+                  : !mv_may_edit_itself(run) &&
+                        seal->data_version == mv_select_int(ctx, "PRAGMA main.data_version", NULL);
+  if (mv_changes_writes(&run->changes) > WRITES_NOT_WORTH_TRIGGERS)
+    drop_seal_triggers(ctx, run->view);
+}
+
+void mv_seal_renew(MvRun *run, const MvSeal *seal) {
+  MvCtx *ctx = run->ctx;
+  MvView *view = run->view;
+  if (!run->sealed) view->row_count = run->record.rows.total = count_stored_rows(run);
+  if (!mv_is_worth_sealing(run, view->row_count)) {
+    if (count_seal_triggers(run->target) > 0) mv_seal_remove(ctx, view);
+    return;
+  }
+  if (run->sealed && seal->schema_version && !run->slice.whole &&
+      mv_changes_writes(&run->changes) == 0)
+    return;
+  if (count_seal_triggers(mv_target(ctx, view->name)) != MV_COUNT(sealed_events))
+    create_seal_triggers(ctx, view);
+  mv_exec(ctx, "REPLACE INTO main._mv_plans VALUES (?1, ?2, NULL, NULL, ?3)",
+          MV_BIND(mv_int(view->id), mv_text(mv_fingerprint(ctx, view->name, 0)),
+                  mv_int(mv_select_int(ctx, "PRAGMA main.schema_version", NULL))));
+}
+
+void mv_seal_remove(MvCtx *ctx, const MvView *view) {
+  drop_seal_triggers(ctx, view);
+  mv_exec(ctx, "DELETE FROM main._mv_plans WHERE view_id = ?1", MV_BIND(mv_int(view->id)));
+}
 /************** src/refresh/watermark_window.c **************/
 
 
@@ -22304,8 +23054,8 @@ void mv_gauge_warn(const MvGauge *gauge, MvNames *warnings) {
 #define MV_LIFECYCLE_BATCH_H
 
 
-/* mv_refresh(), followed by what the missing_table setting asks for. */
-MV_PRIVATE MvResult mv_refresh_one(MvCtx *ctx, const MvRequest *request);
+/* Refreshes one view, whatever the state of those upstream. */
+MV_PRIVATE MvResult mv_refresh_alone(MvCtx *ctx, MvRequest request);
 
 /* The result's JSON is the named view's run, with the others in `upstream` and `downstream`. Its
  * error tells of every run that went wrong. */
@@ -22361,7 +23111,8 @@ MV_PRIVATE bool mv_give_up(MvCtx *ctx, const char *name);
 
 enum { MOST_ERRORS_TOLD = 10 };
 
-MvResult mv_refresh_one(MvCtx *ctx, const MvRequest *request) {
+/* mv_refresh(), followed by what the missing_table setting asks for. */
+static MvResult refresh_or_give_up(MvCtx *ctx, const MvRequest *request) {
   MvResult result = mv_refresh(ctx, request);
   if (result.outcome != MV_OUTCOME_INPUT_MISSING || request->dry_run || !mv_ok(ctx) ||
       !mv_give_up(ctx, request->name))
@@ -22421,11 +23172,39 @@ static const char *cycle_refusal(MvCtx *ctx, const MvAgenda *agenda, int view) {
   return refusal;
 }
 
+static const void *find_any_cycle(MvCtx *ctx, const char *revision, const void *unused) {
+  (void)unused;
+  MvCtx scratch = mv_child(ctx);
+  const MvAgenda *agenda = mv_agenda(&scratch);
+  bool has_cycle = agenda && agenda->has_cycle;
+  mv_join(ctx, &scratch);
+  return has_cycle ? revision : NULL;
+}
+
+/* The key is the revision, a space and the view's name. A view that nothing reads is on no cycle.
+ */
+static const void *suspect_cycle(MvCtx *ctx, const char *key, const void *name) {
+  MvCtx scratch = mv_child(ctx);
+  bool is_read = mv_readers(&scratch, name, false).count > 0;
+  mv_join(ctx, &scratch);
+  return is_read ? mv_memo(ctx, find_any_cycle, mv_copy_bytes(ctx, key, strcspn(key, " ")), NULL)
+                 : NULL;
+}
+
+/* The graph is read once for each state of the schema and the definitions, and not for each run. */
+MvResult mv_refresh_alone(MvCtx *ctx, MvRequest request) {
+  const char *key = mv_format(ctx, "%lld %s", (sqlite3_int64)mv_revision(ctx), request.name);
+  const MvAgenda *agenda = mv_memo(ctx, suspect_cycle, key, request.name) ? mv_agenda(ctx) : NULL;
+  int view = agenda ? mv_graph_find(&agenda->graph, request.name) : MV_NO_NODE;
+  if (view != MV_NO_NODE) request.refusal = cycle_refusal(ctx, agenda, view);
+  return refresh_or_give_up(ctx, &request);
+}
+
 MvResult mv_batch_run(MvCtx *ctx, MvAgenda *agenda, int view, MvRequest request) {
   MvNode *node = &agenda->graph.nodes[view];
   request.name = node->name;
   request.refusal = cycle_refusal(ctx, agenda, view);
-  MvResult result = mv_refresh_one(ctx, &request);
+  MvResult result = refresh_or_give_up(ctx, &request);
   if ((result.rc & 0xff) == SQLITE_INTERRUPT) mv_raise(ctx, &result);
   if (result.outcome == MV_OUTCOME_INTERRUPTED && !(request.claim && request.claim->lost))
     return result;
@@ -23365,8 +24144,8 @@ static const char *next_window(MvCtx *ctx, const MvView *view) {
 }
 
 /* Why the sampled values of a column do not suit the view's options, or NULL. */
-static const char *sample_problem(MvCtx *ctx, const MvView *view, const MvSpool *sample, int column,
-                                  MvNames *warnings) {
+static const char *sample_problem(MvCtx *ctx, const MvView *view, MvSpool *const *sample,
+                                  int column, MvNames *warnings) {
   MvCtx trial = mv_child(ctx);
   MvNames found = {0};
   mv_judge_sample(&trial, view, sample, column, &found);
@@ -23400,10 +24179,10 @@ static MvNames grouping_key(MvCtx *ctx, const MvEligibility *eligibility, bool *
   return key;
 }
 
-static bool holds_iso_times(MvCtx *ctx, const MvSpool *sample, int column) {
-  MvRows *rows = sample ? mv_spool_rows(ctx, sample, column + 1, 0) : NULL;
+static bool holds_iso_times(MvCtx *ctx, MvSpool *const *sample, int column) {
+  MvRows *rows = sample ? mv_spool_rows(ctx, sample[column], 1, 0) : NULL;
   while (mv_next(rows)) {
-    MvPoint point = mv_point(ctx, rows->row[column]);
+    MvPoint point = mv_point(ctx, *rows->row);
     if (mv_point_is_time(&point) && !point.is_number) return true;
   }
   return false;
@@ -23411,7 +24190,7 @@ static bool holds_iso_times(MvCtx *ctx, const MvSpool *sample, int column) {
 
 /* Times come first, then the columns that an index leads to. */
 static const char *suggest_options(MvCtx *ctx, const MvEligibility *eligibility,
-                                   const MvSpool *sample) {
+                                   MvSpool *const *sample) {
   enum { TIME_RANK = 0, INDEXED_RANK, OTHER_RANK, RANKS };
   const MvLineage *query = eligibility->lineages.items[0];
   bool possible = mv_ineligible_constructs(ctx, &eligibility->lineages).count == 0;
@@ -23420,9 +24199,10 @@ static const char *suggest_options(MvCtx *ctx, const MvEligibility *eligibility,
   for (int i = 0; possible && i < eligibility->columns.count; i++) {
     MvView trial = {.incremental_column = eligibility->columns.items[i], .lookback = "0"};
     if (!every_branch_allows(query, i) || sample_problem(ctx, &trial, sample, i, NULL)) continue;
-    bool indexed = mv_narrow(ctx, query, i).indexed;
-    int rank = holds_iso_times(ctx, sample, i) ? TIME_RANK : indexed ? INDEXED_RANK : OTHER_RANK;
-    mv_names_add(ctx, &ranked[rank], trial.incremental_column);
+    int rank = holds_iso_times(ctx, sample, i)      ? TIME_RANK
+               : mv_narrows_by_index(ctx, query, i) ? INDEXED_RANK
+                                                    : OTHER_RANK;
+    MV_APPEND(ctx, ranked[rank].items, ranked[rank].count, trial.incremental_column);
   }
   for (int rank = INDEXED_RANK; rank < RANKS; rank++)
     for (int i = 0; i < ranked[rank].count; i++) mv_names_add(ctx, ranked, ranked[rank].items[i]);
@@ -23439,7 +24219,7 @@ const char *mv_explain_incremental(MvExplanation *explanation) {
   MvEligibility eligibility = mv_defined_eligibility(ctx, view);
   if (!mv_ok(ctx)) return "";
   bool runs = explanation->may_run && !mv_ineligible_constructs(ctx, &eligibility.lineages).count;
-  const MvSpool *sample = runs ? mv_sample_rows(ctx, view, eligibility.columns.count) : NULL;
+  MvSpool *const *sample = runs ? mv_sample_rows(ctx, view, eligibility.columns.count) : NULL;
   const char *problem =
       eligibility.column < 0
           ? NULL
@@ -25422,8 +26202,9 @@ MV_PRIVATE const char *mv_user_text(MvCtx *ctx, const char *what, sqlite3_value 
 enum {
   MV_WRITABLE = 1,
   MV_SEARCHABLE = 2, /* a filter on it is passed to `sql`, where it must be a plain column */
-  MV_NAME = 4,       /* it ignores case */
-  MV_ARGUMENT = 8 /* hidden, and required: the argument of a table-valued function. It is last. */
+  MV_FILTERED = 4,   /* the same with no index to use; for an INTEGER, or TEXT that is no number */
+  MV_NAME = 8,       /* it ignores case */
+  MV_ARGUMENT = 16 /* hidden, and required: the argument of a table-valued function. It is last. */
 };
 
 typedef struct MvTableColumn {
@@ -25590,9 +26371,9 @@ static const MvTable check_tables[] = {
      MV_COLUMNS({"id", "INTEGER", MV_SEARCHABLE}, {"check_id", "INTEGER", MV_SEARCHABLE},
                 {"check_name", "TEXT", MV_NAME | MV_SEARCHABLE},
                 {"subject", "TEXT", MV_NAME | MV_SEARCHABLE}, {"run_id", "INTEGER", MV_SEARCHABLE},
-                {"status", "TEXT"}, {"severity", "TEXT"}, {"failures", "INTEGER"},
-                {"observed", "INTEGER"}, {"diagnostic_sql", "TEXT"}, {"error", "TEXT"},
-                {"checked_at", "TEXT"}),
+                {"status", "TEXT", MV_FILTERED}, {"severity", "TEXT", MV_FILTERED},
+                {"failures", "INTEGER", MV_FILTERED}, {"observed", "INTEGER"},
+                {"diagnostic_sql", "TEXT"}, {"error", "TEXT"}, {"checked_at", "TEXT", MV_FILTERED}),
      MV_SQL_CHECK_RUNS_TABLE, .instead = "the history setting bounds it"},
     {"mv_failing_rows", "Runs a check result's diagnostic query now, and gives each row as JSON.",
      MV_COLUMNS({"row", "TEXT"}, {"check_run_id", "INTEGER", MV_ARGUMENT}), .rows = failing_rows,
@@ -25652,6 +26433,8 @@ static int register_group(MvConnection *connection, MvApiGroup group) {
 
 static int register_all(MvConnection *connection) {
   int rc = mv_time_functions_register(connection);
+  if (rc == SQLITE_OK) rc = mv_scan_register(connection);
+  if (rc == SQLITE_OK) rc = mv_aggregate_register(connection->db);
   if (rc == SQLITE_OK) rc = mv_schedule_register(connection);
   for (int i = 0; i < MV_API_GROUPS && rc == SQLITE_OK; i++)
     rc = register_group(connection, mv_api_group(i));
@@ -26096,7 +26879,7 @@ static MvValue call_refresh(MvCtx *ctx, const MvArguments *arguments) {
   bool raises = mv_option_flag(ctx, options, "raise", true);
   bool raises_block = mv_option_flag(ctx, options, "raise", !request.dry_run);
   MvResult result = upstream || downstream ? mv_refresh_related(ctx, &request, upstream, downstream)
-                                           : mv_refresh_one(ctx, &request);
+                                           : mv_refresh_alone(ctx, request);
   if (!request.dry_run) mv_outbox_deliver(ctx);
   if (result.outcome == MV_OUTCOME_BLOCKED ? raises_block : raises) mv_raise(ctx, &result);
   return mv_text(result.json);
@@ -26138,9 +26921,11 @@ static const MvSqlFunction refresh_functions[] = {
 static const MvTable refresh_tables[] = {
     {"mv_runs", "The history of refreshes.",
      MV_COLUMNS({"id", "INTEGER", MV_SEARCHABLE}, {"view_name", "TEXT", MV_NAME | MV_SEARCHABLE},
-                {"origin", "TEXT"}, {"kind", "TEXT"}, {"status", "TEXT"}, {"reason", "TEXT"},
-                {"started_at", "TEXT"}, {"duration_ms", "INTEGER"}, {"lock_ms", "INTEGER"},
-                {"row_count", "INTEGER"}, {"rows_written", "INTEGER"}, {"rows_inserted", "INTEGER"},
+                {"origin", "TEXT", MV_FILTERED}, {"kind", "TEXT", MV_FILTERED},
+                {"status", "TEXT", MV_FILTERED}, {"reason", "TEXT"},
+                {"started_at", "TEXT", MV_FILTERED}, {"duration_ms", "INTEGER", MV_FILTERED},
+                {"lock_ms", "INTEGER", MV_FILTERED}, {"row_count", "INTEGER"},
+                {"rows_written", "INTEGER", MV_FILTERED}, {"rows_inserted", "INTEGER"},
                 {"rows_updated", "INTEGER"}, {"rows_deleted", "INTEGER"},
                 {"blocking_checks", "TEXT"}, {"error", "TEXT"}),
      MV_SQL_RUNS_TABLE, .instead = "the history setting bounds it"},
@@ -26393,8 +27178,9 @@ static const char *passed_operator(const TableModule *module, sqlite3_index_info
   const struct sqlite3_index_constraint *constraint = &info->aConstraint[i];
   if (!constraint->usable || constraint->iColumn < 0) return NULL;
   const MvTableColumn *column = &module->table->columns[constraint->iColumn];
-  if (!(column->flags & MV_SEARCHABLE) ||
-      mv_collation_of(sqlite3_vtab_collation(info, i)) > MV_COLLATE_NOCASE)
+  MvCollation loosest = column->flags & MV_FILTERED ? MV_COLLATE_BINARY : MV_COLLATE_NOCASE;
+  if (!(column->flags & (MV_SEARCHABLE | MV_FILTERED)) ||
+      mv_collation_of(sqlite3_vtab_collation(info, i)) > loosest)
     return NULL;
   if (constraint->op == SQLITE_INDEX_CONSTRAINT_EQ) return "=";
   if (column->flags & MV_NAME) return NULL;
@@ -26428,9 +27214,16 @@ static int table_best_index(sqlite3_vtab *vtab, sqlite3_index_info *info) {
   for (int i = 0, passed = 0; i < info->nConstraint; i++) {
     const char *comparison = passed_operator(module, info, i);
     if (!comparison) continue;
+    int at = info->aConstraint[i].iColumn;
+    const MvTableColumn *column = &module->table->columns[at];
     info->aConstraintUsage[i].argvIndex = ++passed;
-    info->estimatedCost /= *comparison == '=' ? 100 : 2;
-    sqlite3_str_appendf(sql, " AND c%d %s ?%d", info->aConstraint[i].iColumn, comparison, passed);
+    sqlite3_str_appendf(sql, " AND (c%d %s ?%d", at, comparison, passed);
+    /* How a value of another type compares depends on where it came from. */
+    if (column->flags & MV_FILTERED)
+      sqlite3_str_appendf(sql, " OR typeof(?%d) <> %Q COLLATE NOCASE", passed, column->type);
+    else
+      info->estimatedCost /= *comparison == '=' ? 100 : 2;
+    sqlite3_str_appendall(sql, ")");
   }
   int order = info->nOrderBy == 1 ? info->aOrderBy[0].iColumn : -1;
   info->orderByConsumed = order >= 0 && mv_same_text(module->table->columns[order].name, "id");

@@ -17,7 +17,7 @@ static MvValue call_refresh(MvCtx *ctx, const MvArguments *arguments) {
   bool raises = mv_option_flag(ctx, options, "raise", true);
   bool raises_block = mv_option_flag(ctx, options, "raise", !request.dry_run);
   MvResult result = upstream || downstream ? mv_refresh_related(ctx, &request, upstream, downstream)
-                                           : mv_refresh_one(ctx, &request);
+                                           : mv_refresh_alone(ctx, request);
   if (!request.dry_run) mv_outbox_deliver(ctx);
   if (result.outcome == MV_OUTCOME_BLOCKED ? raises_block : raises) mv_raise(ctx, &result);
   return mv_text(result.json);

@@ -1,12 +1,16 @@
 #include "lifecycle/batch.h"
 
 #include "base/json.h"
+#include "base/memo.h"
 #include "base/sql.h"
+#include "catalog/catalog.h"
+#include "catalog/readers.h"
 #include "lifecycle/recovery.h"
 
 enum { MOST_ERRORS_TOLD = 10 };
 
-MvResult mv_refresh_one(MvCtx *ctx, const MvRequest *request) {
+/* mv_refresh(), followed by what the missing_table setting asks for. */
+static MvResult refresh_or_give_up(MvCtx *ctx, const MvRequest *request) {
   MvResult result = mv_refresh(ctx, request);
   if (result.outcome != MV_OUTCOME_INPUT_MISSING || request->dry_run || !mv_ok(ctx) ||
       !mv_give_up(ctx, request->name))
@@ -66,11 +70,39 @@ static const char *cycle_refusal(MvCtx *ctx, const MvAgenda *agenda, int view) {
   return refusal;
 }
 
+static const void *find_any_cycle(MvCtx *ctx, const char *revision, const void *unused) {
+  (void)unused;
+  MvCtx scratch = mv_child(ctx);
+  const MvAgenda *agenda = mv_agenda(&scratch);
+  bool has_cycle = agenda && agenda->has_cycle;
+  mv_join(ctx, &scratch);
+  return has_cycle ? revision : NULL;
+}
+
+/* The key is the revision, a space and the view's name. A view that nothing reads is on no cycle.
+ */
+static const void *suspect_cycle(MvCtx *ctx, const char *key, const void *name) {
+  MvCtx scratch = mv_child(ctx);
+  bool is_read = mv_readers(&scratch, name, false).count > 0;
+  mv_join(ctx, &scratch);
+  return is_read ? mv_memo(ctx, find_any_cycle, mv_copy_bytes(ctx, key, strcspn(key, " ")), NULL)
+                 : NULL;
+}
+
+/* The graph is read once for each state of the schema and the definitions, and not for each run. */
+MvResult mv_refresh_alone(MvCtx *ctx, MvRequest request) {
+  const char *key = mv_format(ctx, "%lld %s", (sqlite3_int64)mv_revision(ctx), request.name);
+  const MvAgenda *agenda = mv_memo(ctx, suspect_cycle, key, request.name) ? mv_agenda(ctx) : NULL;
+  int view = agenda ? mv_graph_find(&agenda->graph, request.name) : MV_NO_NODE;
+  if (view != MV_NO_NODE) request.refusal = cycle_refusal(ctx, agenda, view);
+  return refresh_or_give_up(ctx, &request);
+}
+
 MvResult mv_batch_run(MvCtx *ctx, MvAgenda *agenda, int view, MvRequest request) {
   MvNode *node = &agenda->graph.nodes[view];
   request.name = node->name;
   request.refusal = cycle_refusal(ctx, agenda, view);
-  MvResult result = mv_refresh_one(ctx, &request);
+  MvResult result = refresh_or_give_up(ctx, &request);
   if ((result.rc & 0xff) == SQLITE_INTERRUPT) mv_raise(ctx, &result);
   if (result.outcome == MV_OUTCOME_INTERRUPTED && !(request.claim && request.claim->lost))
     return result;

@@ -5,8 +5,8 @@
 #include "catalog/agenda.h"
 #include "refresh/refresh.h"
 
-/* mv_refresh(), followed by what the missing_table setting asks for. */
-MV_PRIVATE MvResult mv_refresh_one(MvCtx *ctx, const MvRequest *request);
+/* Refreshes one view, whatever the state of those upstream. */
+MV_PRIVATE MvResult mv_refresh_alone(MvCtx *ctx, MvRequest request);
 
 /* The result's JSON is the named view's run, with the others in `upstream` and `downstream`. Its
  * error tells of every run that went wrong. */
