@@ -9,6 +9,7 @@ enum { MV_IDLE_STATEMENTS = 128, MV_MEMO_BUCKETS = 1024 };
 typedef struct MvIdleStatement {
   sqlite3_stmt *stmt;
   uint32_t hash;
+  int schema; /* schema_watch_compiles before it was compiled, or -1 with no watch */
   uint64_t last_used;
 } MvIdleStatement;
 

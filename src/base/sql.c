@@ -2,14 +2,14 @@
 
 #include "base/connection.h"
 #include "base/hash.h"
+#include "base/memo.h"
 #include "base/text.h"
 #include "base/tripwire.h"
 
 /* A statement that a context has taken from the cache, or will leave there. */
 typedef struct StatementLoan {
   MvConnection *connection;
-  sqlite3_stmt *stmt;
-  uint32_t hash;
+  MvIdleStatement kept;
 } StatementLoan;
 
 void mv_check_rc(MvCtx *ctx, int rc) {
@@ -31,30 +31,57 @@ sqlite3_stmt *mv_compile(MvCtx *ctx, const char *sql) {
   return stmt && mv_defer(ctx, finalize_statement, stmt) ? stmt : NULL;
 }
 
-static sqlite3_stmt *take_idle(MvConnection *connection, const char *sql, uint32_t hash) {
+static MvIdleStatement take_idle(MvConnection *connection, const char *sql) {
+  uint32_t hash = mv_hash(sql, strlen(sql));
   for (int i = 0; i < MV_IDLE_STATEMENTS; i++) {
     MvIdleStatement *idle = &connection->idle[i];
     if (idle->hash != hash || !idle->stmt || strcmp(sqlite3_sql(idle->stmt), sql) != 0) continue;
-    sqlite3_stmt *stmt = idle->stmt;
+    MvIdleStatement taken = *idle;
     *idle = (MvIdleStatement){0};
-    return stmt;
+    return taken;
   }
-  return NULL;
+  return (MvIdleStatement){.hash = hash};
+}
+
+static bool is_writing(const MvCtx *ctx) {
+  return sqlite3_txn_state(ctx->db, "main") == SQLITE_TXN_WRITE;
+}
+
+/* SQLite starts a write that was compiled for an older schema, undoes it, and compiles it again. If
+ * the undoing fails, it rolls back the whole transaction, reports nothing, and runs the write on
+ * its own. So such a write is not left to SQLite to compile again. */
+static bool is_outdated_write(MvCtx *ctx, const MvIdleStatement *kept) {
+  if (sqlite3_stmt_readonly(kept->stmt) || !is_writing(ctx)) return false;
+  mv_schema_sync(ctx);
+  return kept->schema != ctx->connection->schema_watch_compiles;
+}
+
+static MvIdleStatement take_or_compile(MvCtx *ctx, const char *sql) {
+  MvIdleStatement kept = take_idle(ctx->connection, sql);
+  if (kept.stmt && !is_outdated_write(ctx, &kept)) return kept;
+  sqlite3_finalize(kept.stmt);
+  kept.stmt = NULL;
+  kept.schema = ctx->connection->schema_watch ? ctx->connection->schema_watch_compiles : -1;
+  if (mv_ok(ctx))
+    mv_check_rc(ctx,
+                sqlite3_prepare_v3(ctx->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &kept.stmt, NULL));
+  return kept;
 }
 
 static void return_loan(void *object) {
   StatementLoan *loan = object;
   MvConnection *connection = loan->connection;
   if (connection->anchored) {
-    sqlite3_reset(loan->stmt);
-    sqlite3_clear_bindings(loan->stmt);
+    sqlite3_reset(loan->kept.stmt);
+    sqlite3_clear_bindings(loan->kept.stmt);
     MvIdleStatement *oldest = &connection->idle[0];
     for (int i = 1; i < MV_IDLE_STATEMENTS && oldest->stmt; i++)
       if (connection->idle[i].last_used < oldest->last_used) oldest = &connection->idle[i];
     sqlite3_finalize(oldest->stmt);
-    *oldest = (MvIdleStatement){loan->stmt, loan->hash, ++connection->uses};
+    *oldest = loan->kept;
+    oldest->last_used = ++connection->uses;
   } else {
-    sqlite3_finalize(loan->stmt);
+    sqlite3_finalize(loan->kept.stmt);
   }
   sqlite3_free(loan);
 }
@@ -75,10 +102,8 @@ static void bind_parameters(MvCtx *ctx, sqlite3_stmt *stmt, const MvValue *param
 
 sqlite3_stmt *mv_prepare(MvCtx *ctx, const char *sql, const MvValue *parameters) {
   if (!mv_ok(ctx)) return NULL;
-  uint32_t hash = mv_hash(sql, strlen(sql));
-  sqlite3_stmt *stmt = take_idle(ctx->connection, sql, hash);
-  if (!stmt)
-    mv_check_rc(ctx, sqlite3_prepare_v3(ctx->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &stmt, NULL));
+  MvIdleStatement kept = take_or_compile(ctx, sql);
+  sqlite3_stmt *stmt = kept.stmt;
   if (!stmt) return NULL;
   StatementLoan *loan = sqlite3_malloc(sizeof *loan);
   if (!loan) {
@@ -86,7 +111,7 @@ sqlite3_stmt *mv_prepare(MvCtx *ctx, const char *sql, const MvValue *parameters)
     mv_fail_memory(ctx);
     return NULL;
   }
-  *loan = (StatementLoan){ctx->connection, stmt, hash};
+  *loan = (StatementLoan){ctx->connection, kept};
   if (!mv_defer_as(ctx, stmt, return_loan, loan)) return NULL;
   bind_parameters(ctx, stmt, parameters);
   return stmt;
@@ -98,8 +123,19 @@ void mv_rebind(MvCtx *ctx, sqlite3_stmt *stmt, const MvValue *parameters) {
   bind_parameters(ctx, stmt, parameters);
 }
 
+static void fail_rolled_back(MvCtx *ctx) {
+  mv_fail_code(ctx, SQLITE_ABORT_ROLLBACK, "SQLite rolled the transaction back after an error");
+}
+
+/* An error in another context, even that of a read, can have ended the transaction. Each write
+ * would then commit on its own. */
+static void require_lock_still_held(MvCtx *ctx) {
+  if (ctx->connection->tripwire && sqlite3_get_autocommit(ctx->db)) fail_rolled_back(ctx);
+}
+
 bool mv_step(MvCtx *ctx, sqlite3_stmt *stmt) {
   if (!stmt) return false;
+  require_lock_still_held(ctx);
   if (mv_ok(ctx)) {
     int rc = sqlite3_step(stmt);
     if (rc == SQLITE_ROW) return true;
@@ -126,10 +162,18 @@ void mv_exec(MvCtx *ctx, const char *sql, const MvValue *parameters) {
 /* SQLite cannot drop a table or an index while the tripwire is reading. */
 static void run_script_statement(MvCtx *ctx, sqlite3_stmt *stmt, const char *sql) {
   bool drops = mv_has_prefix(sql, "DROP TABLE") || mv_has_prefix(sql, "DROP INDEX");
+  bool was_writing = is_writing(ctx);
+  require_lock_still_held(ctx);
   sqlite3_stmt *next = drops && ctx->connection->tripwire ? mv_tripwire_new(ctx) : NULL;
   if (next) mv_tripwire_clear(ctx->connection);
   mv_step_all(ctx, stmt);
   sqlite3_finalize(stmt);
+  /* Callers put off a DROP that is refused. But if SQLite could not undo its start, it has rolled
+   * everything back, and still reports only the refusal. */
+  if ((ctx->rc & 0xff) == SQLITE_LOCKED && was_writing && !is_writing(ctx)) {
+    mv_clear_error(ctx);
+    fail_rolled_back(ctx);
+  }
   mv_tripwire_set(ctx, next);
 }
 
