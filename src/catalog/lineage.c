@@ -1,6 +1,7 @@
 #include "catalog/lineage.h"
 
 #include "base/sql.h"
+#include "base/text.h"
 #include "catalog/catalog.h"
 #include "policy/cadence.h"
 #include "query/parse.h"
@@ -216,12 +217,22 @@ static void lineage_connect_check(Lineage *lineage, int view, int target, int *v
   mv_join(ctx, &scratch);
 }
 
+/* Damaged options make no gate; the check's own run reports them. */
+static bool options_make_gate(MvCtx *ctx, const char *options) {
+  MvCtx trial = mv_child(ctx);
+  const char *gate = mv_select_text(&trial, MV_SQL_GATE_OPTION, MV_BIND(mv_text(options)));
+  bool is_gate = gate && mv_boolean(&trial, "gate", gate);
+  return mv_tried(ctx, &trial) && is_gate;
+}
+
 static void lineage_add_check_edges(Lineage *lineage) {
   MvCtx *ctx = lineage->ctx;
   MvEdge *edges = NULL;
   int count = 0;
   sqlite3_stmt *row = mv_prepare(ctx, MV_SQL_CHECK_INPUTS, NULL);
   while (mv_step(ctx, row)) {
+    const char *options = mv_column_text(ctx, row, 3);
+    if (options && !options_make_gate(ctx, options)) continue;
     int target = lineage_input(lineage, mv_column_word(ctx, row, 0), mv_column_word(ctx, row, 1));
     int view = mv_graph_find(&lineage->graph, mv_column_word(ctx, row, 2));
     if (target != MV_NO_NODE && view != MV_NO_NODE)
