@@ -7,6 +7,6 @@ COVERAGE_BUILD = build/coverage
 .PHONY: coverage
 
 coverage:
-	@rm -f $(COVERAGE_BUILD)/src/*/*.gcda
+	@rm -f $(COVERAGE_BUILD)/*/*.gcda $(COVERAGE_BUILD)/*/*/*.gcda
 	@$(MAKE) --no-print-directory BUILD=$(COVERAGE_BUILD) TEST_CFLAGS='-O0 --coverage' test-c
 	@$(GCOV) -b -n $(SOURCES:%.c=$(COVERAGE_BUILD)/%.o) | awk -f tools/coverage.awk
