@@ -10,6 +10,7 @@
 typedef struct FileTail {
   sqlite3_io_methods methods;
   const sqlite3_io_methods *real;
+  bool temporary;
 } FileTail;
 
 static sqlite3_mem_methods real_memory;
@@ -23,6 +24,7 @@ static long temporary_files;
 static bool strikes(FaultKind kind) {
   if (kind != armed.kind) return false;
   events++;
+  if (!armed.nth && armed.chooses && armed.chooses(events)) armed.nth = events;
   return armed.nth > 0 && (events == armed.nth || (armed.lasting && events > armed.nth));
 }
 
@@ -45,9 +47,17 @@ static int faulty_progress(void *unused) {
   return strikes(FAULT_CANCEL);
 }
 
-static bool change_fails(void) {
+static bool operation_fails(bool temporary) {
+  return strikes(FAULT_IO) || (temporary && strikes(FAULT_TEMPORARY));
+}
+
+static bool change_fails(bool temporary) {
   if (strikes(FAULT_KILL)) kill(getpid(), SIGKILL);
-  return strikes(FAULT_IO);
+  return operation_fails(temporary);
+}
+
+static bool is_temporary(const sqlite3_file *file) {
+  return ((const FileTail *)file->pMethods)->temporary;
 }
 
 static const sqlite3_io_methods *real_methods(const sqlite3_file *file) {
@@ -60,23 +70,24 @@ static int faulty_close(sqlite3_file *file) {
 }
 
 static int faulty_read(sqlite3_file *file, void *bytes, int size, sqlite3_int64 offset) {
-  if (strikes(FAULT_IO)) return SQLITE_IOERR_READ;
+  if (operation_fails(is_temporary(file))) return SQLITE_IOERR_READ;
   return real_methods(file)->xRead(file, bytes, size, offset);
 }
 
 static int faulty_write(sqlite3_file *file, const void *bytes, int size, sqlite3_int64 offset) {
-  if (change_fails()) return SQLITE_IOERR_WRITE;
+  if (change_fails(is_temporary(file))) return SQLITE_IOERR_WRITE;
   if (strikes(FAULT_FULL)) return SQLITE_FULL;
   return real_methods(file)->xWrite(file, bytes, size, offset);
 }
 
 static int faulty_truncate(sqlite3_file *file, sqlite3_int64 size) {
-  return change_fails() ? SQLITE_IOERR_TRUNCATE : real_methods(file)->xTruncate(file, size);
+  return change_fails(is_temporary(file)) ? SQLITE_IOERR_TRUNCATE
+                                          : real_methods(file)->xTruncate(file, size);
 }
 
 static int faulty_sync(sqlite3_file *file, int flags) {
-  (void)file, (void)flags;
-  return change_fails() ? SQLITE_IOERR_FSYNC : SQLITE_OK;
+  (void)flags;
+  return change_fails(is_temporary(file)) ? SQLITE_IOERR_FSYNC : SQLITE_OK;
 }
 
 static int faulty_lock(sqlite3_file *file, int level) {
@@ -93,11 +104,11 @@ static int faulty_open(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, i
                        int *flags_out) {
   (void)vfs;
   file->pMethods = NULL;
-  if (change_fails()) return SQLITE_CANTOPEN;
+  if (change_fails(!name)) return SQLITE_CANTOPEN;
   int rc = real_vfs->xOpen(real_vfs, name, file, flags, flags_out);
   if (!file->pMethods) return rc;
   FileTail *tail = (FileTail *)((char *)file + real_vfs->szOsFile);
-  *tail = (FileTail){*file->pMethods, file->pMethods};
+  *tail = (FileTail){*file->pMethods, file->pMethods, !name};
   tail->methods.xClose = faulty_close;
   tail->methods.xRead = faulty_read;
   tail->methods.xWrite = faulty_write;
@@ -113,11 +124,10 @@ static int faulty_open(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, i
 
 static int faulty_delete(sqlite3_vfs *vfs, const char *name, int sync) {
   (void)vfs, (void)sync;
-  return change_fails() ? SQLITE_IOERR_DELETE : real_vfs->xDelete(real_vfs, name, 0);
+  return change_fails(false) ? SQLITE_IOERR_DELETE : real_vfs->xDelete(real_vfs, name, 0);
 }
 
-void install_faults(void) {
-  static sqlite3_vfs vfs;
+void install_memory_faults(void) {
   sqlite3_config(SQLITE_CONFIG_GETMALLOC, &real_memory);
   sqlite3_mem_methods memory = real_memory;
   memory.xMalloc = faulty_malloc;
@@ -125,6 +135,10 @@ void install_faults(void) {
   sqlite3_config(SQLITE_CONFIG_MALLOC, &memory);
   sqlite3_config(SQLITE_CONFIG_LOOKASIDE, 0, 0);
   sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 1);
+}
+
+void install_file_faults(void) {
+  static sqlite3_vfs vfs;
   real_vfs = sqlite3_vfs_find(NULL);
   vfs = *real_vfs;
   vfs.zName = "faulty";

@@ -9,6 +9,7 @@ typedef enum FaultKind {
   FAULT_NONE,
   FAULT_MEMORY,    /* an allocation fails */
   FAULT_IO,        /* opening, reading, writing, syncing, truncating or deleting a file fails */
+  FAULT_TEMPORARY, /* the same, for temporary files alone */
   FAULT_FULL,      /* a write finds the disk full */
   FAULT_BUSY,      /* a lock is refused */
   FAULT_INTERRUPT, /* sqlite3_interrupt(), at an allocation or a step of a statement */
@@ -18,12 +19,14 @@ typedef enum FaultKind {
 
 typedef struct Fault {
   FaultKind kind;
-  long nth;     /* 0 only counts the events */
-  bool lasting; /* every later event goes wrong too */
+  long nth;                    /* 0 only counts the events */
+  bool lasting;                /* every later event goes wrong too */
+  bool (*chooses)(long event); /* with no nth: asked at each event whether this is the one */
 } Fault;
 
-/* Call before any other use of SQLite. Files are no longer synced to the disk afterwards. */
-void install_faults(void);
+/* Call in this order, before any other use of SQLite. Files are no longer synced afterwards. */
+void install_memory_faults(void);
+void install_file_faults(void);
 
 void begin_fault(sqlite3 *db, Fault fault);
 

@@ -40,6 +40,36 @@
 #define CHANGE_ALL SETTING("memory", "64 KB") "UPDATE sales SET amount = amount + 5000;"
 #define ALL_DUE "UPDATE _mv_views SET slot_used_at = 0;"
 
+/* Queries and definitions that take the analysis down its side roads. */
+#define SIDE_TABLES                                                                                \
+  "CREATE TABLE tags(shop INT, tag TEXT DEFAULT (lower('X')), size INT AS (length(tag)),"          \
+  " PRIMARY KEY (shop, tag)) WITHOUT ROWID;"                                                       \
+  "CREATE UNIQUE INDEX one_tag ON tags(lower(tag), size) WHERE shop > 0;"                          \
+  "CREATE INDEX by_day ON sales(day); INSERT INTO tags VALUES (1, 'a'), (2, 'b');"                 \
+  "CREATE VIEW named AS SELECT s.*, name FROM sales s LEFT JOIN shops ON shops.id = shop;"
+#define NESTED_QUERY                                                                               \
+  "WITH sums AS (SELECT shop, sum(amount) AS total FROM sales GROUP BY 1)"                         \
+  " SELECT name, count(DISTINCT day) AS days, avg(amount) FILTER (WHERE amount > 10) AS mean,"     \
+  " min(total) AS total FROM named JOIN sums USING (shop) WHERE shop IN (SELECT shop FROM tags)"   \
+  " AND EXISTS (SELECT 1 FROM shops x WHERE x.id = named.shop) GROUP BY name HAVING days > 0"
+#define COMPOUND_QUERY                                                                             \
+  "WITH days AS (SELECT date(day) AS day, name, amount FROM named)"                                \
+  " SELECT day, name, sum(amount) AS total FROM days GROUP BY 1, 2 UNION ALL"                      \
+  " SELECT strftime(''%Y-%m-%d'', day), tag, max(amount) FROM sales NATURAL JOIN tags GROUP BY 1, 2"
+#define WINDOW_QUERY                                                                               \
+  "SELECT *, rank() OVER (PARTITION BY shop ORDER BY amount) AS place,"                            \
+  " CASE \"day\" WHEN \"never\" THEN 0 END AS odd FROM (SELECT * FROM sales), (VALUES (1))"
+#define VIEW_OF(query, options)                                                                    \
+  SETTING("tracked_plan", "incremental")                                                           \
+  SETTING("busy_timeout", "0") "SELECT mv_create('v', '" query "', " options ");"
+#define BY_DAY "'incremental_column', 'day', 'lookback', '2d', 'unique_key', 'day, name'"
+#define RARE_CHECKS                                                                                 \
+  ADD_CHECKS                                                                                        \
+  "('v', 'range', 'total', '{\"min\": 0, \"tolerance\": \"1%\", \"where\": \"v.top > 0\"}', NULL)," \
+  "('v', 'row_count', NULL, '{\"max_change_percent\": 500}', NULL),"                                \
+  "('v', 'not_null', 'name', '{\"time_column\": \"day\", \"recent\": \"99y\"}', NULL),"             \
+  "('sales', 'custom_sql', NULL, '{\"gate\": true}', 'SELECT 1 FROM {subject}, shops WHERE 0');"
+
 const char host_tables[] =
     "CREATE TABLE shops(id INTEGER PRIMARY KEY, name TEXT COLLATE NOCASE UNIQUE);"
     "CREATE TABLE sales(id INTEGER PRIMARY KEY, day TEXT, shop INT, amount INT);"
@@ -54,11 +84,12 @@ const char later_write[] = "DELETE FROM sales WHERE id = 7;"
                            "INSERT INTO sales VALUES (8, '2024-01-04', 2, 99);";
 
 static const Scenario scenarios[] = {
-    {"first create", "", CREATE},
+    {"first create", "", CREATE, .group = GROUP_CORE},
     {"materialize", "CREATE VIEW v AS " QUERY ";" SETTING("busy_timeout", "0") SQL_CHECK,
      "SELECT mv_materialize('v', {mode})"},
     {"unchanged", VIEW SQL_CHECK, REFRESH},
-    {"refresh", VIEW SQL_CHECK ROW_CHECKS TRIGGER READER REFRESH ";" CHANGE, REFRESH},
+    {"refresh", VIEW SQL_CHECK ROW_CHECKS TRIGGER READER REFRESH ";" CHANGE, REFRESH,
+     .group = GROUP_CORE},
     {"ordered",
      SETTING("busy_timeout", "0") "SELECT mv_create('v', 'SELECT \"id\", amount FROM sales"
                                   " ORDER BY amount DESC', 'unique_key', 'id');" SWAP CHANGE,
@@ -67,16 +98,17 @@ static const Scenario scenarios[] = {
     {"swap", VIEW CHILD SWAP, REFRESH},
     {"gate off", VIEW SQL_CHECK SETTING("gate", "off") CHANGE, REFRESH},
     {"dry run", VIEW SQL_CHECK CHANGE, "SELECT mv_refresh('v', 'dry_run', 1)"},
-    {"reload", MANY_ROWS VIEW SQL_CHECK INDEX CHANGE_ALL, REFRESH, .spills = true},
+    {"reload", MANY_ROWS VIEW SQL_CHECK INDEX CHANGE_ALL, REFRESH, .group = GROUP_LARGE},
     {"blocked by rows", VIEW ROW_CHECKS CHANGE BAD_ROW, REFRESH, "blocked"},
     {"blocked by SQL", VIEW SQL_CHECK TRIGGER CHANGE BAD_ROW, REFRESH, "blocked"},
-    {"blocked reload", MANY_ROWS VIEW SQL_CHECK INDEX CHANGE_ALL BAD_ROW, REFRESH, "blocked", true},
-    {"reshape", VIEW SQL_CHECK INDEX READER RESHAPE CHANGE, REFRESH},
+    {"blocked reload", MANY_ROWS VIEW SQL_CHECK INDEX CHANGE_ALL BAD_ROW, REFRESH, "blocked",
+     GROUP_LARGE},
+    {"reshape", VIEW SQL_CHECK INDEX READER RESHAPE CHANGE, REFRESH, .group = GROUP_CORE},
     {"reshape a parent", VIEW SQL_CHECK CHILD TRIGGER RESHAPE CHANGE, REFRESH},
     {"blocked reshape", VIEW SQL_CHECK INDEX RESHAPE BAD_ROW, REFRESH, "blocked"},
     {"tick",
      VIEW SQL_CHECK READER ADD_CHECKS "('sales', 'not_null', 'day', NULL, NULL);" CHANGE ALL_DUE,
-     "SELECT mv_scheduler()"},
+     "SELECT mv_scheduler()", .group = GROUP_CORE},
     {"blocked tick", VIEW SQL_CHECK READER BAD_ROW ALL_DUE, "SELECT mv_scheduler()"},
     {"healing tick",
      VIEW READER "ALTER TABLE shops RENAME TO away; SELECT mv_refresh('v', 'raise', 0);"
@@ -84,11 +116,18 @@ static const Scenario scenarios[] = {
                  "INSERT INTO mv_endpoints VALUES ('board', 'w', '1h');" CHANGE ALL_DUE,
      "SELECT mv_scheduler()"},
     {"refresh all", VIEW READER CHANGE, "SELECT mv_refresh_all()"},
-    {"drop", VIEW SQL_CHECK READER, "SELECT mv_drop('v', 'cascade', 1)"},
+    {"drop", VIEW SQL_CHECK READER, "SELECT mv_drop('v', 'cascade', 1)", .group = GROUP_CORE},
     {"rename", VIEW SQL_CHECK INDEX, "SELECT mv_rename('v', 'w')"},
     {"unmaterialize", VIEW, "SELECT mv_unmaterialize('v')"},
     {"uninstall", VIEW, "SELECT mv_uninstall()"},
     {"redefine", VIEW SQL_CHECK READER, RESHAPE},
+    {"nested", SIDE_TABLES VIEW_OF(NESTED_QUERY, "'mode', 'tracked'") CHANGE, REFRESH},
+    {"compound", SIDE_TABLES VIEW_OF(COMPOUND_QUERY, "'mode', 'incremental', " BY_DAY) CHANGE,
+     REFRESH},
+    {"window", SETTING("busy_timeout", "0"),
+     "SELECT mv_create('v', '" WINDOW_QUERY "', 'mode', 'tracked')"},
+    {"rare checks", VIEW RARE_CHECKS CHANGE ALL_DUE, "SELECT mv_scheduler()"},
+    {"rename checks", VIEW RARE_CHECKS ROW_CHECKS, "SELECT mv_rename('v', 'w')"},
     {"add checks", VIEW, ROW_CHECKS},
     {"inspect", VIEW SQL_CHECK BAD_ROW "SELECT mv_refresh('v', 'raise', 0)",
      "SELECT mv_audit('v'), mv_verify('v'), mv_explain('v'), (SELECT count(*) FROM mv_views,"

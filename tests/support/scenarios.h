@@ -4,13 +4,19 @@
 
 #include "support/database.h"
 
+typedef enum ScenarioGroup {
+  GROUP_OTHER,
+  GROUP_CORE, /* create, refresh, reshape, tick and drop, which get the widest sweeps */
+  GROUP_LARGE /* it is there to use temporary files */
+} ScenarioGroup;
+
 /* In the SQL, {mode} stands for the options of mv_create that choose a mode. */
 typedef struct Scenario {
   const char *name;
   const char *set_up;
   const char *action; /* one statement */
   const char *error;  /* part of the message with which it fails when nothing disturbs it */
-  bool spills;        /* it is there to use temporary files */
+  ScenarioGroup group;
 } Scenario;
 
 /* NULL past the last. */
