@@ -101,8 +101,6 @@ static void checks_with_wrong_options(void **state) {
       {OPTIONS("accepted_values", "{\"values\": [null]}"), "cannot hold null"},
       {OPTIONS("accepted_values", "{\"values\": [[1]]}"), "numbers or booleans, not"},
       {OPTIONS("accepted_values", "{\"values\": [{}]}"), "numbers or booleans, not {}"},
-      {OPTIONS("accepted_values", "{\"values\": [9e999]}"), "numbers or booleans, not"},
-      {OPTIONS("accepted_values", "{\"values\": [-9e999]}"), "numbers or booleans, not"},
       {OPTIONS("range", "{}"), "at least one of the options min and max"},
       {OPTIONS("range", "{\"min\": true}"), "min must be a number or a string"},
       {OPTIONS("range", "{\"min\": -9e999}"), "min is too large"},

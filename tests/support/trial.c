@@ -115,8 +115,7 @@ static void finish_transaction(Trial *trial) {
 /* After these SQLite may compile nothing more within the call, so cache_size can be put back only
  * by the next refresh. */
 static bool stops_compiling(Fault fault) {
-  return fault.kind == FAULT_MEMORY || fault.kind == FAULT_INTERRUPT ||
-         (fault.lasting && (fault.kind == FAULT_IO || fault.kind == FAULT_CANCEL));
+  return fault.kind == FAULT_MEMORY || fault.kind == FAULT_INTERRUPT || fault.lasting;
 }
 
 static void require_cache_size(Trial *trial) {
