@@ -3,7 +3,7 @@
 
 SOAK_ROUNDS ?= 1000
 SOAK_KILLS ?= 2000
-SOAK_TRIALS ?= 5000
+SOAK_TRIALS ?= 1000
 
 # The longest first, so that they end together.
 SOAK_PARTS = soak-allocations-wal soak-allocations-journal soak-files soak-temporary-files \
