@@ -121,6 +121,7 @@ enum { MV_IDLE_STATEMENTS = 128, MV_MEMO_BUCKETS = 1024 };
 typedef struct MvIdleStatement {
   sqlite3_stmt *stmt;
   uint32_t hash;
+  int schema; /* schema_watch_compiles before it was compiled, or -1 with no watch */
   uint64_t last_used;
 } MvIdleStatement;
 
@@ -2407,8 +2408,7 @@ MV_PRIVATE void mv_tripwire_clear(MvConnection *connection);
 /* A statement that a context has taken from the cache, or will leave there. */
 typedef struct StatementLoan {
   MvConnection *connection;
-  sqlite3_stmt *stmt;
-  uint32_t hash;
+  MvIdleStatement kept;
 } StatementLoan;
 
 void mv_check_rc(MvCtx *ctx, int rc) {
@@ -2430,30 +2430,57 @@ sqlite3_stmt *mv_compile(MvCtx *ctx, const char *sql) {
   return stmt && mv_defer(ctx, finalize_statement, stmt) ? stmt : NULL;
 }
 
-static sqlite3_stmt *take_idle(MvConnection *connection, const char *sql, uint32_t hash) {
+static MvIdleStatement take_idle(MvConnection *connection, const char *sql) {
+  uint32_t hash = mv_hash(sql, strlen(sql));
   for (int i = 0; i < MV_IDLE_STATEMENTS; i++) {
     MvIdleStatement *idle = &connection->idle[i];
     if (idle->hash != hash || !idle->stmt || strcmp(sqlite3_sql(idle->stmt), sql) != 0) continue;
-    sqlite3_stmt *stmt = idle->stmt;
+    MvIdleStatement taken = *idle;
     *idle = (MvIdleStatement){0};
-    return stmt;
+    return taken;
   }
-  return NULL;
+  return (MvIdleStatement){.hash = hash};
+}
+
+static bool is_writing(const MvCtx *ctx) {
+  return sqlite3_txn_state(ctx->db, "main") == SQLITE_TXN_WRITE;
+}
+
+/* SQLite starts a write that was compiled for an older schema, undoes it, and compiles it again. If
+ * the undoing fails, it rolls back the whole transaction, reports nothing, and runs the write on
+ * its own. So such a write is not left to SQLite to compile again. */
+static bool is_outdated_write(MvCtx *ctx, const MvIdleStatement *kept) {
+  if (sqlite3_stmt_readonly(kept->stmt) || !is_writing(ctx)) return false;
+  mv_schema_sync(ctx);
+  return kept->schema != ctx->connection->schema_watch_compiles;
+}
+
+static MvIdleStatement take_or_compile(MvCtx *ctx, const char *sql) {
+  MvIdleStatement kept = take_idle(ctx->connection, sql);
+  if (kept.stmt && !is_outdated_write(ctx, &kept)) return kept;
+  sqlite3_finalize(kept.stmt);
+  kept.stmt = NULL;
+  kept.schema = ctx->connection->schema_watch ? ctx->connection->schema_watch_compiles : -1;
+  if (mv_ok(ctx))
+    mv_check_rc(ctx,
+                sqlite3_prepare_v3(ctx->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &kept.stmt, NULL));
+  return kept;
 }
 
 static void return_loan(void *object) {
   StatementLoan *loan = object;
   MvConnection *connection = loan->connection;
   if (connection->anchored) {
-    sqlite3_reset(loan->stmt);
-    sqlite3_clear_bindings(loan->stmt);
+    sqlite3_reset(loan->kept.stmt);
+    sqlite3_clear_bindings(loan->kept.stmt);
     MvIdleStatement *oldest = &connection->idle[0];
     for (int i = 1; i < MV_IDLE_STATEMENTS && oldest->stmt; i++)
       if (connection->idle[i].last_used < oldest->last_used) oldest = &connection->idle[i];
     sqlite3_finalize(oldest->stmt);
-    *oldest = (MvIdleStatement){loan->stmt, loan->hash, ++connection->uses};
+    *oldest = loan->kept;
+    oldest->last_used = ++connection->uses;
   } else {
-    sqlite3_finalize(loan->stmt);
+    sqlite3_finalize(loan->kept.stmt);
   }
   sqlite3_free(loan);
 }
@@ -2474,10 +2501,8 @@ static void bind_parameters(MvCtx *ctx, sqlite3_stmt *stmt, const MvValue *param
 
 sqlite3_stmt *mv_prepare(MvCtx *ctx, const char *sql, const MvValue *parameters) {
   if (!mv_ok(ctx)) return NULL;
-  uint32_t hash = mv_hash(sql, strlen(sql));
-  sqlite3_stmt *stmt = take_idle(ctx->connection, sql, hash);
-  if (!stmt)
-    mv_check_rc(ctx, sqlite3_prepare_v3(ctx->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &stmt, NULL));
+  MvIdleStatement kept = take_or_compile(ctx, sql);
+  sqlite3_stmt *stmt = kept.stmt;
   if (!stmt) return NULL;
   StatementLoan *loan = sqlite3_malloc(sizeof *loan);
   if (!loan) {
@@ -2485,7 +2510,7 @@ sqlite3_stmt *mv_prepare(MvCtx *ctx, const char *sql, const MvValue *parameters)
     mv_fail_memory(ctx);
     return NULL;
   }
-  *loan = (StatementLoan){ctx->connection, stmt, hash};
+  *loan = (StatementLoan){ctx->connection, kept};
   if (!mv_defer_as(ctx, stmt, return_loan, loan)) return NULL;
   bind_parameters(ctx, stmt, parameters);
   return stmt;
@@ -2497,8 +2522,19 @@ void mv_rebind(MvCtx *ctx, sqlite3_stmt *stmt, const MvValue *parameters) {
   bind_parameters(ctx, stmt, parameters);
 }
 
+static void fail_rolled_back(MvCtx *ctx) {
+  mv_fail_code(ctx, SQLITE_ABORT_ROLLBACK, "SQLite rolled the transaction back after an error");
+}
+
+/* An error in another context, even that of a read, can have ended the transaction. Each write
+ * would then commit on its own. */
+static void require_lock_still_held(MvCtx *ctx) {
+  if (ctx->connection->tripwire && sqlite3_get_autocommit(ctx->db)) fail_rolled_back(ctx);
+}
+
 bool mv_step(MvCtx *ctx, sqlite3_stmt *stmt) {
   if (!stmt) return false;
+  require_lock_still_held(ctx);
   if (mv_ok(ctx)) {
     int rc = sqlite3_step(stmt);
     if (rc == SQLITE_ROW) return true;
@@ -2525,10 +2561,18 @@ void mv_exec(MvCtx *ctx, const char *sql, const MvValue *parameters) {
 /* SQLite cannot drop a table or an index while the tripwire is reading. */
 static void run_script_statement(MvCtx *ctx, sqlite3_stmt *stmt, const char *sql) {
   bool drops = mv_has_prefix(sql, "DROP TABLE") || mv_has_prefix(sql, "DROP INDEX");
+  bool was_writing = is_writing(ctx);
+  require_lock_still_held(ctx);
   sqlite3_stmt *next = drops && ctx->connection->tripwire ? mv_tripwire_new(ctx) : NULL;
   if (next) mv_tripwire_clear(ctx->connection);
   mv_step_all(ctx, stmt);
   sqlite3_finalize(stmt);
+  /* Callers put off a DROP that is refused. But if SQLite could not undo its start, it has rolled
+   * everything back, and still reports only the refusal. */
+  if ((ctx->rc & 0xff) == SQLITE_LOCKED && was_writing && !is_writing(ctx)) {
+    mv_clear_error(ctx);
+    fail_rolled_back(ctx);
+  }
   mv_tripwire_set(ctx, next);
 }
 
@@ -4084,6 +4128,7 @@ typedef struct MvHashPlan {
   MvAggregation *aggregations; /* none if the query is best left to SQLite */
   int count;
   const char *result; /* the query, with feeds ?1, ?2, ... of their groups */
+  bool rereads;       /* by either way of running it, the query may read a page more than once */
   int *runs_to_skip;  /* for the caller to keep */
 } MvHashPlan;
 
@@ -4320,6 +4365,8 @@ static bool has_usual_order(MvCtx *ctx) {
 
 static const char *hash_query(MvCtx *ctx, MvHashPlan *plan, const char *sql) {
   const char *steps = plan_steps(ctx, sql);
+  plan->rereads =
+      strstr(steps, "SEARCH ") || strstr(steps, " USING INDEX ") || count_steps(steps, "SCAN ") > 1;
   if (!strstr(steps, GROUP_STEP) && !strstr(steps, DISTINCT_STEP)) return NULL;
   const MvTree *tree = has_usual_order(ctx) ? mv_tree(ctx, sql) : NULL;
   if (!tree || materializes_cte(tree->root) || mv_volatile_part(ctx, sql)) return NULL;
@@ -11263,20 +11310,23 @@ void mv_lease_remove(MvCtx *ctx, int64_t view_id) {
   ""
 
 #define MV_SQL_CHECK_INPUTS \
-  "SELECT i.database, i.input, v.name\n" \
+  "SELECT i.database, i.input, v.name, NULL\n" \
   "FROM main._mv_checks c\n" \
   "CROSS JOIN main._mv_views v ON v.name = c.subject\n" \
   "CROSS JOIN main._mv_inputs i ON i.reader_kind = 'check' AND i.reader_id = c.id\n" \
   "WHERE c.enabled AND i.input <> c.subject\n" \
   "UNION ALL\n" \
-  "SELECT i.database, i.input, v.name\n" \
+  "SELECT i.database, i.input, v.name, c.options\n" \
   "FROM main._mv_checks c\n" \
   "CROSS JOIN main._mv_inputs r ON r.input = c.subject AND r.reader_kind = 'view'\n" \
   "CROSS JOIN main._mv_views v ON v.id = r.reader_id\n" \
   "CROSS JOIN main._mv_inputs i ON i.reader_kind = 'check' AND i.reader_id = c.id\n" \
   "WHERE c.enabled AND i.input <> c.subject AND c.subject NOT IN (SELECT name FROM main._mv_views)\n" \
-  "  AND iif(json_valid(c.options), lower(json_extract(lower(c.options), '$.gate')), NULL)\n" \
-  "    IN ('1', 'true', 'on')\n" \
+  "  AND c.options NOT NULL\n" \
+  ""
+
+#define MV_SQL_GATE_OPTION \
+  "SELECT value FROM json_each(?1) WHERE lower(trim(key)) = 'gate' AND value NOT NULL\n" \
   ""
 
 #define MV_SQL_CHECKED_SUBJECTS \
@@ -11502,12 +11552,22 @@ static void lineage_connect_check(Lineage *lineage, int view, int target, int *v
   mv_join(ctx, &scratch);
 }
 
+/* Damaged options make no gate; the check's own run reports them. */
+static bool options_make_gate(MvCtx *ctx, const char *options) {
+  MvCtx trial = mv_child(ctx);
+  const char *gate = mv_select_text(&trial, MV_SQL_GATE_OPTION, MV_BIND(mv_text(options)));
+  bool is_gate = gate && mv_boolean(&trial, "gate", gate);
+  return mv_tried(ctx, &trial) && is_gate;
+}
+
 static void lineage_add_check_edges(Lineage *lineage) {
   MvCtx *ctx = lineage->ctx;
   MvEdge *edges = NULL;
   int count = 0;
   sqlite3_stmt *row = mv_prepare(ctx, MV_SQL_CHECK_INPUTS, NULL);
   while (mv_step(ctx, row)) {
+    const char *options = mv_column_text(ctx, row, 3);
+    if (options && !options_make_gate(ctx, options)) continue;
     int target = lineage_input(lineage, mv_column_word(ctx, row, 0), mv_column_word(ctx, row, 1));
     int view = mv_graph_find(&lineage->graph, mv_column_word(ctx, row, 2));
     if (target != MV_NO_NODE && view != MV_NO_NODE)
@@ -18571,7 +18631,9 @@ void mv_apply(MvRun *run) {
 /************** src/refresh/cache.c **************/
 /************** src/refresh/cache.h **************/
 /* A larger page cache for the length of a run, out of its memory setting. SQLite's default of 2 MB
- * makes a join read the same pages again and again, and a publish write them again and again. */
+ * makes a join read the same pages again and again, and a publish write them again and again.
+ * But the sorter takes its run length from the same setting, and with 32 MB it is up to twice as
+ * slow, since a run no longer fits in the processor's cache. So sorts get the host's size. */
 #ifndef MV_REFRESH_CACHE_H
 #define MV_REFRESH_CACHE_H
 
@@ -18607,11 +18669,12 @@ static int64_t cache_size(MvCtx *ctx) {
 void mv_enlarge_cache(MvCtx *ctx, int64_t memory) {
   enum { MOST_KILOBYTES = 1024 * 1024 };
   MvConnection *connection = ctx->connection;
+  if (connection->run_cache_size) return;
   int64_t wanted = memory / 8 / 1024 < MOST_KILOBYTES ? memory / 8 / 1024 : MOST_KILOBYTES;
   int64_t size = cache_size(ctx);
   int64_t kilobytes =
       size < 0 ? -size : size * mv_select_int(ctx, "PRAGMA main.page_size", NULL) / 1024;
-  if (!mv_ok(ctx) || kilobytes >= wanted || connection->run_cache_size) return;
+  if (!mv_ok(ctx) || kilobytes >= wanted) return;
   connection->host_cache_size = size;
   connection->run_cache_size = -wanted;
   mv_check_rc(ctx, set_cache_size(ctx->db, -wanted));
@@ -20366,6 +20429,64 @@ MvResult mv_refresh(MvCtx *ctx, const MvRequest *request) {
 void mv_raise(MvCtx *ctx, const MvResult *result) {
   if (result->error) mv_fail_code(ctx, result->rc, "%s", result->error);
 }
+/************** src/refresh/sorter.c **************/
+/************** src/refresh/sorter.h **************/
+/* Sets up SQLite's sorter for building an index on the published table. */
+#ifndef MV_REFRESH_SORTER_H
+#define MV_REFRESH_SORTER_H
+
+
+/* Returns whether it lent the sorter a thread, for mv_sorter_end(). */
+MV_PRIVATE bool mv_sorter_begin(const MvRun *run, const char *create_index);
+MV_PRIVATE void mv_sorter_end(const MvRun *run, bool lent);
+
+#endif
+
+
+/* A query never gets the thread: with it the sorter leaves ties in no fixed order, which would
+ * change group_concat() and sums of REALs. An index has no ties. */
+enum { FEWEST_ROWS_FOR_A_THREAD = 100000 };
+
+/* The thread writes temporary files, which a host's own VFS may not expect. */
+static bool has_stock_vfs(sqlite3 *db) {
+  sqlite3_vfs *vfs = NULL;
+  sqlite3_file_control(db, "main", SQLITE_FCNTL_VFS_POINTER, &vfs);
+  return mv_same_text(vfs->zName, "unix") || mv_same_text(vfs->zName, "win32");
+}
+
+/* A collation can be the host's code too. And on one integer column that repeats, the sorter is
+ * faster alone, because it need not compare the rowids. */
+static bool index_suits_thread(const MvRun *run, const char *sql) {
+  MvTokens tokens = mv_tokenize(run->ctx, sql);
+  int at = 0;
+  while (at < tokens.count && !mv_token_is(&tokens.items[at], "(")) at++;
+  int integers = 0;
+  int others = 0;
+  for (; at < tokens.count; at++) {
+    if (mv_token_is(&tokens.items[at], "COLLATE")) return false;
+    int found = mv_shape_find(&run->shape, mv_token_name(run->ctx, &tokens.items[at]));
+    if (found < 0) continue;
+    const MvColumn *column = &run->shape.columns[found];
+    if (!mv_same_name(column->collation, "BINARY")) return false;
+    *(column->affinity == MV_AFFINITY_INTEGER ? &integers : &others) += 1;
+  }
+  return integers > 1 || others > 0 || mv_has_prefix(sql, "CREATE UNIQUE");
+}
+
+bool mv_sorter_begin(const MvRun *run, const char *create_index) {
+  sqlite3 *db = run->ctx->db;
+  mv_restore_cache(run->ctx->connection);
+  bool lends = run->record.rows.total >= FEWEST_ROWS_FOR_A_THREAD &&
+               sqlite3_limit(db, SQLITE_LIMIT_WORKER_THREADS, -1) == 0 && has_stock_vfs(db) &&
+               index_suits_thread(run, create_index);
+  /* A SQLite built without threads keeps the limit at 0. */
+  if (lends) sqlite3_limit(db, SQLITE_LIMIT_WORKER_THREADS, 1);
+  return lends;
+}
+
+void mv_sorter_end(const MvRun *run, bool lent) {
+  if (lent) sqlite3_limit(run->ctx->db, SQLITE_LIMIT_WORKER_THREADS, 0);
+}
 /************** src/refresh/stage.c **************/
 
 
@@ -20468,6 +20589,11 @@ static void count_rows(MvRun *run) {
   };
 }
 
+static bool query_rereads(const MvRun *run) {
+  const MvHashPlan *plan = mv_hash_plan(run->ctx, run->query);
+  return plan && plan->rereads;
+}
+
 static bool is_staging(const MvRun *run) {
   return mv_ok(run->ctx) && mv_ok(run->reading) && !run->stale;
 }
@@ -20481,10 +20607,11 @@ void mv_stage(MvRun *run) {
   run->slice.whole = true;
   if (is_staging(run) && mode->plan) mode->plan(run);
 
-  if (is_staging(run) && run->slice.kind == MV_RUN_FULL)
+  bool is_full = run->slice.kind == MV_RUN_FULL;
+  if (is_staging(run) && is_full && query_rereads(run))
     mv_enlarge_cache(run->ctx, run->settings.memory);
-
   if (is_staging(run)) diff_slice(run);
+  if (is_staging(run) && is_full) mv_enlarge_cache(run->ctx, run->settings.memory);
   if (is_staging(run)) {
     run->reloads = should_reload(run);
     mv_pair_by_key(run);
@@ -20595,6 +20722,12 @@ static void create_attached(MvCtx *ctx, const char *kind, const MvAttached *atta
   mv_release(ctx, stmt);
 }
 
+static void build_index(MvCtx *ctx, const MvRun *run, const MvAttached *index) {
+  bool lent = mv_sorter_begin(run, index->sql);
+  create_attached(ctx, "INDEX", index);
+  mv_sorter_end(run, lent);
+}
+
 /* After a reshape an index or trigger may no longer compile. It is then left out, and reported. */
 static bool still_applies(MvCtx *ctx, MvRun *run, MvCtx *trial, const char *kind,
                           const MvAttached *attached) {
@@ -20629,7 +20762,7 @@ static void restore_indexes(MvCtx *ctx, MvRun *run, IndexFilter *chosen) {
     if (index->ours || !chosen(run->target, index)) continue;
     MvCtx trial = mv_child(ctx);
     if (run->reshapes) require_columns(&trial, run, index);
-    create_attached(&trial, "INDEX", index);
+    build_index(&trial, run, index);
     still_applies(ctx, run, &trial, "index", index);
   }
 }
@@ -20819,7 +20952,7 @@ void mv_create_own_indexes(MvRun *run) {
   for (int i = 0; i < run->index_count && mv_ok(run->ctx); i++) {
     MvAttached index = own_index(run, &run->indexes[i]);
     if (mv_object(run->ctx, "main", index.name).kind == MV_OBJECT_NONE)
-      create_attached(run->ctx, "INDEX", &index);
+      build_index(run->ctx, run, &index);
   }
 }
 /************** src/refresh/target.c **************/

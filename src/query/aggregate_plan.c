@@ -211,6 +211,8 @@ static bool has_usual_order(MvCtx *ctx) {
 
 static const char *hash_query(MvCtx *ctx, MvHashPlan *plan, const char *sql) {
   const char *steps = plan_steps(ctx, sql);
+  plan->rereads =
+      strstr(steps, "SEARCH ") || strstr(steps, " USING INDEX ") || count_steps(steps, "SCAN ") > 1;
   if (!strstr(steps, GROUP_STEP) && !strstr(steps, DISTINCT_STEP)) return NULL;
   const MvTree *tree = has_usual_order(ctx) ? mv_tree(ctx, sql) : NULL;
   if (!tree || materializes_cte(tree->root) || mv_volatile_part(ctx, sql)) return NULL;

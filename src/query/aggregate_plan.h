@@ -8,6 +8,7 @@ typedef struct MvHashPlan {
   MvAggregation *aggregations; /* none if the query is best left to SQLite */
   int count;
   const char *result; /* the query, with feeds ?1, ?2, ... of their groups */
+  bool rereads;       /* by either way of running it, the query may read a page more than once */
   int *runs_to_skip;  /* for the caller to keep */
 } MvHashPlan;
 

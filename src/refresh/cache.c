@@ -21,11 +21,12 @@ static int64_t cache_size(MvCtx *ctx) {
 void mv_enlarge_cache(MvCtx *ctx, int64_t memory) {
   enum { MOST_KILOBYTES = 1024 * 1024 };
   MvConnection *connection = ctx->connection;
+  if (connection->run_cache_size) return;
   int64_t wanted = memory / 8 / 1024 < MOST_KILOBYTES ? memory / 8 / 1024 : MOST_KILOBYTES;
   int64_t size = cache_size(ctx);
   int64_t kilobytes =
       size < 0 ? -size : size * mv_select_int(ctx, "PRAGMA main.page_size", NULL) / 1024;
-  if (!mv_ok(ctx) || kilobytes >= wanted || connection->run_cache_size) return;
+  if (!mv_ok(ctx) || kilobytes >= wanted) return;
   connection->host_cache_size = size;
   connection->run_cache_size = -wanted;
   mv_check_rc(ctx, set_cache_size(ctx->db, -wanted));

@@ -1,5 +1,7 @@
 /* A larger page cache for the length of a run, out of its memory setting. SQLite's default of 2 MB
- * makes a join read the same pages again and again, and a publish write them again and again. */
+ * makes a join read the same pages again and again, and a publish write them again and again.
+ * But the sorter takes its run length from the same setting, and with 32 MB it is up to twice as
+ * slow, since a run no longer fits in the processor's cache. So sorts get the host's size. */
 #ifndef MV_REFRESH_CACHE_H
 #define MV_REFRESH_CACHE_H
 

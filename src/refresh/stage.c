@@ -2,6 +2,7 @@
 
 #include "base/sql.h"
 #include "check/pass.h"
+#include "query/aggregate_plan.h"
 #include "query/execute.h"
 #include "refresh/cache.h"
 #include "refresh/carry.h"
@@ -110,6 +111,11 @@ static void count_rows(MvRun *run) {
   };
 }
 
+static bool query_rereads(const MvRun *run) {
+  const MvHashPlan *plan = mv_hash_plan(run->ctx, run->query);
+  return plan && plan->rereads;
+}
+
 static bool is_staging(const MvRun *run) {
   return mv_ok(run->ctx) && mv_ok(run->reading) && !run->stale;
 }
@@ -123,10 +129,11 @@ void mv_stage(MvRun *run) {
   run->slice.whole = true;
   if (is_staging(run) && mode->plan) mode->plan(run);
 
-  if (is_staging(run) && run->slice.kind == MV_RUN_FULL)
+  bool is_full = run->slice.kind == MV_RUN_FULL;
+  if (is_staging(run) && is_full && query_rereads(run))
     mv_enlarge_cache(run->ctx, run->settings.memory);
-
   if (is_staging(run)) diff_slice(run);
+  if (is_staging(run) && is_full) mv_enlarge_cache(run->ctx, run->settings.memory);
   if (is_staging(run)) {
     run->reloads = should_reload(run);
     mv_pair_by_key(run);

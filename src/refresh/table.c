@@ -3,6 +3,7 @@
 #include "base/feed.h"
 #include "base/sql.h"
 #include "query/token.h"
+#include "refresh/sorter.h"
 
 /* The rows that stay, merged with the fresh ones in the query's order. */
 typedef struct MergedRows {
@@ -96,6 +97,12 @@ static void create_attached(MvCtx *ctx, const char *kind, const MvAttached *atta
   mv_release(ctx, stmt);
 }
 
+static void build_index(MvCtx *ctx, const MvRun *run, const MvAttached *index) {
+  bool lent = mv_sorter_begin(run, index->sql);
+  create_attached(ctx, "INDEX", index);
+  mv_sorter_end(run, lent);
+}
+
 /* After a reshape an index or trigger may no longer compile. It is then left out, and reported. */
 static bool still_applies(MvCtx *ctx, MvRun *run, MvCtx *trial, const char *kind,
                           const MvAttached *attached) {
@@ -130,7 +137,7 @@ static void restore_indexes(MvCtx *ctx, MvRun *run, IndexFilter *chosen) {
     if (index->ours || !chosen(run->target, index)) continue;
     MvCtx trial = mv_child(ctx);
     if (run->reshapes) require_columns(&trial, run, index);
-    create_attached(&trial, "INDEX", index);
+    build_index(&trial, run, index);
     still_applies(ctx, run, &trial, "index", index);
   }
 }
@@ -320,6 +327,6 @@ void mv_create_own_indexes(MvRun *run) {
   for (int i = 0; i < run->index_count && mv_ok(run->ctx); i++) {
     MvAttached index = own_index(run, &run->indexes[i]);
     if (mv_object(run->ctx, "main", index.name).kind == MV_OBJECT_NONE)
-      create_attached(run->ctx, "INDEX", &index);
+      build_index(run->ctx, run, &index);
   }
 }
