@@ -48,6 +48,7 @@ typedef struct Sweep {
   Interface interface;
   char *audit; /* the checks by hand, on the table `stage` */
   char *script;
+  double script_time; /* on a large table, once it is known */
 } Sweep;
 
 static int cases;
@@ -92,18 +93,23 @@ static void report_case(const Sweep *sweep, const char *action, double ours, dou
   slower_cases += slower;
 }
 
-/* `set_up` runs before each pair. Past a million rows, where a case takes many seconds, it runs
- * once and the cases take turns at the interfaces. */
+/* `set_up` runs before each pair. On a large table, where a case takes many seconds, it runs once,
+ * the cases take turns at the interfaces, and the script, whose work is the same whatever changed,
+ * is timed in only one of those that replace a table. */
 static void compare(Sweep *sweep, const char *action, const char *set_up, const char *ours,
                     const char *by_hand) {
   if (sweep->is_large) sweep->interface = (Interface)((cases + cases / ACTIONS) % INTERFACES);
+  bool repeats_script = sweep->is_large && by_hand == sweep->script && !strstr(set_up, "DROP");
   Samples our_times = {0};
   Samples hand_times = {0};
   for (int i = 0; i < (sweep->is_large ? 1 : 3); i++) {
     run(sweep->db, "%s", set_up);
     add_sample(&our_times, time_case(sweep, ours, true));
-    add_sample(&hand_times, time_case(sweep, by_hand, false));
+    add_sample(&hand_times, repeats_script && sweep->script_time > 0
+                                ? sweep->script_time
+                                : time_case(sweep, by_hand, false));
   }
+  if (repeats_script) sweep->script_time = median(hand_times);
   report_case(sweep, action, median(our_times), median(hand_times));
 }
 

@@ -50,9 +50,10 @@ static void bench_against_script(sqlite3 *db) {
   discard(plain);
 }
 
-/* The shares lie on both sides of the point where tracked mode turns to a full run. */
+/* The shares lie on both sides of the point where tracked mode turns to a full run. The first
+ * leaves the table as small as it was. */
 static void bench_against_full(sqlite3 *db) {
-  static const int percents[] = {2, 5, 20, 100};
+  static const int percents[] = {100, 2, 5, 20};
   char full_names[VIEW_COUNT][32];
   for (int i = 0; i < VIEW_COUNT; i++)
     define_view(db, workloads[i],
@@ -66,8 +67,10 @@ static void bench_against_full(sqlite3 *db) {
       else
         change_orders(db, MILLION / 100 * percents[share]);
       for (int i = 0; i < VIEW_COUNT; i++) {
+        /* They take turns to go first, which warms the caches for the other. */
+        if (round % 2) add_sample(&full[i], time_refresh(db, full_names[i], "full"));
         add_sample(&tracked[i], time_refresh(db, workloads[i]->name, NULL));
-        add_sample(&full[i], time_refresh(db, full_names[i], "full"));
+        if (round % 2 == 0) add_sample(&full[i], time_refresh(db, full_names[i], "full"));
       }
     }
     verify_views(db);
