@@ -26931,8 +26931,18 @@ MvConnection *mv_connection_of(sqlite3 *db) {
   return connection;
 }
 
+/* A SQLite built without threads has neither a mutex nor the functions for one. */
+static void hold_mutex(sqlite3 *db, bool hold) {
+#if defined(SQLITE_THREADSAFE) && SQLITE_THREADSAFE == 0
+  (void)db, (void)hold;
+#else
+  sqlite3_mutex *mutex = sqlite3_db_mutex(db);
+  if (mutex) (hold ? sqlite3_mutex_enter : sqlite3_mutex_leave)(mutex);
+#endif
+}
+
 int mvmod_progress_handler(sqlite3 *db, int ops, int (*handler)(void *), void *data) {
-  sqlite3_mutex_enter(sqlite3_db_mutex(db));
+  hold_mutex(db, true);
   MvConnection *connection = mv_connection_of(db);
   if (connection) {
     connection->host_progress = ops > 0 ? handler : NULL;
@@ -26940,23 +26950,23 @@ int mvmod_progress_handler(sqlite3 *db, int ops, int (*handler)(void *), void *d
     connection->host_progress_data = data;
     mv_set_progress_handler(db, ops, handler, data);
   }
-  sqlite3_mutex_leave(sqlite3_db_mutex(db));
+  hold_mutex(db, false);
   return connection ? SQLITE_OK : SQLITE_ERROR;
 }
 
 int mvmod_run_handler(sqlite3 *db, mvmod_run_callback *handler, void *data) {
-  sqlite3_mutex_enter(sqlite3_db_mutex(db));
+  hold_mutex(db, true);
   MvCtx ctx = {.db = db, .connection = mv_connection_of(db), .rc = SQLITE_OK};
   if (ctx.connection) mv_progress_set_observer(&ctx, handler, data);
-  sqlite3_mutex_leave(sqlite3_db_mutex(db));
+  hold_mutex(db, false);
   return ctx.connection ? ctx.rc : SQLITE_ERROR;
 }
 
 int mvmod_notification_handler(sqlite3 *db, mvmod_notification_callback *handler, void *data) {
-  sqlite3_mutex_enter(sqlite3_db_mutex(db));
+  hold_mutex(db, true);
   MvCtx ctx = {.db = db, .connection = mv_connection_of(db), .rc = SQLITE_OK};
   if (ctx.connection) mv_outbox_set_courier(&ctx, handler, data);
-  sqlite3_mutex_leave(sqlite3_db_mutex(db));
+  hold_mutex(db, false);
   return ctx.connection ? ctx.rc : SQLITE_ERROR;
 }
 /************** src/api/modes.c **************/

@@ -26,6 +26,9 @@ two_files_linked_in_by_clang() {
   cp "$root/mvmod.c" "$root/mvmod.h" .
   clang -Wall -Werror -DSQLITE_CORE -I. "$here/host.c" mvmod.c -o host -lsqlite3
   runs_job ./host job.db job.sql
+  # A SQLite built without threads has no mutex functions to link to.
+  clang -Wall -Werror -DSQLITE_CORE -DSQLITE_THREADSAFE=0 -c mvmod.c
+  [ "$(nm -u mvmod.o | grep -c -e mutex -e thread)" -eq 0 ]
 }
 
 source_archive() {
