@@ -135,6 +135,8 @@ struct MvConnection {
   int references; /* one for each function and module registered with this as its data */
   uint64_t calls; /* from SQLite into mvmod, so far */
   bool in_action;
+  bool action_writes;     /* the action is one that may write */
+  bool locked_out;        /* and it has waited for a lock in vain */
   sqlite3_stmt *tripwire; /* see base/tripwire.h */
 
   /* sqlite3_close() fails while a statement is unfinalized, but first disconnects virtual tables.
@@ -157,6 +159,8 @@ struct MvConnection {
 
   bool clock_fixed;
   int64_t clock;
+
+  bool lends_progress_handler; /* the host has shared its own, or said that it has none */
 
   /* The host's own progress handler, shared through mvmod.h. */
   int (*host_progress)(void *);
@@ -296,7 +300,8 @@ MV_PRIVATE int mv_value_bind(sqlite3_stmt *stmt, int index, const MvValue *value
 MV_PRIVATE void mv_value_result(sqlite3_context *result, const MvValue *value,
                                 sqlite3_destructor_type lifetime);
 
-/* The value as a SQL literal for a message, cut short if it is long. */
+/* The value as a SQL literal for a message, cut short if it is long. Only the caller will see it;
+ * see base/privacy.h. */
 MV_PRIVATE const char *mv_value_describe(MvCtx *ctx, const MvValue *value);
 
 #endif
@@ -349,6 +354,9 @@ MV_PRIVATE MvValue mv_value_numeric(MvCtx *ctx, MvValue value);
 
 /* Finalizes the cached statements. */
 MV_PRIVATE void mv_statements_forget(MvConnection *connection);
+
+/* Whether this connection cannot write to main: it is opened so, or PRAGMA query_only is on. */
+MV_PRIVATE bool mv_is_read_only(MvCtx *ctx);
 
 #endif
 /************** src/base/vtab.h **************/
@@ -653,8 +661,12 @@ void *mv_grow(MvCtx *ctx, void *items, int count, size_t item_size) {
 }
 /************** src/base/deadline.c **************/
 /************** src/base/deadline.h **************/
-/* Time-outs, through the progress handler. Arm one only around statements that read: SQLite
- * answers a cancelled write by rolling back the whole transaction, the caller's work included. */
+/* Time-outs. Only the progress handler can stop a statement that returns no rows. But SQLite cannot
+ * give a handler back, and a host may rely on its own to limit queries. So a deadline takes the
+ * handler only with someone's leave, and otherwise acts between rows.
+ *
+ * Arm one only around statements that read: SQLite answers a cancelled write by rolling back the
+ * whole transaction, the caller's work included. */
 #ifndef MV_BASE_DEADLINE_H
 #define MV_BASE_DEADLINE_H
 
@@ -778,6 +790,7 @@ typedef struct MvDeadline {
   MvConnection *connection;
   int64_t timeout; /* 0 for none */
   int64_t ends_at;
+  bool takes_handler;
   bool passed;
   MvProgress *progress; /* told of the work done while it is armed, and may cancel it */
 } MvDeadline;
@@ -785,12 +798,12 @@ typedef struct MvDeadline {
 /* sqlite3_progress_handler(), or nothing if SQLite was built without it. */
 MV_PRIVATE void mv_set_progress_handler(sqlite3 *db, int ops, int (*handler)(void *), void *data);
 
-/* Starts the time. */
-MV_PRIVATE MvDeadline mv_deadline(const MvCtx *ctx, int64_t timeout);
+/* Starts the time. `is_set` says that the user chose this time-out, which gives that leave. */
+MV_PRIVATE MvDeadline mv_deadline(MvCtx *ctx, int64_t timeout, bool is_set);
 
 MV_PRIVATE void mv_deadline_arm(MvDeadline *deadline);
 
-/* The values of `source`. Where SQLite has no progress handler, they fail once time has run out. */
+/* The values of `source`. Without the progress handler, they fail once time has run out. */
 MV_PRIVATE MvRows *mv_deadline_rows(MvCtx *ctx, MvDeadline *deadline, MvRows *source);
 
 /* Gives the handler back to the host. The error says if time ran out or it was cancelled. */
@@ -859,8 +872,18 @@ void mv_set_progress_handler(sqlite3 *db, int ops, int (*handler)(void *), void 
 #endif
 }
 
-MvDeadline mv_deadline(const MvCtx *ctx, int64_t timeout) {
-  return (MvDeadline){ctx->connection, timeout, mv_wall_clock() + timeout};
+/* Whoever can only read must not be able to remove the host's limit on queries. */
+static bool may_take_handler(MvCtx *ctx, bool is_set) {
+  const MvConnection *connection = ctx->connection;
+  if (!has_progress_handler() || !connection->action_writes) return false;
+  return connection->lends_progress_handler || (is_set && !mv_is_read_only(ctx));
+}
+
+MvDeadline mv_deadline(MvCtx *ctx, int64_t timeout, bool is_set) {
+  return (MvDeadline){.connection = ctx->connection,
+                      .timeout = timeout,
+                      .ends_at = mv_wall_clock() + timeout,
+                      .takes_handler = timeout && may_take_handler(ctx, is_set)};
 }
 
 static int ops_between_watches(const MvConnection *connection) {
@@ -881,17 +904,20 @@ static int watch_deadline(void *object) {
   return has_passed(deadline);
 }
 
+/* Rows that are few may each be slow, so the first ones all read the clock. */
 static bool next_timed_row(MvRows *rows) {
   TimedRows *timed = (TimedRows *)rows;
-  if (++timed->count % ROWS_BETWEEN_CLOCK_READS == 0 && has_passed(timed->deadline))
-    mv_fail(rows->ctx, "timed out");
   if (!mv_ok(rows->ctx) || !mv_next(timed->source)) return false;
   rows->row = timed->source->row;
-  return true;
+  bool reads_clock =
+      ++timed->count % ROWS_BETWEEN_CLOCK_READS == 0 || timed->count < ROWS_BETWEEN_CLOCK_READS;
+  if (!reads_clock || !has_passed(timed->deadline)) return true;
+  mv_fail(rows->ctx, "timed out");
+  return false;
 }
 
 MvRows *mv_deadline_rows(MvCtx *ctx, MvDeadline *deadline, MvRows *source) {
-  if (!deadline->timeout || !source || has_progress_handler()) return source;
+  if (!deadline->timeout || !source || deadline->takes_handler) return source;
   TimedRows *timed = mv_rows_new(ctx, sizeof *timed, source->width, next_timed_row);
   if (!timed) return NULL;
   *timed = (TimedRows){timed->rows, source, deadline};
@@ -900,16 +926,16 @@ MvRows *mv_deadline_rows(MvCtx *ctx, MvDeadline *deadline, MvRows *source) {
 
 void mv_deadline_arm(MvDeadline *deadline) {
   MvConnection *connection = deadline->connection;
-  if (deadline->timeout || deadline->progress)
+  if (deadline->takes_handler || deadline->progress)
     mv_set_progress_handler(connection->db, ops_between_watches(connection), watch_deadline,
                             deadline);
 }
 
 void mv_deadline_disarm(MvCtx *ctx, MvDeadline *deadline) {
   MvConnection *connection = deadline->connection;
-  if (!deadline->timeout && !deadline->progress) return;
-  mv_set_progress_handler(connection->db, connection->host_progress_ops, connection->host_progress,
-                          connection->host_progress_data);
+  if (deadline->takes_handler || deadline->progress)
+    mv_set_progress_handler(connection->db, connection->host_progress_ops,
+                            connection->host_progress, connection->host_progress_data);
   mv_progress_settle(ctx, deadline->progress);
   if (!deadline->passed) return;
   mv_clear_error(ctx);
@@ -1734,6 +1760,86 @@ int64_t mv_mark_pairs(MvSpool *left, MvSpool *right, uint8_t mark) {
       .ask = ask_pairs, .counted_marks = left->marks, .probing_marks = right->marks, .mark = mark};
   return answer(question, left, right);
 }
+/************** src/base/privacy.c **************/
+/************** src/base/privacy.h **************/
+/* Values from users' data, in messages.
+ *
+ * A value helps whoever made the call to find a bad row. But history and notifications outlive the
+ * row, and reach other people. So a message carries each value between two marks, until it leaves:
+ * to the caller with the values shown, and to the catalog with them withheld. */
+#ifndef MV_BASE_PRIVACY_H
+#define MV_BASE_PRIVACY_H
+
+
+/* The text, marked as coming from the data. */
+MV_PRIVATE const char *mv_private(MvCtx *ctx, const char *text);
+
+/* For an error that a running statement has just given: marks the part that quotes its input. */
+MV_PRIVATE void mv_mark_quoted_input(MvCtx *ctx);
+
+MV_PRIVATE bool mv_has_values(const char *message);
+
+/* Each takes NULL too. The first only removes the marks, so it needs no memory. */
+MV_PRIVATE void mv_show_values(char *message);
+MV_PRIVATE const char *mv_withhold_values(MvCtx *ctx, const char *message);
+
+#endif
+
+
+/* U+FDD0 and U+FDD1, which Unicode sets aside for such use. They pass through JSON and UTF-16. */
+#define VALUE_START "\xef\xb7\x90"
+#define VALUE_END "\xef\xb7\x91"
+enum { VALUE_MARK_SIZE = 3 };
+
+bool mv_has_values(const char *message) {
+  return message && strstr(message, VALUE_START);
+}
+
+static bool is_value_mark(const char *at) {
+  return mv_has_prefix(at, VALUE_START) || mv_has_prefix(at, VALUE_END);
+}
+
+void mv_show_values(char *message) {
+  if (!message) return;
+  char *out = message;
+  for (const char *at = message; *at;) {
+    if (is_value_mark(at))
+      at += VALUE_MARK_SIZE;
+    else
+      *out++ = *at++;
+  }
+  *out = 0;
+}
+
+const char *mv_private(MvCtx *ctx, const char *text) {
+  /* A mark inside the text would end the value early. */
+  char *plain = mv_alloc(ctx, strlen(text) + 1);
+  if (!plain) return "";
+  mv_show_values(memcpy(plain, text, strlen(text)));
+  return mv_format(ctx, VALUE_START "%s" VALUE_END, plain);
+}
+
+void mv_mark_quoted_input(MvCtx *ctx) {
+  static const char *const openings[] = {"JSON path error near ",
+                                         "bad JSON path: ", "fts5: syntax error near ",
+                                         "malformed MATCH expression: ", "unknown special query: "};
+  for (int i = 0; i < MV_COUNT(openings) && !mv_has_values(mv_error(ctx)); i++)
+    if (mv_has_prefix(mv_error(ctx), openings[i]))
+      mv_reword(ctx, "%s%s", openings[i], mv_private(ctx, mv_error(ctx) + strlen(openings[i])));
+}
+
+const char *mv_withhold_values(MvCtx *ctx, const char *message) {
+  if (!mv_has_values(message)) return message;
+  sqlite3_str *kept = sqlite3_str_new(NULL);
+  for (const char *start; (start = strstr(message, VALUE_START));) {
+    sqlite3_str_append(kept, message, (int)(start - message));
+    sqlite3_str_appendall(kept, "<value>");
+    const char *end = strstr(start, VALUE_END);
+    message = end ? end + VALUE_MARK_SIZE : "";
+  }
+  sqlite3_str_appendf(kept, "%s (values are not kept; a dry run or mv_audit shows them)", message);
+  return mv_finish(ctx, kept);
+}
 /************** src/base/progress.c **************/
 
 
@@ -2539,6 +2645,7 @@ bool mv_step(MvCtx *ctx, sqlite3_stmt *stmt) {
     int rc = sqlite3_step(stmt);
     if (rc == SQLITE_ROW) return true;
     mv_check_rc(ctx, rc);
+    if (rc == SQLITE_ERROR) mv_mark_quoted_input(ctx);
   }
   sqlite3_reset(stmt);
   return false;
@@ -2647,6 +2754,10 @@ MvValue mv_value_numeric(MvCtx *ctx, MvValue value) {
   if (digits == 0) return value;
   if (digits == value.size && digits <= 18) return mv_int((int64_t)integer);
   return numeric_by_sqlite(ctx, value);
+}
+
+bool mv_is_read_only(MvCtx *ctx) {
+  return sqlite3_db_readonly(ctx->db, "main") || mv_select_int(ctx, "PRAGMA query_only", NULL);
 }
 /************** src/base/text.c **************/
 
@@ -3046,6 +3157,7 @@ void mv_tripwire_clear(MvConnection *connection) {
 }
 /************** src/base/value.c **************/
 
+
 MvValue mv_value_copy(MvCtx *ctx, MvValue value) {
   if (value.type != SQLITE_TEXT && value.type != SQLITE_BLOB) return value;
   value.bytes = mv_copy_bytes(ctx, value.bytes, (size_t)value.size);
@@ -3087,7 +3199,7 @@ void mv_value_result(sqlite3_context *result, const MvValue *value,
   }
 }
 
-const char *mv_value_describe(MvCtx *ctx, const MvValue *value) {
+static const char *short_literal(MvCtx *ctx, const MvValue *value) {
   enum { LONGEST = 80 };
   switch (value->type) {
   case SQLITE_INTEGER:
@@ -3104,6 +3216,11 @@ const char *mv_value_describe(MvCtx *ctx, const MvValue *value) {
   default:
     return "NULL";
   }
+}
+
+const char *mv_value_describe(MvCtx *ctx, const MvValue *value) {
+  const char *literal = short_literal(ctx, value);
+  return value->type == SQLITE_NULL ? literal : mv_private(ctx, literal);
 }
 /************** src/base/vtab.c **************/
 
@@ -10142,6 +10259,7 @@ typedef struct MvView {
   const char *unique_key; /* as typed; see mv_view_key() */
   const char *lookback;   /* a duration, or a plain number */
   int64_t timeout;
+  bool timeout_is_set; /* by the user, and not merely the default */
   const char *description;
   const char *replaces_view; /* the SQL view that the first publish replaces, or NULL */
 
@@ -10182,6 +10300,10 @@ MV_PRIVATE int64_t mv_stored_time(sqlite3_stmt *row, int column);
 
 /* Whether the next run has a query other than the published one, white space and comments aside. */
 MV_PRIVATE bool mv_view_query_changed(MvCtx *ctx, const MvView *view);
+
+/* Whether the stored rows were published under the present definition, and no run has failed or
+ * been blocked since. */
+MV_PRIVATE bool mv_view_is_published(MvCtx *ctx, const MvView *view);
 
 /* The names in a unique_key, which is comma-separated or a JSON array. None for NULL. */
 MV_PRIVATE MvNames mv_view_key(MvCtx *ctx, const char *unique_key);
@@ -10323,7 +10445,7 @@ MV_PRIVATE MvOutlook mv_agenda_outlook(MvCtx *ctx, int64_t now);
 #endif
 
 /************** src/catalog/catalog.h **************/
-/* The catalog as a whole: whether it is there, its format, and its counters. It is made by the
+/* The catalog as a whole: whether it is there, and its counters. It is made by the
  * first write, so that loading and reading change nothing. */
 #ifndef MV_CATALOG_CATALOG_H
 #define MV_CATALOG_CATALOG_H
@@ -10332,14 +10454,8 @@ MV_PRIVATE MvOutlook mv_agenda_outlook(MvCtx *ctx, int64_t now);
 /* Fails if the catalog is in a format that this build cannot use. */
 MV_PRIVATE bool mv_catalog_exists(MvCtx *ctx);
 
-/* Whether the catalog is in an earlier format, and so of no use until it is upgraded. */
-MV_PRIVATE bool mv_catalog_is_old(MvCtx *ctx);
-
 /* Makes the catalog unless it exists. Needs a write transaction, as do the calls below. */
 MV_PRIVATE void mv_catalog_create(MvCtx *ctx);
-
-/* Brings the catalog to the present format. */
-MV_PRIVATE void mv_catalog_upgrade(MvCtx *ctx);
 
 /* Drops every trigger, index and table of mvmod's. */
 MV_PRIVATE void mv_catalog_remove(MvCtx *ctx);
@@ -10373,6 +10489,11 @@ typedef struct MvLock {
   int64_t taken_at;
   int64_t held_for; /* in all, so far */
 } MvLock;
+
+/* In the caller's transaction, the first read fixes a snapshot, and SQLite then cannot wait for the
+ * write lock: the other writer's commit would outdate that snapshot. So if the transaction has read
+ * nothing yet, this takes the lock for it, waiting as an INSERT would. */
+MV_PRIVATE void mv_lock_before_reading(MvCtx *ctx);
 
 /* Takes the write lock on main, and makes the catalog if there is none. */
 MV_PRIVATE void mv_lock(MvCtx *ctx, MvLock *lock);
@@ -10571,6 +10692,30 @@ MvOutlook mv_agenda_outlook(MvCtx *ctx, int64_t now) {
 }
 /************** src/catalog/catalog.c **************/
 
+/************** src/catalog/format.h **************/
+/* The catalog's format, and the way from an earlier one to the present one.
+ *
+ * The first write upgrades the catalog. Reading must not write, and may have no right to, so until
+ * then readers are shown the catalog as the upgrade would leave it. */
+#ifndef MV_CATALOG_FORMAT_H
+#define MV_CATALOG_FORMAT_H
+
+
+enum { MV_CATALOG_FORMAT = 2 };
+
+/* The stored format, or 0 if there is no catalog. Fails on one that this build cannot use. */
+MV_PRIVATE int mv_catalog_format(MvCtx *ctx);
+
+/* Whether there is a catalog, in an earlier format. */
+MV_PRIVATE bool mv_catalog_is_old(MvCtx *ctx);
+
+/* Brings such a catalog to the present format. Needs the write lock. */
+MV_PRIVATE void mv_catalog_upgrade(MvCtx *ctx);
+
+/* mv_prepare() for a query that may run before the upgrade, and names a column that it adds. */
+MV_PRIVATE sqlite3_stmt *mv_catalog_prepare(MvCtx *ctx, const char *sql, const MvValue *parameters);
+
+#endif
 /************** sql/schema.h **************/
 #define MV_SQL_SCHEMA \
   "CREATE TABLE main._mv_meta(\n" \
@@ -10755,74 +10900,8 @@ MvOutlook mv_agenda_outlook(MvCtx *ctx, int64_t now) {
   ""
 
 
-/* The SQL that takes format 1 to 2, then 2 to 3, and so on, each followed by a comma. A new catalog
- * starts in format 1 and takes the same steps, so the schema and a released step never change. */
-#ifndef MV_FORMAT_STEPS
-#define MV_FORMAT_STEPS
-#endif
-static const char *const format_steps[] = {MV_FORMAT_STEPS NULL};
-
-enum { CATALOG_FORMAT = MV_COUNT(format_steps) };
-
-/* mvmod's own SQL has more rights than a view, so no table that it names may be a virtual one. */
-static const void *refuse_virtual_catalog(MvCtx *ctx, const char *sql, const void *unused) {
-  (void)unused;
-  sqlite3_stmt *stmt = mv_prepare(ctx, sql, NULL);
-  while (mv_step(ctx, stmt))
-    if (mv_creates_virtual_table(ctx, mv_column_word(ctx, stmt, 1)))
-      mv_fail(ctx, "the virtual table '%s' has a name that mvmod relies on; rename or drop it",
-              mv_column_word(ctx, stmt, 0));
-  mv_release(ctx, stmt);
-  return sql;
-}
-
-/* 0 if there is no catalog. */
-static int stored_format(MvCtx *ctx) {
-  mv_memo(
-      ctx, refuse_virtual_catalog,
-      "SELECT name, sql FROM main.sqlite_master WHERE (lower(substr(name, 1, 4)) = '_mv_' OR lower(substr(name, 1, 7)) IN ('json_ea', 'pragma_')) AND instr(upper(sql), 'VIRTUAL')",
-      NULL);
-  if (!mv_ok(ctx)) return 0;
-  int rc = sqlite3_table_column_metadata(ctx->db, "main", "_mv_meta", NULL, NULL, NULL, NULL, NULL,
-                                         NULL);
-  if (rc != SQLITE_ERROR) mv_check_rc(ctx, rc);
-  if (rc != SQLITE_OK) return 0;
-  sqlite3_int64 format = mv_select_int(ctx, "SELECT format FROM main._mv_meta", NULL);
-  if (format > CATALOG_FORMAT)
-    mv_fail(
-        ctx,
-        "this database's mvmod catalog has format %lld, which is newer than this mvmod reads (format %d); upgrade mvmod",
-        format, CATALOG_FORMAT);
-  else if (format < 1)
-    mv_fail(
-        ctx,
-        "mvmod's catalog is damaged, or the authorizer hides it: _mv_meta has no format; restore it from a backup");
-  /* Removing an authorizer does not recompile what was compiled under it. */
-  if (format < 1) mv_statements_forget(ctx->connection);
-  return mv_ok(ctx) ? (int)format : 0;
-}
-
 bool mv_catalog_exists(MvCtx *ctx) {
-  int format = stored_format(ctx);
-  if (format > 0 && format < CATALOG_FORMAT)
-    mv_fail(
-        ctx,
-        "this database's mvmod catalog has format %d, and reading cannot upgrade it to format %d; first run an action that writes, such as mv_scheduler()",
-        format, CATALOG_FORMAT);
-  return format == CATALOG_FORMAT;
-}
-
-bool mv_catalog_is_old(MvCtx *ctx) {
-  int format = format_steps[0] ? stored_format(ctx) : 0;
-  return format > 0 && format < CATALOG_FORMAT;
-}
-
-void mv_catalog_upgrade(MvCtx *ctx) {
-  for (int format = stored_format(ctx); format > 0 && format_steps[format - 1]; format++) {
-    mv_script(ctx, format_steps[format - 1]);
-    mv_exec(ctx, "UPDATE main._mv_meta SET format = ?1", MV_BIND(mv_int(format + 1)));
-    mv_revise(ctx);
-  }
+  return mv_catalog_format(ctx) > 0;
 }
 
 void mv_catalog_create(MvCtx *ctx) {
@@ -10965,6 +11044,7 @@ typedef struct MvRunRecord {
   MvRowCounts rows;
   const char *blocking_checks; /* a JSON array of names, or NULL */
   const char *error;
+  MvNames warnings;
 } MvRunRecord;
 
 typedef enum MvCheckStatus {
@@ -11030,6 +11110,115 @@ void mv_claim_reap(MvCtx *ctx, int64_t view_id, int64_t run_id, int64_t keep) {
   mv_run_save_unstaged(ctx, &run, view_id, keep);
   mv_lease_remove(ctx, view_id);
 }
+/************** src/catalog/format.c **************/
+
+
+typedef struct AddedColumn {
+  const char *table;
+  const char *name;
+  const char *declaration;
+  const char *value; /* in a row from before it was added, as SQL over that row */
+} AddedColumn;
+
+/* What format 2 adds to format 1. */
+static const AddedColumn added_columns[] = {
+    {"_mv_runs", "warnings", "TEXT", "NULL"},
+    /* Format 1 stored the default time-out of an hour as if the user had set it. */
+    {"_mv_views", "timeout_is_set", "INTEGER NOT NULL DEFAULT 0", "timeout <> 3600000000"},
+};
+
+/* mvmod's own SQL has more rights than a view, so no table that it names may be a virtual one. */
+static const void *refuse_virtual_catalog(MvCtx *ctx, const char *sql, const void *unused) {
+  (void)unused;
+  sqlite3_stmt *stmt = mv_prepare(ctx, sql, NULL);
+  while (mv_step(ctx, stmt))
+    if (mv_creates_virtual_table(ctx, mv_column_word(ctx, stmt, 1)))
+      mv_fail(ctx, "the virtual table '%s' has a name that mvmod relies on; rename or drop it",
+              mv_column_word(ctx, stmt, 0));
+  mv_release(ctx, stmt);
+  return sql;
+}
+
+int mv_catalog_format(MvCtx *ctx) {
+  mv_memo(
+      ctx, refuse_virtual_catalog,
+      "SELECT name, sql FROM main.sqlite_master WHERE (lower(substr(name, 1, 4)) = '_mv_' OR lower(substr(name, 1, 7)) IN ('json_ea', 'pragma_')) AND instr(upper(sql), 'VIRTUAL')",
+      NULL);
+  if (!mv_ok(ctx)) return 0;
+  int rc = sqlite3_table_column_metadata(ctx->db, "main", "_mv_meta", NULL, NULL, NULL, NULL, NULL,
+                                         NULL);
+  if (rc != SQLITE_ERROR) mv_check_rc(ctx, rc);
+  if (rc != SQLITE_OK) return 0;
+  sqlite3_int64 format = mv_select_int(ctx, "SELECT format FROM main._mv_meta", NULL);
+  if (format > MV_CATALOG_FORMAT)
+    mv_fail(
+        ctx,
+        "this database's mvmod catalog has format %lld, which is newer than this mvmod reads (format %d); upgrade mvmod",
+        format, MV_CATALOG_FORMAT);
+  else if (format < 1)
+    mv_fail(
+        ctx,
+        "mvmod's catalog is damaged, or the authorizer hides it: _mv_meta has no format; restore it from a backup");
+  /* Removing an authorizer does not recompile what was compiled under it. */
+  if (format < 1) mv_statements_forget(ctx->connection);
+  return mv_ok(ctx) ? (int)format : 0;
+}
+
+bool mv_catalog_is_old(MvCtx *ctx) {
+  int format = mv_catalog_format(ctx);
+  return format > 0 && format < MV_CATALOG_FORMAT;
+}
+
+static bool is_missing_column(MvCtx *ctx, const AddedColumn *column) {
+  int rc = sqlite3_table_column_metadata(ctx->db, "main", column->table, column->name, NULL, NULL,
+                                         NULL, NULL, NULL);
+  if (rc != SQLITE_ERROR) mv_check_rc(ctx, rc);
+  return rc == SQLITE_ERROR;
+}
+
+/* Inside a statement that writes to one of mvmod's tables there can be no savepoint, so a fault can
+ * leave part of this done. Each step is therefore safe to take again, and the format comes last. */
+void mv_catalog_upgrade(MvCtx *ctx) {
+  if (!mv_catalog_is_old(ctx)) return;
+  for (int i = 0; i < MV_COUNT(added_columns); i++) {
+    const AddedColumn *column = &added_columns[i];
+    if (is_missing_column(ctx, column))
+      mv_script(ctx, mv_format(ctx, "ALTER TABLE main.%s ADD %s %s", column->table, column->name,
+                               column->declaration));
+    if (!mv_same_text(column->value, "NULL"))
+      mv_script(ctx, mv_format(ctx, "UPDATE main.%s SET %s = %s", column->table, column->name,
+                               column->value));
+  }
+  mv_exec(ctx, "UPDATE main._mv_meta SET format = ?1", MV_BIND(mv_int(MV_CATALOG_FORMAT)));
+}
+
+/* Adds the column to the query that stands in for its table, such as
+ *   _mv_runs(id, ..., warnings) AS (SELECT *, NULL FROM (SELECT * FROM main._mv_runs)) */
+static void widen_stand_in(MvCtx *ctx, MvStandIn *stand_in, const AddedColumn *column) {
+  if (!stand_in->name) {
+    MvObject table = mv_object(ctx, "main", column->table);
+    MvNames stored = mv_column_names(ctx, &table);
+    *stand_in = (MvStandIn){.name = column->table,
+                            .columns = mv_names_join(ctx, &stored, "\"%w\"", ", "),
+                            .query = mv_format(ctx, "SELECT * FROM main.%s", column->table)};
+  }
+  stand_in->columns = mv_format(ctx, "%s, %s", stand_in->columns, column->name);
+  stand_in->query = mv_format(ctx, "SELECT *, %s FROM (%s)", column->value, stand_in->query);
+}
+
+sqlite3_stmt *mv_catalog_prepare(MvCtx *ctx, const char *sql, const MvValue *parameters) {
+  MvStandIn stand_ins[MV_COUNT(added_columns)] = {{0}};
+  int count = 0;
+  for (int i = 0; i < MV_COUNT(added_columns) && mv_ok(ctx); i++) {
+    const AddedColumn *column = &added_columns[i];
+    if (!is_missing_column(ctx, column)) continue;
+    int at = 0;
+    while (at < count && !mv_same_name(stand_ins[at].name, column->table)) at++;
+    if (at == count) count++;
+    widen_stand_in(ctx, &stand_ins[at], column);
+  }
+  return mv_prepare(ctx, mv_shadow(ctx, sql, stand_ins, count), parameters);
+}
 /************** src/catalog/history.c **************/
 
 /************** src/catalog/outbox.h **************/
@@ -11080,12 +11269,12 @@ MV_PRIVATE void mv_outbox_deliver(const MvCtx *parent);
 #define MV_SQL_INSERT_RUN \
   "INSERT INTO main._mv_runs(id, view_id, sequence, origin, kind, status, reason, started_at,\n" \
   "  duration_ms, lock_ms, row_count, rows_written, rows_inserted, rows_updated, rows_deleted,\n" \
-  "  blocking_checks, error)\n" \
+  "  blocking_checks, error, warnings)\n" \
   "VALUES (?1, ?2, (SELECT run_count FROM main._mv_views WHERE id = ?2), ?3, ?4, ?5, ?6, ?7,\n" \
-  "  iif(?5 = 'running', NULL, ?8), ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)\n" \
+  "  iif(?5 = 'running', NULL, ?8), ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)\n" \
   "ON CONFLICT (id) DO UPDATE SET (kind, status, reason, duration_ms, lock_ms, row_count, rows_written,\n" \
-  "  rows_inserted, rows_updated, rows_deleted, blocking_checks, error)\n" \
-  "  = (?4, ?5, ?6, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)\n" \
+  "  rows_inserted, rows_updated, rows_deleted, blocking_checks, error, warnings)\n" \
+  "  = (?4, ?5, ?6, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)\n" \
   ""
 
 #define MV_SQL_PRUNE_RUNS \
@@ -11149,19 +11338,27 @@ static const char *slot_use_of(const MvRunRecord *run) {
   return has_verdict ? "taken" : NULL;
 }
 
+static MvValue stored_warnings(MvCtx *ctx, const MvRunRecord *run) {
+  MvNames stored = {0};
+  for (int i = 0; i < run->warnings.count; i++)
+    MV_APPEND(ctx, stored.items, stored.count, mv_withhold_values(ctx, run->warnings.items[i]));
+  return stored.count ? mv_text(mv_json_strings(ctx, &stored)) : mv_null();
+}
+
 void mv_run_save(MvCtx *ctx, const MvRunRecord *run, int64_t view_id, int64_t keep) {
   const MvRowCounts *rows = &run->rows;
   MvValue status = mv_text(mv_outcome_status(run->outcome));
+  MvValue error = mv_text(mv_withhold_values(ctx, run->error));
   mv_exec(ctx, MV_SQL_NOTE_RUN,
-          MV_BIND(mv_int(view_id), mv_int(run->id), status, mv_text(run->error),
-                  mv_int(run->started_at), mv_text(slot_use_of(run))));
+          MV_BIND(mv_int(view_id), mv_int(run->id), status, error, mv_int(run->started_at),
+                  mv_text(slot_use_of(run))));
   mv_exec(ctx, MV_SQL_INSERT_RUN,
           MV_BIND(mv_int(run->id), mv_int(view_id), mv_text(run->origin), mv_text(run->kind),
                   status, mv_text(run->reason), mv_int(run->started_at),
                   mv_int(run->duration / MV_MILLISECOND), mv_int(run->lock_time / MV_MILLISECOND),
                   count_value(rows->total), mv_int(rows->written), mv_int(rows->inserted),
                   mv_int(rows->updated), mv_int(rows->deleted), mv_text(run->blocking_checks),
-                  mv_text(run->error)));
+                  error, stored_warnings(ctx, run)));
   mv_exec(ctx, MV_SQL_PRUNE_RUNS, MV_BIND(mv_int(view_id), mv_int(keep)));
 }
 
@@ -11198,7 +11395,7 @@ void mv_check_run_save(MvCtx *ctx, const MvCheckRecord *result, int64_t run_id, 
           MV_BIND(mv_int(result->id), check_id, mv_text(result->name), mv_text(result->subject),
                   mv_int(run_id), status, severity_value(result), count_value(result->failures),
                   count_value(result->observed), mv_text(result->diagnostic_sql),
-                  mv_text(result->error), mv_int(result->checked_at)));
+                  mv_text(mv_withhold_values(ctx, result->error)), mv_int(result->checked_at)));
   mv_exec(ctx, MV_SQL_PRUNE_CHECK_RUNS, MV_BIND(check_id, mv_int(keep)));
 }
 
@@ -11698,7 +11895,8 @@ static void post_notification(MvCtx *ctx, const char *kind, MvAudience audience,
   mv_exec(ctx, "INSERT INTO main._mv_notifications VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, NULL)",
           MV_BIND(mv_int(id), mv_int(mv_now(ctx)), mv_text(kind),
                   mv_text(audience == MV_AUDIENCE_CALLER ? "caller" : "all"),
-                  mv_text(mv_json_strings(ctx, subjects)), mv_text(title), mv_text(body)));
+                  mv_text(mv_json_strings(ctx, subjects)), mv_text(title),
+                  mv_text(mv_withhold_values(ctx, body))));
   mv_exec(ctx, "DELETE FROM main._mv_notifications WHERE id <= ?1",
           MV_BIND(mv_int(id - settings.history)));
 }
@@ -11843,17 +12041,17 @@ MV_PRIVATE MvReaders mv_readers(MvCtx *ctx, const char *name, bool transitive);
   "SELECT id, name, query, settled_query, columns, mode, cadence, pinned, incremental_column,\n" \
   "  unique_key, lookback, timeout, description, replaces_view,\n" \
   "  generation, published_query, published_mode, published_column, published_key, untyped,\n" \
-  "  row_count, watermark, failures, suspended, broken, blocked, run_count, running_id\n" \
+  "  row_count, watermark, failures, suspended, broken, blocked, run_count, running_id, timeout_is_set\n" \
   "FROM main._mv_views WHERE name = ?1\n" \
   ""
 
 #define MV_SQL_SAVE_DEFINITION \
   "INSERT INTO main._mv_views(id, name, query, settled_query, columns, mode, cadence, pinned,\n" \
-  "  incremental_column, unique_key, lookback, timeout, description, replaces_view)\n" \
-  "VALUES (?1, ?2, ?3, ?4, ?5, ?6, nullif(?7, 0), ?8, ?9, ?10, ?11, ?12, ?13, ?14)\n" \
+  "  incremental_column, unique_key, lookback, timeout, description, replaces_view, timeout_is_set)\n" \
+  "VALUES (?1, ?2, ?3, ?4, ?5, ?6, nullif(?7, 0), ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)\n" \
   "ON CONFLICT (id) DO UPDATE SET (name, query, settled_query, columns, mode, cadence, pinned,\n" \
-  "  incremental_column, unique_key, lookback, timeout, description, replaces_view)\n" \
-  "  = (?2, ?3, ?4, ?5, ?6, nullif(?7, 0), ?8, ?9, ?10, ?11, ?12, ?13, ?14)\n" \
+  "  incremental_column, unique_key, lookback, timeout, description, replaces_view, timeout_is_set)\n" \
+  "  = (?2, ?3, ?4, ?5, ?6, nullif(?7, 0), ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)\n" \
   ""
 
 #define MV_SQL_SAVE_PUBLISH \
@@ -12091,6 +12289,13 @@ MvSettings mv_settings(MvCtx *ctx) {
 
 typedef void Attempt(MvCtx *ctx, void *data);
 
+static void fail_locked_out(MvCtx *ctx) {
+  mv_fail_code(
+      ctx, SQLITE_BUSY,
+      "database is locked by another connection, and stayed so for %s; try again, or raise the busy_timeout setting",
+      mv_duration_text(ctx, ctx->connection->busy_timeout));
+}
+
 /* The host's busy handler cannot be read back, so it is left alone and mvmod does its own waiting.
  */
 static void attempt_while_busy(MvCtx *ctx, Attempt *attempt, void *data) {
@@ -12110,10 +12315,9 @@ static void attempt_while_busy(MvCtx *ctx, Attempt *attempt, void *data) {
     mv_clear_error(ctx);
     sqlite3_sleep(pause_ms);
   }
-  mv_reword(
-      ctx,
-      "database is locked by another connection, and stayed so for %s; try again, or raise the busy_timeout setting",
-      mv_duration_text(ctx, timeout));
+  mv_clear_error(ctx);
+  fail_locked_out(ctx);
+  ctx->connection->locked_out = ctx->connection->in_action;
 }
 
 static void attempt_snapshot(MvCtx *ctx, void *data) {
@@ -12160,14 +12364,19 @@ void mv_undo(MvCtx *ctx, MvLock *lock) {
   note_released(ctx, lock);
 }
 
+/* BEGIN IMMEDIATE would lock the attached databases too, so a write that changes nothing takes the
+ * lock, once there is a table to aim it at. */
+static const char no_op_write[] = "DELETE FROM main._mv_meta WHERE 0";
+
+static bool has_meta_table(const MvCtx *ctx) {
+  return sqlite3_table_column_metadata(ctx->db, "main", "_mv_meta", NULL, NULL, NULL, NULL, NULL,
+                                       NULL) == SQLITE_OK;
+}
+
 static void attempt_lock(MvCtx *ctx, void *data) {
-  static const char no_op_write[] = "DELETE FROM main._mv_meta WHERE 0";
   MvLock *lock = data;
   lock->own_transaction = sqlite3_get_autocommit(ctx->db);
-  /* BEGIN IMMEDIATE would lock the attached databases too, so a write that changes nothing takes
-   * the lock, once there is a table to aim it at. */
-  bool exists = sqlite3_table_column_metadata(ctx->db, "main", "_mv_meta", NULL, NULL, NULL, NULL,
-                                              NULL, NULL) == SQLITE_OK;
+  bool exists = has_meta_table(ctx);
   sqlite3_stmt *write = exists ? mv_prepare(ctx, no_op_write, NULL) : NULL;
   sqlite3_stmt *tripwire = ctx->connection->tripwire ? NULL : mv_tripwire_new(ctx);
   lock->own_tripwire = tripwire != NULL;
@@ -12193,10 +12402,30 @@ static void attempt_lock(MvCtx *ctx, void *data) {
 }
 
 void mv_lock(MvCtx *ctx, MvLock *lock) {
+  /* Each further attempt would sit through the host's busy handler again. */
+  if (ctx->connection->locked_out) fail_locked_out(ctx);
   if (!mv_ok(ctx)) return;
   attempt_while_busy(ctx, attempt_lock, lock);
   if ((ctx->rc & 0xff) == SQLITE_READONLY)
     mv_reword(ctx, "the database is read-only; open it for writing");
+}
+
+/* Without a catalog, the pragma is the write that needs no table. At most it gives back a free
+ * page.
+ */
+static void attempt_first_write(MvCtx *ctx, void *unused) {
+  (void)unused;
+  mv_exec(ctx, has_meta_table(ctx) ? no_op_write : "PRAGMA main.incremental_vacuum(1)", NULL);
+}
+
+void mv_lock_before_reading(MvCtx *ctx) {
+  if (sqlite3_get_autocommit(ctx->db) || sqlite3_txn_state(ctx->db, "main") != SQLITE_TXN_NONE)
+    return;
+  MvCtx trial = mv_child(ctx);
+  attempt_while_busy(&trial, attempt_first_write, NULL);
+  /* Where it cannot write, the action itself says so, or needs no lock after all. */
+  if ((trial.rc & 0xff) == SQLITE_READONLY) mv_clear_error(&trial);
+  mv_tried(ctx, &trial);
 }
 
 static void attempt_commit(MvCtx *ctx, void *data) {
@@ -12273,6 +12502,7 @@ static void read_definition(MvCtx *ctx, sqlite3_stmt *row, MvView *view) {
   view->unique_key = mv_column_text(ctx, row, 9);
   view->lookback = mv_column_word(ctx, row, 10);
   view->timeout = mv_stored_duration(row, 11);
+  view->timeout_is_set = sqlite3_column_int(row, 28);
   view->description = mv_column_text(ctx, row, 12);
   view->replaces_view = mv_column_text(ctx, row, 13);
 }
@@ -12295,7 +12525,7 @@ static void read_state(MvCtx *ctx, sqlite3_stmt *row, MvView *view) {
 
 MvView *mv_view_find(MvCtx *ctx, const char *name) {
   if (!mv_catalog_exists(ctx)) return NULL;
-  sqlite3_stmt *stmt = mv_prepare(ctx, MV_SQL_LOAD_VIEW, MV_BIND(mv_text(name)));
+  sqlite3_stmt *stmt = mv_catalog_prepare(ctx, MV_SQL_LOAD_VIEW, MV_BIND(mv_text(name)));
   MvView *view = mv_step(ctx, stmt) ? mv_alloc(ctx, sizeof *view) : NULL;
   if (view) read_definition(ctx, stmt, view);
   if (view) read_state(ctx, stmt, view);
@@ -12334,7 +12564,7 @@ void mv_view_save_options(MvCtx *ctx, const MvView *view) {
                   mv_text(mv_mode_name(view->mode)), mv_int(view->cadence), mv_int(view->pinned),
                   mv_text(view->incremental_column), mv_text(view->unique_key),
                   mv_text(view->lookback), mv_int(view->timeout), mv_text(view->description),
-                  mv_text(view->replaces_view)));
+                  mv_text(view->replaces_view), mv_int(view->timeout_is_set)));
   mv_revise(ctx);
 }
 
@@ -12371,6 +12601,15 @@ bool mv_view_query_changed(MvCtx *ctx, const MvView *view) {
   const char *published = view->published.query;
   if (!published || strcmp(published, view->settled_query) == 0) return !published;
   return strcmp(mv_sql_signature(ctx, published), mv_sql_signature(ctx, view->settled_query)) != 0;
+}
+
+bool mv_view_is_published(MvCtx *ctx, const MvView *view) {
+  const MvPublished *published = &view->published;
+  const MvStanding *standing = &view->standing;
+  if (standing->failures > 0 || standing->blocked || standing->broken) return false;
+  return !mv_view_query_changed(ctx, view) && published->mode == view->mode &&
+         mv_same_text(published->incremental_column, view->incremental_column) &&
+         mv_same_text(published->unique_key, view->unique_key);
 }
 
 /* A name as people write it in a list: bare, or quoted as in SQL. */
@@ -18192,11 +18431,14 @@ static inline bool mv_changes_favour_reload(const MvChanges *changes, int64_t sp
 typedef struct MvRequest {
   const char *name;
   const MvView *unsaved; /* a new view, which is saved only if it is published */
+  bool by_name;          /* the user named this very view, and did not reach it through a batch */
   bool scheduled;
   bool rebuild;
+  bool force; /* publish in spite of failing checks and refusals */
   bool dry_run;
   MvClaim *claim;      /* of a scheduled run */
   const char *refusal; /* why the run must fail, if the caller knows a reason */
+  MvNames warnings;    /* about the definition, to be recorded with the run */
 } MvRequest;
 
 #endif
@@ -20050,6 +20292,7 @@ void mv_record_unsaved(MvRun *run) {
   int64_t now = mv_wall_clock();
   run->record.kind = kinds[run->slice.kind];
   run->record.reason = run->slice.reason;
+  run->record.warnings = run->warnings;
   run->record.duration = now - run->began_at;
   run->record.lock_time = run->lock.held_for + (run->lock.held ? now - run->lock.taken_at : 0);
   if (run->record.outcome == MV_OUTCOME_BLOCKED) describe_block(run);
@@ -20121,6 +20364,18 @@ MV_PRIVATE void mv_raise(MvCtx *ctx, const MvResult *result);
 
 #endif
 
+/************** src/refresh/refusal.h **************/
+/* A publish that could be made, but would lose or break something that the user may want to keep.
+ */
+#ifndef MV_REFRESH_REFUSAL_H
+#define MV_REFRESH_REFUSAL_H
+
+
+/* Fails the run with this cause and fix, and says that it can be forced. In a run that is forced,
+ * it records the cause among the warnings instead. */
+MV_PRIVATE void mv_refuse(MvRun *run, const char *format, ...);
+
+#endif
 /************** src/refresh/stage.h **************/
 /* Computes the slice, and turns it into an audited change set. Nothing is written. */
 #ifndef MV_REFRESH_STAGE_H
@@ -20179,16 +20434,28 @@ static void load_view(MvRun *run, const Attempts *attempts) {
   if (request->refusal) mv_fail(ctx, "%s", request->refusal);
   if (request->claim && mv_claim_is_lost(request->claim, run->view))
     mv_fail_code(ctx, SQLITE_BUSY, "another connection has just run it");
-  if (attempts->untyped || mv_view_query_changed(ctx, run->view))
-    run->view->untyped = attempts->untyped;
+  bool query_changed = mv_view_query_changed(ctx, run->view);
+  if (attempts->untyped || query_changed) run->view->untyped = attempts->untyped;
+  /* The write that saved the query may have had no way to return a warning. */
+  if (query_changed)
+    mv_warn_of_strings(ctx, run->view->query, run->view->settled_query, &run->warnings);
+  for (int i = 0; i < request->warnings.count; i++)
+    mv_names_add(ctx, &run->warnings, request->warnings.items[i]);
   run->record.view_name = run->view->name;
-  run->deadline = mv_deadline(ctx, run->view->timeout);
+  run->deadline = mv_deadline(ctx, run->view->timeout, run->view->timeout_is_set);
   run->deadline.progress = run->progress = mv_progress_new(ctx, run->view->name);
   run->workspace = mv_workspace_new(ctx, run->settings.memory);
 }
 
 static bool is_blocked(const MvRun *run) {
-  return mv_audit_blocks(&run->audit, run->settings.gate);
+  return !run->request->force && mv_audit_blocks(&run->audit, run->settings.gate);
+}
+
+static void note_forced_checks(MvRun *run) {
+  if (!run->request->force) return;
+  MvNames complaints = mv_audit_complaints(&run->audit, run->settings.gate);
+  for (int i = 0; i < complaints.count; i++)
+    mv_refuse(run, "it is blocked by %s", complaints.items[i]);
 }
 
 static void run_pending_checks(MvRun *run) {
@@ -20270,9 +20537,10 @@ static void check_after_publish(MvRun *run) {
 static void publish(MvRun *run, Attempts *attempts, const Versions *staged) {
   bool dry_run = run->request->dry_run;
   bool was_blocked = is_blocked(run);
-  if ((dry_run || was_blocked) && !mv_audit_has_pending(&run->audit)) return;
-  bool sources_moved = !run->lock.held && lock_and_confirm(run, staged);
-  if (mv_ok(run->ctx) && !run->stale) apply_and_check(run);
+  bool applies = !(dry_run || was_blocked) || mv_audit_has_pending(&run->audit);
+  bool sources_moved = applies && !run->lock.held && lock_and_confirm(run, staged);
+  if (applies && mv_ok(run->ctx) && !run->stale) apply_and_check(run);
+  note_forced_checks(run);
   if (sources_moved && !was_blocked && is_blocked(run)) {
     /* A SQL check may have compared the staged rows with newer source rows. */
     run->stale = run->needs_lock = true;
@@ -20336,13 +20604,10 @@ static int record_unpublished(MvRun *run) {
   mv_record_unsaved(run);
   if (run->request->dry_run || (run->request->unsaved && run->audit.count == 0)) return rc;
   MvRunRecord unsaved = run->record;
-  int64_t patience = ctx->connection->busy_timeout;
-  if ((rc & 0xff) == SQLITE_BUSY) ctx->connection->busy_timeout = 0; /* it has waited once */
   mv_lock(ctx, &run->lock);
   if (run->view->mode == MV_MODE_TRACKED) mv_remove_broken_logs(ctx, run->view->id);
   mv_record(run);
   mv_unlock(ctx, &run->lock);
-  ctx->connection->busy_timeout = patience;
   for (int i = 0; i < run->audit.count && !mv_ok(ctx); i++) run->audit.items[i]->result.id = 0;
   if (!mv_ok(ctx)) run->record = unsaved;
   mv_clear_error(ctx);
@@ -20428,6 +20693,26 @@ MvResult mv_refresh(MvCtx *ctx, const MvRequest *request) {
 
 void mv_raise(MvCtx *ctx, const MvResult *result) {
   if (result->error) mv_fail_code(ctx, result->rc, "%s", result->error);
+}
+/************** src/refresh/refusal.c **************/
+
+#include <stdarg.h>
+
+void mv_refuse(MvRun *run, const char *format, ...) {
+  MvCtx *ctx = run->ctx;
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  va_list arguments;
+  va_start(arguments, format);
+  sqlite3_str_vappendf(text, format, arguments);
+  va_end(arguments);
+  const char *cause = mv_finish(ctx, text);
+  if (run->request->force)
+    mv_names_add(ctx, &run->warnings, mv_format(ctx, "forced in spite of this: %s", cause));
+  else if (run->request->unsaved)
+    mv_fail(ctx, "%s; to go ahead anyway, add the option 'force', 1", cause);
+  else
+    mv_fail(ctx, "%s; to publish anyway, run SELECT mv_refresh(%Q, 'force', 1)", cause,
+            run->view->name);
 }
 /************** src/refresh/sorter.c **************/
 /************** src/refresh/sorter.h **************/
@@ -21556,7 +21841,7 @@ static bool same_columns(const MvShape *a, const MvShape *b) {
   return a->count == b->count;
 }
 
-static int64_t count_differences(MvCtx *ctx, const MvView *view) {
+static int64_t count_differences(MvCtx *ctx, const MvView *view, MvDeadline *deadline) {
   const char *query = mv_vet(ctx, view->settled_query);
   MvShape shape = mv_query_shape(ctx, query);
   const MvTarget *target = mv_target(ctx, view->name);
@@ -21566,7 +21851,8 @@ static int64_t count_differences(MvCtx *ctx, const MvView *view) {
     return mv_select_int(ctx, mv_format(ctx, "SELECT count(*) FROM (%s)", query), NULL) +
            (has_table ? mv_select_int(ctx, mv_format(ctx, "SELECT count(*) FROM %s", table), NULL)
                       : 0);
-  MvRows *wanted = mv_statement_rows(ctx, mv_prepare(ctx, query, NULL), shape.count);
+  MvRows *wanted = mv_deadline_rows(
+      ctx, deadline, mv_statement_rows(ctx, mv_prepare(ctx, query, NULL), shape.count));
   MvRows *stored = mv_target_rows(ctx, target, &shape);
   MvChanges changes = mv_diff(mv_workspace_new(ctx, mv_settings(ctx).memory), shape.count, wanted,
                               stored, false, MV_RELOADS_NEVER);
@@ -21577,9 +21863,9 @@ int64_t mv_verify(MvCtx *ctx, const char *name) {
   mv_snapshot(ctx);
   const MvView *view = mv_view_require(ctx, name);
   if (!view) return 0;
-  MvDeadline deadline = mv_deadline(ctx, view->timeout);
+  MvDeadline deadline = mv_deadline(ctx, view->timeout, view->timeout_is_set);
   mv_deadline_arm(&deadline);
-  int64_t differences = count_differences(ctx, view);
+  int64_t differences = count_differences(ctx, view, &deadline);
   mv_deadline_disarm(ctx, &deadline);
   mv_reword(ctx, "cannot verify '%s': %s", view->name, mv_error(ctx));
   return differences;
@@ -22198,7 +22484,7 @@ MvSpool **mv_sample_rows(MvCtx *ctx, const MvView *view, int width) {
   sqlite3_stmt *stmt = mv_compile(&trial, sql);
   MvRows *rows =
       sqlite3_column_count(stmt) == width ? mv_statement_rows(&trial, stmt, width) : NULL;
-  MvDeadline deadline = mv_deadline(ctx, view->timeout);
+  MvDeadline deadline = mv_deadline(ctx, view->timeout, view->timeout_is_set);
   mv_deadline_arm(&deadline);
   for (int count = 0; mv_ok(ctx) && count < SAMPLE_ROWS && mv_next(rows); count++)
     for (int i = 0; i < width; i++) mv_spool_add_row(sample[i], &rows->row[i], 1, 0);
@@ -23369,9 +23655,9 @@ MvResult mv_batch_skip(MvCtx *ctx, MvAgenda *agenda, int view, const char *origi
   return mv_unstaged_result(ctx, &run);
 }
 
-static MvResult run_unless_held(MvCtx *ctx, MvAgenda *agenda, int view, bool rebuild) {
+static MvResult run_unless_held(MvCtx *ctx, MvAgenda *agenda, int view, MvRequest request) {
   if (mv_skip_cause(&agenda->skips, view) == MV_NO_NODE)
-    return mv_batch_run(ctx, agenda, view, (MvRequest){.rebuild = rebuild});
+    return mv_batch_run(ctx, agenda, view, request);
   MvLock lock = {0};
   mv_lock(ctx, &lock);
   mv_view_require(ctx, agenda->graph.nodes[view].name);
@@ -23391,7 +23677,8 @@ static const char *run_listed(MvBatch *batch, MvAgenda *agenda, MvNodeList nodes
         node->fault == MV_FAULT_SUSPENDED)
       continue;
     MvCtx ctx = mv_child(batch->ctx);
-    MvResult result = run_unless_held(&ctx, agenda, nodes.items[i], rebuild);
+    MvResult result =
+        run_unless_held(&ctx, agenda, nodes.items[i], (MvRequest){.rebuild = rebuild});
     mv_batch_add(batch, &result);
     mv_join(batch->ctx, &ctx);
   }
@@ -23408,7 +23695,8 @@ MvResult mv_refresh_all(MvCtx *ctx, bool rebuild) {
   return batch_result(&batch, mv_batch_json(&batch));
 }
 
-/* Only the named view is rebuilt: a rebuild can cost an incremental view its oldest rows. */
+/* Only the named view is rebuilt or forced: a rebuild can cost an incremental view its oldest rows.
+ */
 static const char *run_relatives(MvBatch *batch, MvAgenda *agenda, int view,
                                  MvDirection direction) {
   return run_listed(batch, agenda, mv_graph_closure(batch->ctx, &agenda->graph, view, direction),
@@ -23428,7 +23716,7 @@ MvResult mv_refresh_related(MvCtx *ctx, const MvRequest *request, bool upstream,
   MvBatch batch = {ctx};
   int view = mv_graph_find(&agenda->graph, request->name);
   const char *above = upstream ? run_relatives(&batch, agenda, view, MV_UPSTREAM) : "[]";
-  MvResult own = upstream ? run_unless_held(ctx, agenda, view, request->rebuild)
+  MvResult own = upstream ? run_unless_held(ctx, agenda, view, *request)
                           : mv_batch_run(ctx, agenda, view, *request);
   if (own.error) add_batch_error(&batch, &own);
   const char *below = downstream ? run_relatives(&batch, agenda, view, MV_DOWNSTREAM) : "[]";
@@ -23796,12 +24084,14 @@ typedef struct Creation {
   MvOptions options;
   bool build;
   bool replace;
+  bool force;
   MvNames warnings;
 } Creation;
 
 static Creation begin_creation(MvCtx *ctx, const char *name, const MvOptions *options) {
   Creation creation = {name, .build = mv_option_flag(ctx, options, "build", true),
-                       .replace = mv_option_flag(ctx, options, "replace", false)};
+                       .replace = mv_option_flag(ctx, options, "replace", false),
+                       .force = mv_option_flag(ctx, options, "force", false)};
   for (int i = 0; i < options->count; i++)
     MV_APPEND(ctx, creation.options.items, creation.options.count, options->items[i]);
   return creation;
@@ -23809,6 +24099,15 @@ static Creation begin_creation(MvCtx *ctx, const char *name, const MvOptions *op
 
 static void set_query_option(MvCtx *ctx, Creation *creation, const char *query) {
   MV_APPEND(ctx, creation->options.items, creation->options.count, (MvOption){"query", query});
+}
+
+/* `unsaved` is NULL for a view that is in the catalog. */
+static MvResult build_view(MvCtx *ctx, const Creation *creation, const MvView *unsaved) {
+  return mv_refresh(ctx, &(MvRequest){.name = creation->name,
+                                      .unsaved = unsaved,
+                                      .by_name = true,
+                                      .force = creation->force,
+                                      .warnings = creation->warnings});
 }
 
 /* The run's JSON if there was one, with what became of the definition. */
@@ -23832,13 +24131,16 @@ static const char *replace_view(MvCtx *ctx, Creation *creation) {
   bool changed = view && mv_view_redefine(ctx, view, &creation->options, &creation->warnings);
   mv_unlock(ctx, &lock);
   mv_reword(ctx, "cannot redefine '%s': %s", creation->name, mv_error(ctx));
-  if (!changed || !creation->build || !mv_ok(ctx))
-    return creation_json(ctx, creation, changed ? "replaced" : "unchanged", NULL);
-  MvResult run = mv_refresh(ctx, &(MvRequest){creation->name});
+  const char *definition = changed ? "replaced" : "unchanged";
+  /* The same call may have saved this definition before, and then failed to publish it. */
+  bool needs_run = changed || (view && !mv_view_is_published(ctx, view));
+  if (!needs_run || !creation->build || !mv_ok(ctx))
+    return creation_json(ctx, creation, definition, NULL);
+  MvResult run = build_view(ctx, creation, NULL);
   if (run.error)
     mv_fail_code(ctx, run.rc, "%s (the new definition is saved, and the old rows still serve)",
                  run.error);
-  return creation_json(ctx, creation, "replaced", &run);
+  return creation_json(ctx, creation, definition, &run);
 }
 
 static const char *add_view(MvCtx *ctx, Creation *creation, const char *replaces_view) {
@@ -23851,7 +24153,7 @@ static const char *add_view(MvCtx *ctx, Creation *creation, const char *replaces
   if (!creation->build) mv_view_save_definition(ctx, &view);
   mv_unlock(ctx, &lock);
   MvResult run = {0};
-  if (creation->build && mv_ok(ctx)) run = mv_refresh(ctx, &(MvRequest){view.name, &view});
+  if (creation->build && mv_ok(ctx)) run = build_view(ctx, creation, &view);
   if (run.cause) mv_fail_code(ctx, run.rc, "%s", run.cause);
   mv_reword(ctx, "cannot create '%s': %s", view.name, mv_error(ctx));
   return creation_json(ctx, creation, "created", creation->build ? &run : NULL);
@@ -24007,15 +24309,18 @@ static const char *read_lookback(MvCtx *ctx, const char *text) {
   return mv_duration_text(ctx, mv_duration_parse(ctx, "lookback", text, MV_UNIT_REQUIRED));
 }
 
+static void read_timeout(MvCtx *ctx, MvView *view, const char *text) {
+  view->timeout_is_set = text != NULL;
+  view->timeout = text ? mv_duration_parse(ctx, "timeout", text, MV_UNIT_OPTIONAL) : MV_HOUR;
+}
+
 static void read_options(MvCtx *ctx, MvView *view, const MvOptions *options) {
   const MvOption *option = NULL;
   if ((option = mv_option(options, "mode"))) view->mode = mv_mode_named(ctx, option->text);
   if ((option = mv_option(options, "cadence")))
     view->cadence = mv_cadence_parse(ctx, "cadence", option->text);
   if ((option = mv_option(options, "lookback"))) view->lookback = read_lookback(ctx, option->text);
-  if ((option = mv_option(options, "timeout")))
-    view->timeout =
-        option->text ? mv_duration_parse(ctx, "timeout", option->text, MV_UNIT_OPTIONAL) : MV_HOUR;
+  if ((option = mv_option(options, "timeout"))) read_timeout(ctx, view, option->text);
   bool is_unpinned_by_pause = view->pinned && !view->cadence;
   view->pinned = mv_option_flag(ctx, options, "pinned", view->pinned) && !is_unpinned_by_pause;
   mv_option_read_filled(ctx, options, "incremental_column", &view->incremental_column);
@@ -24054,7 +24359,8 @@ bool mv_view_configure(MvCtx *ctx, MvView *view, const MvOptions *options, MvNam
     mv_view_check_bounds(ctx, view, view->settled_query != before.settled_query);
   if (same_computation(view, &before))
     return view->cadence != before.cadence || view->pinned != before.pinned ||
-           view->timeout != before.timeout || !mv_same_text(view->description, before.description);
+           view->timeout != before.timeout || view->timeout_is_set != before.timeout_is_set ||
+           !mv_same_text(view->description, before.description);
   if (mv_ok(ctx)) validate_key(ctx, view);
   const MvModeHooks *mode = mv_mode_hooks(view->mode);
   if (mv_ok(ctx) && mode->validate) mode->validate(ctx, view, warnings);
@@ -24458,7 +24764,7 @@ MV_PRIVATE const char *mv_audit_if_due(MvCtx *ctx, MvAgenda *agenda, int source)
 #define MV_SQL_RUNS_TABLE \
   "SELECT r.id, r.id, v.name, origin, kind, r.status, reason,\n" \
   "  datetime(started_at / 1000000, 'unixepoch'), duration_ms, lock_ms, r.row_count, rows_written,\n" \
-  "  rows_inserted, rows_updated, rows_deleted, blocking_checks, error\n" \
+  "  rows_inserted, rows_updated, rows_deleted, blocking_checks, error, r.warnings\n" \
   "FROM main._mv_runs r JOIN main._mv_views v ON v.id = r.view_id\n" \
   ""
 
@@ -24512,7 +24818,7 @@ static void run_checks(MvAudit *audit, const char *subject, const char *only, in
   if (!exists)
     mv_audit_abandon(audit, MV_CHECK_SKIPPED,
                      view ? "the view is not built" : "the subject is gone");
-  MvDeadline deadline = mv_deadline(ctx, view ? view->timeout : 0);
+  MvDeadline deadline = mv_deadline(ctx, view ? view->timeout : 0, view && view->timeout_is_set);
   mv_deadline_arm(&deadline);
   mv_audit_stored(audit, subject, mv_workspace_new(ctx, memory));
   mv_deadline_disarm(ctx, &deadline);
@@ -26694,6 +27000,7 @@ static MvValue call_guarded(MvCtx *ctx, const MvSqlFunction *function,
         ctx,
         "it cannot run inside a statement that writes, where it could neither commit nor undo its work; call it from a SELECT of its own");
   bool in_transaction = !sqlite3_get_autocommit(ctx->db);
+  if (function->access >= MV_ACCESS_WRITE) mv_lock_before_reading(ctx);
   open_catalog(ctx, function->access >= MV_ACCESS_WRITE);
   MvLock lock = {0};
   if (function->access == MV_ACCESS_LOCKED) mv_lock(ctx, &lock);
@@ -26716,9 +27023,17 @@ static void report_error(sqlite3_context *call, const MvCtx *ctx) {
   int rc = ctx->rc & 0xff;
   /* SQLite would run the statement again after SQLITE_SCHEMA. */
   bool keeps_code = mv_is_transient(rc) && rc != SQLITE_SCHEMA && rc != SQLITE_ABORT;
+  mv_show_values(ctx->error);
   sqlite3_result_error(call, mv_error(ctx), -1);
   sqlite3_result_error_code(
       call, keeps_code || rc == SQLITE_CORRUPT || rc == SQLITE_AUTH ? rc : SQLITE_ERROR);
+}
+
+static MvValue with_values_shown(MvCtx *ctx, MvValue result) {
+  if (result.type != SQLITE_TEXT || !mv_has_values(result.bytes)) return result;
+  char *shown = mv_alloc(ctx, (size_t)result.size + 1);
+  if (shown) mv_show_values(memcpy(shown, result.bytes, (size_t)result.size));
+  return mv_text(shown);
 }
 
 static void dispatch(sqlite3_context *call, int argc, sqlite3_value **argv) {
@@ -26736,11 +27051,13 @@ static void dispatch(sqlite3_context *call, int argc, sqlite3_value **argv) {
     result = function->call(&ctx, &arguments);
   } else if (mv_ok(&ctx)) {
     connection->in_action = true;
+    connection->action_writes = function->access >= MV_ACCESS_WRITE;
     result = call_guarded(&ctx, function, &arguments);
-    connection->in_action = false;
+    connection->in_action = connection->action_writes = connection->locked_out = false;
     /* Removing an authorizer does not recompile what it made harmless. */
     if (!mv_ok(&ctx) && strstr(mv_error(&ctx), "the authorizer")) mv_statements_forget(connection);
   }
+  result = with_values_shown(&ctx, result);
   if (mv_ok(&ctx))
     mv_value_result(call, &result, SQLITE_TRANSIENT);
   else
@@ -26774,6 +27091,9 @@ static MvValue call_version(MvCtx *ctx, const MvArguments *arguments) {
 static MvValue call_clock(MvCtx *ctx, const MvArguments *arguments) {
   int64_t instant = 0;
   bool fixed = mv_timestamp_require(ctx, arguments->values[0], &instant);
+  /* Such a connection is often shared, and one visitor's clock would be the next one's too. */
+  if (fixed && mv_is_read_only(ctx))
+    mv_fail(ctx, "this connection is read-only; use one that can write");
   mv_reword(ctx, "cannot set the clock: %s", mv_error(ctx));
   if (!mv_ok(ctx)) return mv_null();
   ctx->connection->clock_fixed = fixed;
@@ -26915,7 +27235,19 @@ static void connection_function(sqlite3_context *call, int argc, sqlite3_value *
   if (found) *found = sqlite3_user_data(call);
 }
 
+/* For mvmod-job, whose shell has no progress handler to lose. On a connection that only reads, the
+ * caller may be a visitor. */
+static void own_connection_function(sqlite3_context *call, int argc, sqlite3_value **argv) {
+  (void)argc, (void)argv;
+  MvCtx ctx = mv_open(sqlite3_user_data(call));
+  if (!mv_is_read_only(&ctx) && mv_ok(&ctx)) ctx.connection->lends_progress_handler = true;
+  mv_close(&ctx);
+}
+
 int mv_host_register(MvConnection *connection) {
+  int rc = mv_register_function(connection, "_mv_own_connection", 0, SQLITE_DIRECTONLY,
+                                own_connection_function);
+  if (rc != SQLITE_OK) return rc;
   return mv_register_function(connection, "_mv_connection", 1, SQLITE_DIRECTONLY,
                               connection_function);
 }
@@ -26945,6 +27277,7 @@ int mvmod_progress_handler(sqlite3 *db, int ops, int (*handler)(void *), void *d
   hold_mutex(db, true);
   MvConnection *connection = mv_connection_of(db);
   if (connection) {
+    connection->lends_progress_handler = true;
     connection->host_progress = ops > 0 ? handler : NULL;
     connection->host_progress_ops = handler ? ops : 0;
     connection->host_progress_data = data;
@@ -27013,7 +27346,9 @@ MvApiGroup mv_mode_api(void) {
 
 static MvValue call_refresh(MvCtx *ctx, const MvArguments *arguments) {
   const MvOptions *options = &arguments->options;
-  MvRequest request = {arguments->texts[0],
+  MvRequest request = {.name = arguments->texts[0],
+                       .by_name = true,
+                       .force = mv_option_flag(ctx, options, "force", false),
                        .rebuild = mv_option_flag(ctx, options, "rebuild", false),
                        .dry_run = mv_option_flag(ctx, options, "dry_run", false)};
   bool upstream = mv_option_flag(ctx, options, "upstream", false);
@@ -27045,7 +27380,7 @@ static const MvSqlFunction refresh_functions[] = {
      MV_ACCESS_WRITE,
      call_refresh,
      {"name"},
-     MV_WORDS("rebuild", "upstream", "downstream", "dry_run", "raise"),
+     MV_WORDS("rebuild", "upstream", "downstream", "dry_run", "force", "raise"),
      "Stages a view's query, audits the result and publishes it."},
     {"mv_refresh_all",
      MV_ACCESS_WRITE,
@@ -27070,7 +27405,7 @@ static const MvTable refresh_tables[] = {
                 {"lock_ms", "INTEGER", MV_FILTERED}, {"row_count", "INTEGER"},
                 {"rows_written", "INTEGER", MV_FILTERED}, {"rows_inserted", "INTEGER"},
                 {"rows_updated", "INTEGER"}, {"rows_deleted", "INTEGER"},
-                {"blocking_checks", "TEXT"}, {"error", "TEXT"}),
+                {"blocking_checks", "TEXT"}, {"error", "TEXT"}, {"warnings", "TEXT"}),
      MV_SQL_RUNS_TABLE, .instead = "the history setting bounds it"},
 };
 
@@ -27385,9 +27720,14 @@ static MvRows *open_rows(MvCtx *ctx, const TableModule *module, const char *sql,
                          int argc, sqlite3_value **argv) {
   bool has_catalog = mv_catalog_exists(ctx);
   if (module->table->rows) return mv_ok(ctx) ? module->table->rows(ctx, argument) : NULL;
-  sqlite3_stmt *stmt = has_catalog ? mv_prepare(ctx, sql, NULL) : NULL;
+  sqlite3_stmt *stmt = has_catalog ? mv_catalog_prepare(ctx, sql, NULL) : NULL;
   for (int i = 0; stmt && i < argc; i++) mv_check_rc(ctx, sqlite3_bind_value(stmt, i + 1, argv[i]));
   return stmt ? mv_statement_rows(ctx, stmt, module->width) : NULL;
+}
+
+static int report_to_caller(sqlite3_vtab *vtab, const MvCtx *ctx) {
+  mv_show_values(ctx->error);
+  return mv_vtab_report(vtab, ctx);
 }
 
 static int table_open(sqlite3_vtab *vtab, sqlite3_vtab_cursor **cursor) {
@@ -27404,7 +27744,7 @@ static int table_close(sqlite3_vtab_cursor *cursor) {
 static int table_next(sqlite3_vtab_cursor *base) {
   TableCursor *cursor = (TableCursor *)base;
   cursor->at_end = !mv_ok(&cursor->ctx) || !mv_next(cursor->rows);
-  return mv_vtab_report(base->pVtab, &cursor->ctx);
+  return report_to_caller(base->pVtab, &cursor->ctx);
 }
 
 static int table_filter(sqlite3_vtab_cursor *base, int plan, const char *sql, int argc,
@@ -27517,8 +27857,9 @@ static int table_update(sqlite3_vtab *vtab, int argc, sqlite3_value **argv,
   const TableModule *module = module_of(vtab);
   MvCtx ctx = mv_open(module->connection);
   sqlite3_int64 last_rowid = sqlite3_last_insert_rowid(ctx.db);
+  mv_catalog_upgrade(&ctx);
   write_row(&ctx, module, argc, argv, new_rowid);
-  int rc = mv_vtab_report(vtab, &ctx);
+  int rc = report_to_caller(vtab, &ctx);
   mv_close(&ctx);
   sqlite3_set_last_insert_rowid(ctx.db, last_rowid);
   return rc;
@@ -27574,16 +27915,31 @@ static MvValue call_drop(MvCtx *ctx, const MvArguments *arguments) {
   return mv_text(mv_drop(ctx, arguments->texts[0], cascade, if_exists));
 }
 
+/* Setting a cadence or a time-out to the value that it has is still setting it. But UPDATE ... FROM
+ * passes every column, so there only another value counts. */
+static MvOptions assigned_columns(MvCtx *ctx, const MvView *view, const MvOptions *columns) {
+  if (columns->count < MV_COUNT(((const char *[]){"query", MV_VIEW_OPTIONS}))) return *columns;
+  const char *cadence = view->cadence ? mv_duration_text(ctx, view->cadence) : NULL;
+  const char *timeout = mv_duration_text(ctx, view->timeout);
+  MvOptions assigned = {0};
+  for (int i = 0; i < columns->count; i++) {
+    MvOption column = columns->items[i];
+    if (mv_same_name(column.key, "cadence") && mv_same_text(column.text, cadence)) continue;
+    if (mv_same_name(column.key, "timeout") && mv_same_text(column.text, timeout)) continue;
+    MV_APPEND(ctx, assigned.items, assigned.count, column);
+  }
+  return assigned;
+}
+
 static void update_view(MvCtx *ctx, int64_t id, const MvOptions *columns) {
   const char *name =
       mv_select_text(ctx, "SELECT name FROM main._mv_views WHERE id = ?1", MV_BIND(mv_int(id)));
   MvView *view = name ? mv_view_find(ctx, name) : NULL;
   if (!view) return;
   int64_t cadence = view->cadence;
-  mv_view_redefine(ctx, view, columns, &(MvNames){0});
-  /* Setting the cadence that it has is setting one, but UPDATE ... FROM passes every column. */
-  bool passes_all = columns->count == MV_COUNT(((const char *[]){"query", MV_VIEW_OPTIONS}));
-  if (mv_option(columns, "cadence") && view->cadence == cadence && !passes_all)
+  MvOptions assigned = assigned_columns(ctx, view, columns);
+  mv_view_redefine(ctx, view, &assigned, &(MvNames){0});
+  if (mv_option(&assigned, "cadence") && view->cadence == cadence)
     mv_view_check_bounds(ctx, view, false);
   mv_reword(ctx, "cannot change '%s': %s", name, mv_error(ctx));
 }
@@ -27627,13 +27983,13 @@ static const MvSqlFunction view_functions[] = {
      MV_ACCESS_WRITE,
      call_create,
      {"name", "query"},
-     MV_WORDS(MV_VIEW_OPTIONS, "build", "replace"),
+     MV_WORDS(MV_VIEW_OPTIONS, "build", "replace", "force"),
      "Defines a materialized view and builds it."},
     {"mv_materialize",
      MV_ACCESS_WRITE,
      call_materialize,
      {"view"},
-     MV_WORDS(MV_VIEW_OPTIONS, "build", "replace"),
+     MV_WORDS(MV_VIEW_OPTIONS, "build", "replace", "force"),
      "Turns a plain view into a materialized one of the same name."},
     {"mv_unmaterialize",
      MV_ACCESS_LOCKED,

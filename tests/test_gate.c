@@ -1,4 +1,5 @@
 /* What blocks a publish, what a run records, dry runs and time-outs. */
+#include "mvmod.h"
 #include "support/database.h"
 
 #define ADD "INSERT INTO mv_checks(subject, type, column_name, options, query) VALUES "
@@ -142,6 +143,7 @@ static void a_time_out_fails_the_run_and_spares_the_transaction(void **state) {
   expect_error(db, "'v'*timed out after 0.05s", REFRESH);
   run(db, "DELETE FROM mv_checks; UPDATE mv_views SET query = '" ENDLESS "'", "t");
   expect_error(db, "timed out", REFRESH);
+  assert_int_equal(mvmod_progress_handler(db, 0, NULL, NULL), SQLITE_OK);
   expect_error(db, "timed out", "SELECT mv_verify('v')");
   expect(db, "4|2", "COMMIT; SELECT count(*), (SELECT count(*) FROM v) FROM t");
   expect(db, "completed\nfailed\nfailed", "SELECT status FROM mv_runs");

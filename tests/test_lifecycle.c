@@ -174,7 +174,7 @@ static const char *const bad_input[][2] = {
     {"SELECT mv_materialize('t')", "not a plain view"},
     {"SELECT mv_refresh('t')", "ordinary table"},
     {"SELECT mv_refresh('gone')", "no such materialized view"},
-    {"SELECT mv_refresh('v', 'force', 1)", "rebuild"},
+    {"SELECT mv_refresh('v', 'forse', 1)", "rebuild"},
     {"SELECT mv_drop('t', 'if_exists', 1)", "ordinary table"},
     {"SELECT mv_rename('v', 't')", "already exists"},
     {"SELECT mv_audit('gone')", "no such table or view"},

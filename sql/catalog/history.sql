@@ -14,12 +14,12 @@ WHERE id = ?1
 -- name: insert_run
 INSERT INTO main._mv_runs(id, view_id, sequence, origin, kind, status, reason, started_at,
   duration_ms, lock_ms, row_count, rows_written, rows_inserted, rows_updated, rows_deleted,
-  blocking_checks, error)
+  blocking_checks, error, warnings)
 VALUES (?1, ?2, (SELECT run_count FROM main._mv_views WHERE id = ?2), ?3, ?4, ?5, ?6, ?7,
-  iif(?5 = 'running', NULL, ?8), ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)
+  iif(?5 = 'running', NULL, ?8), ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)
 ON CONFLICT (id) DO UPDATE SET (kind, status, reason, duration_ms, lock_ms, row_count, rows_written,
-  rows_inserted, rows_updated, rows_deleted, blocking_checks, error)
-  = (?4, ?5, ?6, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)
+  rows_inserted, rows_updated, rows_deleted, blocking_checks, error, warnings)
+  = (?4, ?5, ?6, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)
 
 -- name: prune_runs
 DELETE FROM main._mv_runs

@@ -28,7 +28,7 @@ FROM main._mv_checks
 -- name: runs_table
 SELECT r.id, r.id, v.name, origin, kind, r.status, reason,
   datetime(started_at / 1000000, 'unixepoch'), duration_ms, lock_ms, r.row_count, rows_written,
-  rows_inserted, rows_updated, rows_deleted, blocking_checks, error
+  rows_inserted, rows_updated, rows_deleted, blocking_checks, error, r.warnings
 FROM main._mv_runs r JOIN main._mv_views v ON v.id = r.view_id
 
 -- name: check_runs_table

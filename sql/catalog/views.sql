@@ -2,16 +2,16 @@
 SELECT id, name, query, settled_query, columns, mode, cadence, pinned, incremental_column,
   unique_key, lookback, timeout, description, replaces_view,
   generation, published_query, published_mode, published_column, published_key, untyped,
-  row_count, watermark, failures, suspended, broken, blocked, run_count, running_id
+  row_count, watermark, failures, suspended, broken, blocked, run_count, running_id, timeout_is_set
 FROM main._mv_views WHERE name = ?1
 
 -- name: save_definition
 INSERT INTO main._mv_views(id, name, query, settled_query, columns, mode, cadence, pinned,
-  incremental_column, unique_key, lookback, timeout, description, replaces_view)
-VALUES (?1, ?2, ?3, ?4, ?5, ?6, nullif(?7, 0), ?8, ?9, ?10, ?11, ?12, ?13, ?14)
+  incremental_column, unique_key, lookback, timeout, description, replaces_view, timeout_is_set)
+VALUES (?1, ?2, ?3, ?4, ?5, ?6, nullif(?7, 0), ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)
 ON CONFLICT (id) DO UPDATE SET (name, query, settled_query, columns, mode, cadence, pinned,
-  incremental_column, unique_key, lookback, timeout, description, replaces_view)
-  = (?2, ?3, ?4, ?5, ?6, nullif(?7, 0), ?8, ?9, ?10, ?11, ?12, ?13, ?14)
+  incremental_column, unique_key, lookback, timeout, description, replaces_view, timeout_is_set)
+  = (?2, ?3, ?4, ?5, ?6, nullif(?7, 0), ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)
 
 -- name: save_publish
 UPDATE main._mv_views SET generation = generation + 1, replaces_view = NULL,

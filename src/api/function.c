@@ -1,8 +1,10 @@
 #include "api/function.h"
 
 #include "base/connection.h"
+#include "base/privacy.h"
 #include "base/sql.h"
 #include "catalog/catalog.h"
+#include "catalog/format.h"
 #include "catalog/settings.h"
 #include "catalog/transaction.h"
 
@@ -106,6 +108,7 @@ static MvValue call_guarded(MvCtx *ctx, const MvSqlFunction *function,
         ctx,
         "it cannot run inside a statement that writes, where it could neither commit nor undo its work; call it from a SELECT of its own");
   bool in_transaction = !sqlite3_get_autocommit(ctx->db);
+  if (function->access >= MV_ACCESS_WRITE) mv_lock_before_reading(ctx);
   open_catalog(ctx, function->access >= MV_ACCESS_WRITE);
   MvLock lock = {0};
   if (function->access == MV_ACCESS_LOCKED) mv_lock(ctx, &lock);
@@ -128,9 +131,17 @@ static void report_error(sqlite3_context *call, const MvCtx *ctx) {
   int rc = ctx->rc & 0xff;
   /* SQLite would run the statement again after SQLITE_SCHEMA. */
   bool keeps_code = mv_is_transient(rc) && rc != SQLITE_SCHEMA && rc != SQLITE_ABORT;
+  mv_show_values(ctx->error);
   sqlite3_result_error(call, mv_error(ctx), -1);
   sqlite3_result_error_code(
       call, keeps_code || rc == SQLITE_CORRUPT || rc == SQLITE_AUTH ? rc : SQLITE_ERROR);
+}
+
+static MvValue with_values_shown(MvCtx *ctx, MvValue result) {
+  if (result.type != SQLITE_TEXT || !mv_has_values(result.bytes)) return result;
+  char *shown = mv_alloc(ctx, (size_t)result.size + 1);
+  if (shown) mv_show_values(memcpy(shown, result.bytes, (size_t)result.size));
+  return mv_text(shown);
 }
 
 static void dispatch(sqlite3_context *call, int argc, sqlite3_value **argv) {
@@ -148,11 +159,13 @@ static void dispatch(sqlite3_context *call, int argc, sqlite3_value **argv) {
     result = function->call(&ctx, &arguments);
   } else if (mv_ok(&ctx)) {
     connection->in_action = true;
+    connection->action_writes = function->access >= MV_ACCESS_WRITE;
     result = call_guarded(&ctx, function, &arguments);
-    connection->in_action = false;
+    connection->in_action = connection->action_writes = connection->locked_out = false;
     /* Removing an authorizer does not recompile what it made harmless. */
     if (!mv_ok(&ctx) && strstr(mv_error(&ctx), "the authorizer")) mv_statements_forget(connection);
   }
+  result = with_values_shown(&ctx, result);
   if (mv_ok(&ctx))
     mv_value_result(call, &result, SQLITE_TRANSIENT);
   else

@@ -17,6 +17,9 @@ static MvValue call_version(MvCtx *ctx, const MvArguments *arguments) {
 static MvValue call_clock(MvCtx *ctx, const MvArguments *arguments) {
   int64_t instant = 0;
   bool fixed = mv_timestamp_require(ctx, arguments->values[0], &instant);
+  /* Such a connection is often shared, and one visitor's clock would be the next one's too. */
+  if (fixed && mv_is_read_only(ctx))
+    mv_fail(ctx, "this connection is read-only; use one that can write");
   mv_reword(ctx, "cannot set the clock: %s", mv_error(ctx));
   if (!mv_ok(ctx)) return mv_null();
   ctx->connection->clock_fixed = fixed;

@@ -3,6 +3,7 @@
 
 #include "base/deadline.h"
 #include "base/progress.h"
+#include "base/sql.h"
 #include "catalog/outbox.h"
 
 #define CONNECTION_POINTER "mvmod connection " MVMOD_VERSION
@@ -13,7 +14,19 @@ static void connection_function(sqlite3_context *call, int argc, sqlite3_value *
   if (found) *found = sqlite3_user_data(call);
 }
 
+/* For mvmod-job, whose shell has no progress handler to lose. On a connection that only reads, the
+ * caller may be a visitor. */
+static void own_connection_function(sqlite3_context *call, int argc, sqlite3_value **argv) {
+  (void)argc, (void)argv;
+  MvCtx ctx = mv_open(sqlite3_user_data(call));
+  if (!mv_is_read_only(&ctx) && mv_ok(&ctx)) ctx.connection->lends_progress_handler = true;
+  mv_close(&ctx);
+}
+
 int mv_host_register(MvConnection *connection) {
+  int rc = mv_register_function(connection, "_mv_own_connection", 0, SQLITE_DIRECTONLY,
+                                own_connection_function);
+  if (rc != SQLITE_OK) return rc;
   return mv_register_function(connection, "_mv_connection", 1, SQLITE_DIRECTONLY,
                               connection_function);
 }
@@ -43,6 +56,7 @@ int mvmod_progress_handler(sqlite3 *db, int ops, int (*handler)(void *), void *d
   hold_mutex(db, true);
   MvConnection *connection = mv_connection_of(db);
   if (connection) {
+    connection->lends_progress_handler = true;
     connection->host_progress = ops > 0 ? handler : NULL;
     connection->host_progress_ops = handler ? ops : 0;
     connection->host_progress_data = data;

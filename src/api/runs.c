@@ -8,7 +8,9 @@
 
 static MvValue call_refresh(MvCtx *ctx, const MvArguments *arguments) {
   const MvOptions *options = &arguments->options;
-  MvRequest request = {arguments->texts[0],
+  MvRequest request = {.name = arguments->texts[0],
+                       .by_name = true,
+                       .force = mv_option_flag(ctx, options, "force", false),
                        .rebuild = mv_option_flag(ctx, options, "rebuild", false),
                        .dry_run = mv_option_flag(ctx, options, "dry_run", false)};
   bool upstream = mv_option_flag(ctx, options, "upstream", false);
@@ -40,7 +42,7 @@ static const MvSqlFunction refresh_functions[] = {
      MV_ACCESS_WRITE,
      call_refresh,
      {"name"},
-     MV_WORDS("rebuild", "upstream", "downstream", "dry_run", "raise"),
+     MV_WORDS("rebuild", "upstream", "downstream", "dry_run", "force", "raise"),
      "Stages a view's query, audits the result and publishes it."},
     {"mv_refresh_all",
      MV_ACCESS_WRITE,
@@ -65,7 +67,7 @@ static const MvTable refresh_tables[] = {
                 {"lock_ms", "INTEGER", MV_FILTERED}, {"row_count", "INTEGER"},
                 {"rows_written", "INTEGER", MV_FILTERED}, {"rows_inserted", "INTEGER"},
                 {"rows_updated", "INTEGER"}, {"rows_deleted", "INTEGER"},
-                {"blocking_checks", "TEXT"}, {"error", "TEXT"}),
+                {"blocking_checks", "TEXT"}, {"error", "TEXT"}, {"warnings", "TEXT"}),
      MV_SQL_RUNS_TABLE, .instead = "the history setting bounds it"},
 };
 

@@ -2,9 +2,11 @@
 
 #include "api/function.h"
 #include "base/connection.h"
+#include "base/privacy.h"
 #include "base/sql.h"
 #include "base/vtab.h"
 #include "catalog/catalog.h"
+#include "catalog/format.h"
 
 typedef struct TableModule {
   MvConnection *connection;
@@ -141,9 +143,14 @@ static MvRows *open_rows(MvCtx *ctx, const TableModule *module, const char *sql,
                          int argc, sqlite3_value **argv) {
   bool has_catalog = mv_catalog_exists(ctx);
   if (module->table->rows) return mv_ok(ctx) ? module->table->rows(ctx, argument) : NULL;
-  sqlite3_stmt *stmt = has_catalog ? mv_prepare(ctx, sql, NULL) : NULL;
+  sqlite3_stmt *stmt = has_catalog ? mv_catalog_prepare(ctx, sql, NULL) : NULL;
   for (int i = 0; stmt && i < argc; i++) mv_check_rc(ctx, sqlite3_bind_value(stmt, i + 1, argv[i]));
   return stmt ? mv_statement_rows(ctx, stmt, module->width) : NULL;
+}
+
+static int report_to_caller(sqlite3_vtab *vtab, const MvCtx *ctx) {
+  mv_show_values(ctx->error);
+  return mv_vtab_report(vtab, ctx);
 }
 
 static int table_open(sqlite3_vtab *vtab, sqlite3_vtab_cursor **cursor) {
@@ -160,7 +167,7 @@ static int table_close(sqlite3_vtab_cursor *cursor) {
 static int table_next(sqlite3_vtab_cursor *base) {
   TableCursor *cursor = (TableCursor *)base;
   cursor->at_end = !mv_ok(&cursor->ctx) || !mv_next(cursor->rows);
-  return mv_vtab_report(base->pVtab, &cursor->ctx);
+  return report_to_caller(base->pVtab, &cursor->ctx);
 }
 
 static int table_filter(sqlite3_vtab_cursor *base, int plan, const char *sql, int argc,
@@ -273,8 +280,9 @@ static int table_update(sqlite3_vtab *vtab, int argc, sqlite3_value **argv,
   const TableModule *module = module_of(vtab);
   MvCtx ctx = mv_open(module->connection);
   sqlite3_int64 last_rowid = sqlite3_last_insert_rowid(ctx.db);
+  mv_catalog_upgrade(&ctx);
   write_row(&ctx, module, argc, argv, new_rowid);
-  int rc = mv_vtab_report(vtab, &ctx);
+  int rc = report_to_caller(vtab, &ctx);
   mv_close(&ctx);
   sqlite3_set_last_insert_rowid(ctx.db, last_rowid);
   return rc;

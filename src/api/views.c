@@ -2,6 +2,7 @@
 #include "api/registry.h"
 
 #include "base/sql.h"
+#include "base/time.h"
 #include "catalog/catalog.h"
 #include "lifecycle/create.h"
 #include "lifecycle/definition.h"
@@ -32,16 +33,31 @@ static MvValue call_drop(MvCtx *ctx, const MvArguments *arguments) {
   return mv_text(mv_drop(ctx, arguments->texts[0], cascade, if_exists));
 }
 
+/* Setting a cadence or a time-out to the value that it has is still setting it. But UPDATE ... FROM
+ * passes every column, so there only another value counts. */
+static MvOptions assigned_columns(MvCtx *ctx, const MvView *view, const MvOptions *columns) {
+  if (columns->count < MV_COUNT(((const char *[]){"query", MV_VIEW_OPTIONS}))) return *columns;
+  const char *cadence = view->cadence ? mv_duration_text(ctx, view->cadence) : NULL;
+  const char *timeout = mv_duration_text(ctx, view->timeout);
+  MvOptions assigned = {0};
+  for (int i = 0; i < columns->count; i++) {
+    MvOption column = columns->items[i];
+    if (mv_same_name(column.key, "cadence") && mv_same_text(column.text, cadence)) continue;
+    if (mv_same_name(column.key, "timeout") && mv_same_text(column.text, timeout)) continue;
+    MV_APPEND(ctx, assigned.items, assigned.count, column);
+  }
+  return assigned;
+}
+
 static void update_view(MvCtx *ctx, int64_t id, const MvOptions *columns) {
   const char *name =
       mv_select_text(ctx, "SELECT name FROM main._mv_views WHERE id = ?1", MV_BIND(mv_int(id)));
   MvView *view = name ? mv_view_find(ctx, name) : NULL;
   if (!view) return;
   int64_t cadence = view->cadence;
-  mv_view_redefine(ctx, view, columns, &(MvNames){0});
-  /* Setting the cadence that it has is setting one, but UPDATE ... FROM passes every column. */
-  bool passes_all = columns->count == MV_COUNT(((const char *[]){"query", MV_VIEW_OPTIONS}));
-  if (mv_option(columns, "cadence") && view->cadence == cadence && !passes_all)
+  MvOptions assigned = assigned_columns(ctx, view, columns);
+  mv_view_redefine(ctx, view, &assigned, &(MvNames){0});
+  if (mv_option(&assigned, "cadence") && view->cadence == cadence)
     mv_view_check_bounds(ctx, view, false);
   mv_reword(ctx, "cannot change '%s': %s", name, mv_error(ctx));
 }
@@ -85,13 +101,13 @@ static const MvSqlFunction view_functions[] = {
      MV_ACCESS_WRITE,
      call_create,
      {"name", "query"},
-     MV_WORDS(MV_VIEW_OPTIONS, "build", "replace"),
+     MV_WORDS(MV_VIEW_OPTIONS, "build", "replace", "force"),
      "Defines a materialized view and builds it."},
     {"mv_materialize",
      MV_ACCESS_WRITE,
      call_materialize,
      {"view"},
-     MV_WORDS(MV_VIEW_OPTIONS, "build", "replace"),
+     MV_WORDS(MV_VIEW_OPTIONS, "build", "replace", "force"),
      "Turns a plain view into a materialized one of the same name."},
     {"mv_unmaterialize",
      MV_ACCESS_LOCKED,

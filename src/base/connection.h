@@ -23,6 +23,8 @@ struct MvConnection {
   int references; /* one for each function and module registered with this as its data */
   uint64_t calls; /* from SQLite into mvmod, so far */
   bool in_action;
+  bool action_writes;     /* the action is one that may write */
+  bool locked_out;        /* and it has waited for a lock in vain */
   sqlite3_stmt *tripwire; /* see base/tripwire.h */
 
   /* sqlite3_close() fails while a statement is unfinalized, but first disconnects virtual tables.
@@ -45,6 +47,8 @@ struct MvConnection {
 
   bool clock_fixed;
   int64_t clock;
+
+  bool lends_progress_handler; /* the host has shared its own, or said that it has none */
 
   /* The host's own progress handler, shared through mvmod.h. */
   int (*host_progress)(void *);

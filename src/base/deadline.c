@@ -1,6 +1,7 @@
 #include "base/deadline.h"
 
 #include "base/connection.h"
+#include "base/sql.h"
 #include "base/time.h"
 
 enum { OPS_BETWEEN_CLOCK_READS = 2000, ROWS_BETWEEN_CLOCK_READS = 64 };
@@ -31,8 +32,19 @@ void mv_set_progress_handler(sqlite3 *db, int ops, int (*handler)(void *), void 
 #endif
 }
 
-MvDeadline mv_deadline(const MvCtx *ctx, int64_t timeout) {
-  return (MvDeadline){ctx->connection, timeout, mv_wall_clock() + timeout};
+/* Whoever can only read must not be able to remove the host's limit on queries. */
+static bool may_take_handler(MvCtx *ctx, bool is_set) {
+  const MvConnection *connection = ctx->connection;
+  if (!has_progress_handler()) return false;
+  if (connection->lends_progress_handler) return true;
+  return is_set && connection->action_writes && !mv_is_read_only(ctx);
+}
+
+MvDeadline mv_deadline(MvCtx *ctx, int64_t timeout, bool is_set) {
+  return (MvDeadline){.connection = ctx->connection,
+                      .timeout = timeout,
+                      .ends_at = mv_wall_clock() + timeout,
+                      .takes_handler = timeout && may_take_handler(ctx, is_set)};
 }
 
 static int ops_between_watches(const MvConnection *connection) {
@@ -53,17 +65,20 @@ static int watch_deadline(void *object) {
   return has_passed(deadline);
 }
 
+/* Rows that are few may each be slow, so the first ones all read the clock. */
 static bool next_timed_row(MvRows *rows) {
   TimedRows *timed = (TimedRows *)rows;
-  if (++timed->count % ROWS_BETWEEN_CLOCK_READS == 0 && has_passed(timed->deadline))
-    mv_fail(rows->ctx, "timed out");
   if (!mv_ok(rows->ctx) || !mv_next(timed->source)) return false;
   rows->row = timed->source->row;
-  return true;
+  bool reads_clock =
+      ++timed->count % ROWS_BETWEEN_CLOCK_READS == 0 || timed->count < ROWS_BETWEEN_CLOCK_READS;
+  if (!reads_clock || !has_passed(timed->deadline)) return true;
+  mv_fail(rows->ctx, "timed out");
+  return false;
 }
 
 MvRows *mv_deadline_rows(MvCtx *ctx, MvDeadline *deadline, MvRows *source) {
-  if (!deadline->timeout || !source || has_progress_handler()) return source;
+  if (!deadline->timeout || !source || deadline->takes_handler) return source;
   TimedRows *timed = mv_rows_new(ctx, sizeof *timed, source->width, next_timed_row);
   if (!timed) return NULL;
   *timed = (TimedRows){timed->rows, source, deadline};
@@ -72,16 +87,16 @@ MvRows *mv_deadline_rows(MvCtx *ctx, MvDeadline *deadline, MvRows *source) {
 
 void mv_deadline_arm(MvDeadline *deadline) {
   MvConnection *connection = deadline->connection;
-  if (deadline->timeout || deadline->progress)
+  if (deadline->takes_handler || deadline->progress)
     mv_set_progress_handler(connection->db, ops_between_watches(connection), watch_deadline,
                             deadline);
 }
 
 void mv_deadline_disarm(MvCtx *ctx, MvDeadline *deadline) {
   MvConnection *connection = deadline->connection;
-  if (!deadline->timeout && !deadline->progress) return;
-  mv_set_progress_handler(connection->db, connection->host_progress_ops, connection->host_progress,
-                          connection->host_progress_data);
+  if (deadline->takes_handler || deadline->progress)
+    mv_set_progress_handler(connection->db, connection->host_progress_ops,
+                            connection->host_progress, connection->host_progress_data);
   mv_progress_settle(ctx, deadline->progress);
   if (!deadline->passed) return;
   mv_clear_error(ctx);

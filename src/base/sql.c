@@ -3,6 +3,7 @@
 #include "base/connection.h"
 #include "base/hash.h"
 #include "base/memo.h"
+#include "base/privacy.h"
 #include "base/text.h"
 #include "base/tripwire.h"
 
@@ -140,6 +141,7 @@ bool mv_step(MvCtx *ctx, sqlite3_stmt *stmt) {
     int rc = sqlite3_step(stmt);
     if (rc == SQLITE_ROW) return true;
     mv_check_rc(ctx, rc);
+    if (rc == SQLITE_ERROR) mv_mark_quoted_input(ctx);
   }
   sqlite3_reset(stmt);
   return false;
@@ -248,4 +250,8 @@ MvValue mv_value_numeric(MvCtx *ctx, MvValue value) {
   if (digits == 0) return value;
   if (digits == value.size && digits <= 18) return mv_int((int64_t)integer);
   return numeric_by_sqlite(ctx, value);
+}
+
+bool mv_is_read_only(MvCtx *ctx) {
+  return sqlite3_db_readonly(ctx->db, "main") || mv_select_int(ctx, "PRAGMA query_only", NULL);
 }

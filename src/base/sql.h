@@ -54,4 +54,7 @@ MV_PRIVATE MvValue mv_value_numeric(MvCtx *ctx, MvValue value);
 /* Finalizes the cached statements. */
 MV_PRIVATE void mv_statements_forget(MvConnection *connection);
 
+/* Whether this connection cannot write to main: it is opened so, or PRAGMA query_only is on. */
+MV_PRIVATE bool mv_is_read_only(MvCtx *ctx);
+
 #endif

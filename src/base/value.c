@@ -1,5 +1,7 @@
 #include "base/value.h"
 
+#include "base/privacy.h"
+
 MvValue mv_value_copy(MvCtx *ctx, MvValue value) {
   if (value.type != SQLITE_TEXT && value.type != SQLITE_BLOB) return value;
   value.bytes = mv_copy_bytes(ctx, value.bytes, (size_t)value.size);
@@ -41,7 +43,7 @@ void mv_value_result(sqlite3_context *result, const MvValue *value,
   }
 }
 
-const char *mv_value_describe(MvCtx *ctx, const MvValue *value) {
+static const char *short_literal(MvCtx *ctx, const MvValue *value) {
   enum { LONGEST = 80 };
   switch (value->type) {
   case SQLITE_INTEGER:
@@ -58,4 +60,9 @@ const char *mv_value_describe(MvCtx *ctx, const MvValue *value) {
   default:
     return "NULL";
   }
+}
+
+const char *mv_value_describe(MvCtx *ctx, const MvValue *value) {
+  const char *literal = short_literal(ctx, value);
+  return value->type == SQLITE_NULL ? literal : mv_private(ctx, literal);
 }

@@ -78,7 +78,8 @@ MV_PRIVATE int mv_value_bind(sqlite3_stmt *stmt, int index, const MvValue *value
 MV_PRIVATE void mv_value_result(sqlite3_context *result, const MvValue *value,
                                 sqlite3_destructor_type lifetime);
 
-/* The value as a SQL literal for a message, cut short if it is long. */
+/* The value as a SQL literal for a message, cut short if it is long. Only the caller will see it;
+ * see base/privacy.h. */
 MV_PRIVATE const char *mv_value_describe(MvCtx *ctx, const MvValue *value);
 
 #endif

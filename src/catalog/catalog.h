@@ -1,4 +1,4 @@
-/* The catalog as a whole: whether it is there, its format, and its counters. It is made by the
+/* The catalog as a whole: whether it is there, and its counters. It is made by the
  * first write, so that loading and reading change nothing. */
 #ifndef MV_CATALOG_CATALOG_H
 #define MV_CATALOG_CATALOG_H
@@ -8,14 +8,8 @@
 /* Fails if the catalog is in a format that this build cannot use. */
 MV_PRIVATE bool mv_catalog_exists(MvCtx *ctx);
 
-/* Whether the catalog is in an earlier format, and so of no use until it is upgraded. */
-MV_PRIVATE bool mv_catalog_is_old(MvCtx *ctx);
-
 /* Makes the catalog unless it exists. Needs a write transaction, as do the calls below. */
 MV_PRIVATE void mv_catalog_create(MvCtx *ctx);
-
-/* Brings the catalog to the present format. */
-MV_PRIVATE void mv_catalog_upgrade(MvCtx *ctx);
 
 /* Drops every trigger, index and table of mvmod's. */
 MV_PRIVATE void mv_catalog_remove(MvCtx *ctx);

@@ -1,6 +1,7 @@
 #include "catalog/history.h"
 
 #include "base/json.h"
+#include "base/privacy.h"
 #include "base/sql.h"
 #include "base/time.h"
 #include "catalog/catalog.h"
@@ -32,19 +33,27 @@ static const char *slot_use_of(const MvRunRecord *run) {
   return has_verdict ? "taken" : NULL;
 }
 
+static MvValue stored_warnings(MvCtx *ctx, const MvRunRecord *run) {
+  MvNames stored = {0};
+  for (int i = 0; i < run->warnings.count; i++)
+    MV_APPEND(ctx, stored.items, stored.count, mv_withhold_values(ctx, run->warnings.items[i]));
+  return stored.count ? mv_text(mv_json_strings(ctx, &stored)) : mv_null();
+}
+
 void mv_run_save(MvCtx *ctx, const MvRunRecord *run, int64_t view_id, int64_t keep) {
   const MvRowCounts *rows = &run->rows;
   MvValue status = mv_text(mv_outcome_status(run->outcome));
+  MvValue error = mv_text(mv_withhold_values(ctx, run->error));
   mv_exec(ctx, MV_SQL_NOTE_RUN,
-          MV_BIND(mv_int(view_id), mv_int(run->id), status, mv_text(run->error),
-                  mv_int(run->started_at), mv_text(slot_use_of(run))));
+          MV_BIND(mv_int(view_id), mv_int(run->id), status, error, mv_int(run->started_at),
+                  mv_text(slot_use_of(run))));
   mv_exec(ctx, MV_SQL_INSERT_RUN,
           MV_BIND(mv_int(run->id), mv_int(view_id), mv_text(run->origin), mv_text(run->kind),
                   status, mv_text(run->reason), mv_int(run->started_at),
                   mv_int(run->duration / MV_MILLISECOND), mv_int(run->lock_time / MV_MILLISECOND),
                   count_value(rows->total), mv_int(rows->written), mv_int(rows->inserted),
                   mv_int(rows->updated), mv_int(rows->deleted), mv_text(run->blocking_checks),
-                  mv_text(run->error)));
+                  error, stored_warnings(ctx, run)));
   mv_exec(ctx, MV_SQL_PRUNE_RUNS, MV_BIND(mv_int(view_id), mv_int(keep)));
 }
 
@@ -81,7 +90,7 @@ void mv_check_run_save(MvCtx *ctx, const MvCheckRecord *result, int64_t run_id, 
           MV_BIND(mv_int(result->id), check_id, mv_text(result->name), mv_text(result->subject),
                   mv_int(run_id), status, severity_value(result), count_value(result->failures),
                   count_value(result->observed), mv_text(result->diagnostic_sql),
-                  mv_text(result->error), mv_int(result->checked_at)));
+                  mv_text(mv_withhold_values(ctx, result->error)), mv_int(result->checked_at)));
   mv_exec(ctx, MV_SQL_PRUNE_CHECK_RUNS, MV_BIND(check_id, mv_int(keep)));
 }
 

@@ -2,6 +2,7 @@
 #ifndef MV_CATALOG_HISTORY_H
 #define MV_CATALOG_HISTORY_H
 
+#include "base/text.h"
 #include "base/value.h"
 #include "policy/failure.h"
 
@@ -30,6 +31,7 @@ typedef struct MvRunRecord {
   MvRowCounts rows;
   const char *blocking_checks; /* a JSON array of names, or NULL */
   const char *error;
+  MvNames warnings;
 } MvRunRecord;
 
 typedef enum MvCheckStatus {

@@ -2,6 +2,7 @@
 
 #include "base/connection.h"
 #include "base/json.h"
+#include "base/privacy.h"
 #include "base/sql.h"
 #include "base/time.h"
 #include "catalog/catalog.h"
@@ -23,7 +24,8 @@ static void post_notification(MvCtx *ctx, const char *kind, MvAudience audience,
   mv_exec(ctx, "INSERT INTO main._mv_notifications VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, NULL)",
           MV_BIND(mv_int(id), mv_int(mv_now(ctx)), mv_text(kind),
                   mv_text(audience == MV_AUDIENCE_CALLER ? "caller" : "all"),
-                  mv_text(mv_json_strings(ctx, subjects)), mv_text(title), mv_text(body)));
+                  mv_text(mv_json_strings(ctx, subjects)), mv_text(title),
+                  mv_text(mv_withhold_values(ctx, body))));
   mv_exec(ctx, "DELETE FROM main._mv_notifications WHERE id <= ?1",
           MV_BIND(mv_int(id - settings.history)));
 }

@@ -8,6 +8,13 @@
 
 typedef void Attempt(MvCtx *ctx, void *data);
 
+static void fail_locked_out(MvCtx *ctx) {
+  mv_fail_code(
+      ctx, SQLITE_BUSY,
+      "database is locked by another connection, and stayed so for %s; try again, or raise the busy_timeout setting",
+      mv_duration_text(ctx, ctx->connection->busy_timeout));
+}
+
 /* The host's busy handler cannot be read back, so it is left alone and mvmod does its own waiting.
  */
 static void attempt_while_busy(MvCtx *ctx, Attempt *attempt, void *data) {
@@ -27,10 +34,9 @@ static void attempt_while_busy(MvCtx *ctx, Attempt *attempt, void *data) {
     mv_clear_error(ctx);
     sqlite3_sleep(pause_ms);
   }
-  mv_reword(
-      ctx,
-      "database is locked by another connection, and stayed so for %s; try again, or raise the busy_timeout setting",
-      mv_duration_text(ctx, timeout));
+  mv_clear_error(ctx);
+  fail_locked_out(ctx);
+  ctx->connection->locked_out = ctx->connection->in_action;
 }
 
 static void attempt_snapshot(MvCtx *ctx, void *data) {
@@ -77,14 +83,19 @@ void mv_undo(MvCtx *ctx, MvLock *lock) {
   note_released(ctx, lock);
 }
 
+/* BEGIN IMMEDIATE would lock the attached databases too, so a write that changes nothing takes the
+ * lock, once there is a table to aim it at. */
+static const char no_op_write[] = "DELETE FROM main._mv_meta WHERE 0";
+
+static bool has_meta_table(const MvCtx *ctx) {
+  return sqlite3_table_column_metadata(ctx->db, "main", "_mv_meta", NULL, NULL, NULL, NULL, NULL,
+                                       NULL) == SQLITE_OK;
+}
+
 static void attempt_lock(MvCtx *ctx, void *data) {
-  static const char no_op_write[] = "DELETE FROM main._mv_meta WHERE 0";
   MvLock *lock = data;
   lock->own_transaction = sqlite3_get_autocommit(ctx->db);
-  /* BEGIN IMMEDIATE would lock the attached databases too, so a write that changes nothing takes
-   * the lock, once there is a table to aim it at. */
-  bool exists = sqlite3_table_column_metadata(ctx->db, "main", "_mv_meta", NULL, NULL, NULL, NULL,
-                                              NULL, NULL) == SQLITE_OK;
+  bool exists = has_meta_table(ctx);
   sqlite3_stmt *write = exists ? mv_prepare(ctx, no_op_write, NULL) : NULL;
   sqlite3_stmt *tripwire = ctx->connection->tripwire ? NULL : mv_tripwire_new(ctx);
   lock->own_tripwire = tripwire != NULL;
@@ -110,10 +121,30 @@ static void attempt_lock(MvCtx *ctx, void *data) {
 }
 
 void mv_lock(MvCtx *ctx, MvLock *lock) {
+  /* Each further attempt would sit through the host's busy handler again. */
+  if (ctx->connection->locked_out) fail_locked_out(ctx);
   if (!mv_ok(ctx)) return;
   attempt_while_busy(ctx, attempt_lock, lock);
   if ((ctx->rc & 0xff) == SQLITE_READONLY)
     mv_reword(ctx, "the database is read-only; open it for writing");
+}
+
+/* Without a catalog, the pragma is the write that needs no table. At most it gives back a free
+ * page.
+ */
+static void attempt_first_write(MvCtx *ctx, void *unused) {
+  (void)unused;
+  mv_exec(ctx, has_meta_table(ctx) ? no_op_write : "PRAGMA main.incremental_vacuum(1)", NULL);
+}
+
+void mv_lock_before_reading(MvCtx *ctx) {
+  if (sqlite3_get_autocommit(ctx->db) || sqlite3_txn_state(ctx->db, "main") != SQLITE_TXN_NONE)
+    return;
+  MvCtx trial = mv_child(ctx);
+  attempt_while_busy(&trial, attempt_first_write, NULL);
+  /* Where it cannot write, the action itself says so, or needs no lock after all. */
+  if ((trial.rc & 0xff) == SQLITE_READONLY) mv_clear_error(&trial);
+  mv_tried(ctx, &trial);
 }
 
 static void attempt_commit(MvCtx *ctx, void *data) {

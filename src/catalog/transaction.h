@@ -16,6 +16,11 @@ typedef struct MvLock {
   int64_t held_for; /* in all, so far */
 } MvLock;
 
+/* In the caller's transaction, the first read fixes a snapshot, and SQLite then cannot wait for the
+ * write lock: the other writer's commit would outdate that snapshot. So if the transaction has read
+ * nothing yet, this takes the lock for it, waiting as an INSERT would. */
+MV_PRIVATE void mv_lock_before_reading(MvCtx *ctx);
+
 /* Takes the write lock on main, and makes the catalog if there is none. */
 MV_PRIVATE void mv_lock(MvCtx *ctx, MvLock *lock);
 

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/sql.h"
 #include "catalog/catalog.h"
+#include "catalog/format.h"
 #include "catalog/lease.h"
 #include "catalog/readers.h"
 #include "query/inputs.h"
@@ -47,6 +48,7 @@ static void read_definition(MvCtx *ctx, sqlite3_stmt *row, MvView *view) {
   view->unique_key = mv_column_text(ctx, row, 9);
   view->lookback = mv_column_word(ctx, row, 10);
   view->timeout = mv_stored_duration(row, 11);
+  view->timeout_is_set = sqlite3_column_int(row, 28);
   view->description = mv_column_text(ctx, row, 12);
   view->replaces_view = mv_column_text(ctx, row, 13);
 }
@@ -69,7 +71,7 @@ static void read_state(MvCtx *ctx, sqlite3_stmt *row, MvView *view) {
 
 MvView *mv_view_find(MvCtx *ctx, const char *name) {
   if (!mv_catalog_exists(ctx)) return NULL;
-  sqlite3_stmt *stmt = mv_prepare(ctx, MV_SQL_LOAD_VIEW, MV_BIND(mv_text(name)));
+  sqlite3_stmt *stmt = mv_catalog_prepare(ctx, MV_SQL_LOAD_VIEW, MV_BIND(mv_text(name)));
   MvView *view = mv_step(ctx, stmt) ? mv_alloc(ctx, sizeof *view) : NULL;
   if (view) read_definition(ctx, stmt, view);
   if (view) read_state(ctx, stmt, view);
@@ -108,7 +110,7 @@ void mv_view_save_options(MvCtx *ctx, const MvView *view) {
                   mv_text(mv_mode_name(view->mode)), mv_int(view->cadence), mv_int(view->pinned),
                   mv_text(view->incremental_column), mv_text(view->unique_key),
                   mv_text(view->lookback), mv_int(view->timeout), mv_text(view->description),
-                  mv_text(view->replaces_view)));
+                  mv_text(view->replaces_view), mv_int(view->timeout_is_set)));
   mv_revise(ctx);
 }
 
@@ -145,6 +147,15 @@ bool mv_view_query_changed(MvCtx *ctx, const MvView *view) {
   const char *published = view->published.query;
   if (!published || strcmp(published, view->settled_query) == 0) return !published;
   return strcmp(mv_sql_signature(ctx, published), mv_sql_signature(ctx, view->settled_query)) != 0;
+}
+
+bool mv_view_is_published(MvCtx *ctx, const MvView *view) {
+  const MvPublished *published = &view->published;
+  const MvStanding *standing = &view->standing;
+  if (standing->failures > 0 || standing->blocked || standing->broken) return false;
+  return !mv_view_query_changed(ctx, view) && published->mode == view->mode &&
+         mv_same_text(published->incremental_column, view->incremental_column) &&
+         mv_same_text(published->unique_key, view->unique_key);
 }
 
 /* A name as people write it in a list: bare, or quoted as in SQL. */

@@ -29,6 +29,7 @@ typedef struct MvView {
   const char *unique_key; /* as typed; see mv_view_key() */
   const char *lookback;   /* a duration, or a plain number */
   int64_t timeout;
+  bool timeout_is_set; /* by the user, and not merely the default */
   const char *description;
   const char *replaces_view; /* the SQL view that the first publish replaces, or NULL */
 
@@ -69,6 +70,10 @@ MV_PRIVATE int64_t mv_stored_time(sqlite3_stmt *row, int column);
 
 /* Whether the next run has a query other than the published one, white space and comments aside. */
 MV_PRIVATE bool mv_view_query_changed(MvCtx *ctx, const MvView *view);
+
+/* Whether the stored rows were published under the present definition, and no run has failed or
+ * been blocked since. */
+MV_PRIVATE bool mv_view_is_published(MvCtx *ctx, const MvView *view);
 
 /* The names in a unique_key, which is comma-separated or a JSON array. None for NULL. */
 MV_PRIVATE MvNames mv_view_key(MvCtx *ctx, const char *unique_key);

@@ -134,9 +134,9 @@ MvResult mv_batch_skip(MvCtx *ctx, MvAgenda *agenda, int view, const char *origi
   return mv_unstaged_result(ctx, &run);
 }
 
-static MvResult run_unless_held(MvCtx *ctx, MvAgenda *agenda, int view, bool rebuild) {
+static MvResult run_unless_held(MvCtx *ctx, MvAgenda *agenda, int view, MvRequest request) {
   if (mv_skip_cause(&agenda->skips, view) == MV_NO_NODE)
-    return mv_batch_run(ctx, agenda, view, (MvRequest){.rebuild = rebuild});
+    return mv_batch_run(ctx, agenda, view, request);
   MvLock lock = {0};
   mv_lock(ctx, &lock);
   mv_view_require(ctx, agenda->graph.nodes[view].name);
@@ -156,7 +156,8 @@ static const char *run_listed(MvBatch *batch, MvAgenda *agenda, MvNodeList nodes
         node->fault == MV_FAULT_SUSPENDED)
       continue;
     MvCtx ctx = mv_child(batch->ctx);
-    MvResult result = run_unless_held(&ctx, agenda, nodes.items[i], rebuild);
+    MvResult result =
+        run_unless_held(&ctx, agenda, nodes.items[i], (MvRequest){.rebuild = rebuild});
     mv_batch_add(batch, &result);
     mv_join(batch->ctx, &ctx);
   }
@@ -173,7 +174,8 @@ MvResult mv_refresh_all(MvCtx *ctx, bool rebuild) {
   return batch_result(&batch, mv_batch_json(&batch));
 }
 
-/* Only the named view is rebuilt: a rebuild can cost an incremental view its oldest rows. */
+/* Only the named view is rebuilt or forced: a rebuild can cost an incremental view its oldest rows.
+ */
 static const char *run_relatives(MvBatch *batch, MvAgenda *agenda, int view,
                                  MvDirection direction) {
   return run_listed(batch, agenda, mv_graph_closure(batch->ctx, &agenda->graph, view, direction),
@@ -193,7 +195,7 @@ MvResult mv_refresh_related(MvCtx *ctx, const MvRequest *request, bool upstream,
   MvBatch batch = {ctx};
   int view = mv_graph_find(&agenda->graph, request->name);
   const char *above = upstream ? run_relatives(&batch, agenda, view, MV_UPSTREAM) : "[]";
-  MvResult own = upstream ? run_unless_held(ctx, agenda, view, request->rebuild)
+  MvResult own = upstream ? run_unless_held(ctx, agenda, view, *request)
                           : mv_batch_run(ctx, agenda, view, *request);
   if (own.error) add_batch_error(&batch, &own);
   const char *below = downstream ? run_relatives(&batch, agenda, view, MV_DOWNSTREAM) : "[]";

@@ -11,12 +11,14 @@ typedef struct Creation {
   MvOptions options;
   bool build;
   bool replace;
+  bool force;
   MvNames warnings;
 } Creation;
 
 static Creation begin_creation(MvCtx *ctx, const char *name, const MvOptions *options) {
   Creation creation = {name, .build = mv_option_flag(ctx, options, "build", true),
-                       .replace = mv_option_flag(ctx, options, "replace", false)};
+                       .replace = mv_option_flag(ctx, options, "replace", false),
+                       .force = mv_option_flag(ctx, options, "force", false)};
   for (int i = 0; i < options->count; i++)
     MV_APPEND(ctx, creation.options.items, creation.options.count, options->items[i]);
   return creation;
@@ -24,6 +26,15 @@ static Creation begin_creation(MvCtx *ctx, const char *name, const MvOptions *op
 
 static void set_query_option(MvCtx *ctx, Creation *creation, const char *query) {
   MV_APPEND(ctx, creation->options.items, creation->options.count, (MvOption){"query", query});
+}
+
+/* `unsaved` is NULL for a view that is in the catalog. */
+static MvResult build_view(MvCtx *ctx, const Creation *creation, const MvView *unsaved) {
+  return mv_refresh(ctx, &(MvRequest){.name = creation->name,
+                                      .unsaved = unsaved,
+                                      .by_name = true,
+                                      .force = creation->force,
+                                      .warnings = creation->warnings});
 }
 
 /* The run's JSON if there was one, with what became of the definition. */
@@ -47,13 +58,16 @@ static const char *replace_view(MvCtx *ctx, Creation *creation) {
   bool changed = view && mv_view_redefine(ctx, view, &creation->options, &creation->warnings);
   mv_unlock(ctx, &lock);
   mv_reword(ctx, "cannot redefine '%s': %s", creation->name, mv_error(ctx));
-  if (!changed || !creation->build || !mv_ok(ctx))
-    return creation_json(ctx, creation, changed ? "replaced" : "unchanged", NULL);
-  MvResult run = mv_refresh(ctx, &(MvRequest){creation->name});
+  const char *definition = changed ? "replaced" : "unchanged";
+  /* The same call may have saved this definition before, and then failed to publish it. */
+  bool needs_run = changed || (view && !mv_view_is_published(ctx, view));
+  if (!needs_run || !creation->build || !mv_ok(ctx))
+    return creation_json(ctx, creation, definition, NULL);
+  MvResult run = build_view(ctx, creation, NULL);
   if (run.error)
     mv_fail_code(ctx, run.rc, "%s (the new definition is saved, and the old rows still serve)",
                  run.error);
-  return creation_json(ctx, creation, "replaced", &run);
+  return creation_json(ctx, creation, definition, &run);
 }
 
 static const char *add_view(MvCtx *ctx, Creation *creation, const char *replaces_view) {
@@ -66,7 +80,7 @@ static const char *add_view(MvCtx *ctx, Creation *creation, const char *replaces
   if (!creation->build) mv_view_save_definition(ctx, &view);
   mv_unlock(ctx, &lock);
   MvResult run = {0};
-  if (creation->build && mv_ok(ctx)) run = mv_refresh(ctx, &(MvRequest){view.name, &view});
+  if (creation->build && mv_ok(ctx)) run = build_view(ctx, creation, &view);
   if (run.cause) mv_fail_code(ctx, run.rc, "%s", run.cause);
   mv_reword(ctx, "cannot create '%s': %s", view.name, mv_error(ctx));
   return creation_json(ctx, creation, "created", creation->build ? &run : NULL);

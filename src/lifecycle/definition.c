@@ -100,15 +100,18 @@ static const char *read_lookback(MvCtx *ctx, const char *text) {
   return mv_duration_text(ctx, mv_duration_parse(ctx, "lookback", text, MV_UNIT_REQUIRED));
 }
 
+static void read_timeout(MvCtx *ctx, MvView *view, const char *text) {
+  view->timeout_is_set = text != NULL;
+  view->timeout = text ? mv_duration_parse(ctx, "timeout", text, MV_UNIT_OPTIONAL) : MV_HOUR;
+}
+
 static void read_options(MvCtx *ctx, MvView *view, const MvOptions *options) {
   const MvOption *option = NULL;
   if ((option = mv_option(options, "mode"))) view->mode = mv_mode_named(ctx, option->text);
   if ((option = mv_option(options, "cadence")))
     view->cadence = mv_cadence_parse(ctx, "cadence", option->text);
   if ((option = mv_option(options, "lookback"))) view->lookback = read_lookback(ctx, option->text);
-  if ((option = mv_option(options, "timeout")))
-    view->timeout =
-        option->text ? mv_duration_parse(ctx, "timeout", option->text, MV_UNIT_OPTIONAL) : MV_HOUR;
+  if ((option = mv_option(options, "timeout"))) read_timeout(ctx, view, option->text);
   bool is_unpinned_by_pause = view->pinned && !view->cadence;
   view->pinned = mv_option_flag(ctx, options, "pinned", view->pinned) && !is_unpinned_by_pause;
   mv_option_read_filled(ctx, options, "incremental_column", &view->incremental_column);
@@ -147,7 +150,8 @@ bool mv_view_configure(MvCtx *ctx, MvView *view, const MvOptions *options, MvNam
     mv_view_check_bounds(ctx, view, view->settled_query != before.settled_query);
   if (same_computation(view, &before))
     return view->cadence != before.cadence || view->pinned != before.pinned ||
-           view->timeout != before.timeout || !mv_same_text(view->description, before.description);
+           view->timeout != before.timeout || view->timeout_is_set != before.timeout_is_set ||
+           !mv_same_text(view->description, before.description);
   if (mv_ok(ctx)) validate_key(ctx, view);
   const MvModeHooks *mode = mv_mode_hooks(view->mode);
   if (mv_ok(ctx) && mode->validate) mode->validate(ctx, view, warnings);

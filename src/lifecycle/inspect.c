@@ -35,7 +35,7 @@ static void run_checks(MvAudit *audit, const char *subject, const char *only, in
   if (!exists)
     mv_audit_abandon(audit, MV_CHECK_SKIPPED,
                      view ? "the view is not built" : "the subject is gone");
-  MvDeadline deadline = mv_deadline(ctx, view ? view->timeout : 0);
+  MvDeadline deadline = mv_deadline(ctx, view ? view->timeout : 0, view && view->timeout_is_set);
   mv_deadline_arm(&deadline);
   mv_audit_stored(audit, subject, mv_workspace_new(ctx, memory));
   mv_deadline_disarm(ctx, &deadline);

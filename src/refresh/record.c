@@ -22,6 +22,7 @@ void mv_record_unsaved(MvRun *run) {
   int64_t now = mv_wall_clock();
   run->record.kind = kinds[run->slice.kind];
   run->record.reason = run->slice.reason;
+  run->record.warnings = run->warnings;
   run->record.duration = now - run->began_at;
   run->record.lock_time = run->lock.held_for + (run->lock.held ? now - run->lock.taken_at : 0);
   if (run->record.outcome == MV_OUTCOME_BLOCKED) describe_block(run);

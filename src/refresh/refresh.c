@@ -5,12 +5,14 @@
 #include "base/sql.h"
 #include "base/time.h"
 #include "catalog/catalog.h"
+#include "query/stored.h"
 #include "refresh/apply.h"
 #include "refresh/cache.h"
 #include "refresh/carry.h"
 #include "refresh/mode.h"
 #include "refresh/plan.h"
 #include "refresh/record.h"
+#include "refresh/refusal.h"
 #include "refresh/stage.h"
 #include "track/upkeep.h"
 
@@ -59,16 +61,28 @@ static void load_view(MvRun *run, const Attempts *attempts) {
   if (request->refusal) mv_fail(ctx, "%s", request->refusal);
   if (request->claim && mv_claim_is_lost(request->claim, run->view))
     mv_fail_code(ctx, SQLITE_BUSY, "another connection has just run it");
-  if (attempts->untyped || mv_view_query_changed(ctx, run->view))
-    run->view->untyped = attempts->untyped;
+  bool query_changed = mv_view_query_changed(ctx, run->view);
+  if (attempts->untyped || query_changed) run->view->untyped = attempts->untyped;
+  /* The write that saved the query may have had no way to return a warning. */
+  if (query_changed)
+    mv_warn_of_strings(ctx, run->view->query, run->view->settled_query, &run->warnings);
+  for (int i = 0; i < request->warnings.count; i++)
+    mv_names_add(ctx, &run->warnings, request->warnings.items[i]);
   run->record.view_name = run->view->name;
-  run->deadline = mv_deadline(ctx, run->view->timeout);
+  run->deadline = mv_deadline(ctx, run->view->timeout, run->view->timeout_is_set);
   run->deadline.progress = run->progress = mv_progress_new(ctx, run->view->name);
   run->workspace = mv_workspace_new(ctx, run->settings.memory);
 }
 
 static bool is_blocked(const MvRun *run) {
-  return mv_audit_blocks(&run->audit, run->settings.gate);
+  return !run->request->force && mv_audit_blocks(&run->audit, run->settings.gate);
+}
+
+static void note_forced_checks(MvRun *run) {
+  if (!run->request->force) return;
+  MvNames complaints = mv_audit_complaints(&run->audit, run->settings.gate);
+  for (int i = 0; i < complaints.count; i++)
+    mv_refuse(run, "it is blocked by %s", complaints.items[i]);
 }
 
 static void run_pending_checks(MvRun *run) {
@@ -150,9 +164,10 @@ static void check_after_publish(MvRun *run) {
 static void publish(MvRun *run, Attempts *attempts, const Versions *staged) {
   bool dry_run = run->request->dry_run;
   bool was_blocked = is_blocked(run);
-  if ((dry_run || was_blocked) && !mv_audit_has_pending(&run->audit)) return;
-  bool sources_moved = !run->lock.held && lock_and_confirm(run, staged);
-  if (mv_ok(run->ctx) && !run->stale) apply_and_check(run);
+  bool applies = !(dry_run || was_blocked) || mv_audit_has_pending(&run->audit);
+  bool sources_moved = applies && !run->lock.held && lock_and_confirm(run, staged);
+  if (applies && mv_ok(run->ctx) && !run->stale) apply_and_check(run);
+  note_forced_checks(run);
   if (sources_moved && !was_blocked && is_blocked(run)) {
     /* A SQL check may have compared the staged rows with newer source rows. */
     run->stale = run->needs_lock = true;
@@ -216,13 +231,10 @@ static int record_unpublished(MvRun *run) {
   mv_record_unsaved(run);
   if (run->request->dry_run || (run->request->unsaved && run->audit.count == 0)) return rc;
   MvRunRecord unsaved = run->record;
-  int64_t patience = ctx->connection->busy_timeout;
-  if ((rc & 0xff) == SQLITE_BUSY) ctx->connection->busy_timeout = 0; /* it has waited once */
   mv_lock(ctx, &run->lock);
   if (run->view->mode == MV_MODE_TRACKED) mv_remove_broken_logs(ctx, run->view->id);
   mv_record(run);
   mv_unlock(ctx, &run->lock);
-  ctx->connection->busy_timeout = patience;
   for (int i = 0; i < run->audit.count && !mv_ok(ctx); i++) run->audit.items[i]->result.id = 0;
   if (!mv_ok(ctx)) run->record = unsaved;
   mv_clear_error(ctx);

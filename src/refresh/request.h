@@ -8,11 +8,14 @@
 typedef struct MvRequest {
   const char *name;
   const MvView *unsaved; /* a new view, which is saved only if it is published */
+  bool by_name;          /* the user named this very view, and did not reach it through a batch */
   bool scheduled;
   bool rebuild;
+  bool force; /* publish in spite of failing checks and refusals */
   bool dry_run;
   MvClaim *claim;      /* of a scheduled run */
   const char *refusal; /* why the run must fail, if the caller knows a reason */
+  MvNames warnings;    /* about the definition, to be recorded with the run */
 } MvRequest;
 
 #endif

@@ -53,7 +53,7 @@ MvSpool **mv_sample_rows(MvCtx *ctx, const MvView *view, int width) {
   sqlite3_stmt *stmt = mv_compile(&trial, sql);
   MvRows *rows =
       sqlite3_column_count(stmt) == width ? mv_statement_rows(&trial, stmt, width) : NULL;
-  MvDeadline deadline = mv_deadline(ctx, view->timeout);
+  MvDeadline deadline = mv_deadline(ctx, view->timeout, view->timeout_is_set);
   mv_deadline_arm(&deadline);
   for (int count = 0; mv_ok(ctx) && count < SAMPLE_ROWS && mv_next(rows); count++)
     for (int i = 0; i < width; i++) mv_spool_add_row(sample[i], &rows->row[i], 1, 0);

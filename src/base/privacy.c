@@ -1,0 +1,58 @@
+#include "base/privacy.h"
+
+#include "base/text.h"
+
+/* U+FDD0 and U+FDD1, which Unicode sets aside for such use. They pass through JSON and UTF-16. */
+#define VALUE_START "\xef\xb7\x90"
+#define VALUE_END "\xef\xb7\x91"
+enum { VALUE_MARK_SIZE = 3 };
+
+bool mv_has_values(const char *message) {
+  return message && strstr(message, VALUE_START);
+}
+
+static bool is_value_mark(const char *at) {
+  return mv_has_prefix(at, VALUE_START) || mv_has_prefix(at, VALUE_END);
+}
+
+void mv_show_values(char *message) {
+  if (!message) return;
+  char *out = message;
+  for (const char *at = message; *at;) {
+    if (is_value_mark(at))
+      at += VALUE_MARK_SIZE;
+    else
+      *out++ = *at++;
+  }
+  *out = 0;
+}
+
+const char *mv_private(MvCtx *ctx, const char *text) {
+  /* A mark inside the text would end the value early. */
+  char *plain = mv_alloc(ctx, strlen(text) + 1);
+  if (!plain) return "";
+  mv_show_values(memcpy(plain, text, strlen(text)));
+  return mv_format(ctx, VALUE_START "%s" VALUE_END, plain);
+}
+
+void mv_mark_quoted_input(MvCtx *ctx) {
+  static const char *const openings[] = {"JSON path error near ",
+                                         "bad JSON path: ", "fts5: syntax error near ",
+                                         "malformed MATCH expression: ", "unknown special query: "};
+  for (int i = 0; i < MV_COUNT(openings) && !mv_has_values(mv_error(ctx)); i++)
+    if (mv_has_prefix(mv_error(ctx), openings[i]))
+      mv_reword(ctx, "%s%s", openings[i], mv_private(ctx, mv_error(ctx) + strlen(openings[i])));
+}
+
+const char *mv_withhold_values(MvCtx *ctx, const char *message) {
+  if (!mv_has_values(message)) return message;
+  sqlite3_str *kept = sqlite3_str_new(NULL);
+  for (const char *start; (start = strstr(message, VALUE_START));) {
+    sqlite3_str_append(kept, message, (int)(start - message));
+    sqlite3_str_appendall(kept, "<value>");
+    const char *end = strstr(start, VALUE_END);
+    message = end ? end + VALUE_MARK_SIZE : "";
+  }
+  sqlite3_str_appendf(kept, "%s (values are not kept; a dry run or mv_audit shows them)", message);
+  return mv_finish(ctx, kept);
+}

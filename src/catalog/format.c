@@ -1,0 +1,114 @@
+#include "catalog/format.h"
+
+#include "base/memo.h"
+#include "base/sql.h"
+#include "base/text.h"
+#include "query/inputs.h"
+#include "query/schema.h"
+
+typedef struct AddedColumn {
+  const char *table;
+  const char *name;
+  const char *declaration;
+  const char *value; /* in a row from before it was added, as SQL over that row */
+} AddedColumn;
+
+/* What format 2 adds to format 1. */
+static const AddedColumn added_columns[] = {
+    {"_mv_runs", "warnings", "TEXT", "NULL"},
+    /* Format 1 stored the default time-out of an hour as if the user had set it. */
+    {"_mv_views", "timeout_is_set", "INTEGER NOT NULL DEFAULT 0", "timeout <> 3600000000"},
+};
+
+/* mvmod's own SQL has more rights than a view, so no table that it names may be a virtual one. */
+static const void *refuse_virtual_catalog(MvCtx *ctx, const char *sql, const void *unused) {
+  (void)unused;
+  sqlite3_stmt *stmt = mv_prepare(ctx, sql, NULL);
+  while (mv_step(ctx, stmt))
+    if (mv_creates_virtual_table(ctx, mv_column_word(ctx, stmt, 1)))
+      mv_fail(ctx, "the virtual table '%s' has a name that mvmod relies on; rename or drop it",
+              mv_column_word(ctx, stmt, 0));
+  mv_release(ctx, stmt);
+  return sql;
+}
+
+int mv_catalog_format(MvCtx *ctx) {
+  mv_memo(
+      ctx, refuse_virtual_catalog,
+      "SELECT name, sql FROM main.sqlite_master WHERE (lower(substr(name, 1, 4)) = '_mv_' OR lower(substr(name, 1, 7)) IN ('json_ea', 'pragma_')) AND instr(upper(sql), 'VIRTUAL')",
+      NULL);
+  if (!mv_ok(ctx)) return 0;
+  int rc = sqlite3_table_column_metadata(ctx->db, "main", "_mv_meta", NULL, NULL, NULL, NULL, NULL,
+                                         NULL);
+  if (rc != SQLITE_ERROR) mv_check_rc(ctx, rc);
+  if (rc != SQLITE_OK) return 0;
+  sqlite3_int64 format = mv_select_int(ctx, "SELECT format FROM main._mv_meta", NULL);
+  if (format > MV_CATALOG_FORMAT)
+    mv_fail(
+        ctx,
+        "this database's mvmod catalog has format %lld, which is newer than this mvmod reads (format %d); upgrade mvmod",
+        format, MV_CATALOG_FORMAT);
+  else if (format < 1)
+    mv_fail(
+        ctx,
+        "mvmod's catalog is damaged, or the authorizer hides it: _mv_meta has no format; restore it from a backup");
+  /* Removing an authorizer does not recompile what was compiled under it. */
+  if (format < 1) mv_statements_forget(ctx->connection);
+  return mv_ok(ctx) ? (int)format : 0;
+}
+
+bool mv_catalog_is_old(MvCtx *ctx) {
+  int format = mv_catalog_format(ctx);
+  return format > 0 && format < MV_CATALOG_FORMAT;
+}
+
+static bool is_missing_column(MvCtx *ctx, const AddedColumn *column) {
+  int rc = sqlite3_table_column_metadata(ctx->db, "main", column->table, column->name, NULL, NULL,
+                                         NULL, NULL, NULL);
+  if (rc != SQLITE_ERROR) mv_check_rc(ctx, rc);
+  return rc == SQLITE_ERROR;
+}
+
+/* Inside a statement that writes to one of mvmod's tables there can be no savepoint, so a fault can
+ * leave part of this done. Each step is therefore safe to take again, and the format comes last. */
+void mv_catalog_upgrade(MvCtx *ctx) {
+  if (!mv_catalog_is_old(ctx)) return;
+  for (int i = 0; i < MV_COUNT(added_columns); i++) {
+    const AddedColumn *column = &added_columns[i];
+    if (is_missing_column(ctx, column))
+      mv_script(ctx, mv_format(ctx, "ALTER TABLE main.%s ADD %s %s", column->table, column->name,
+                               column->declaration));
+    if (!mv_same_text(column->value, "NULL"))
+      mv_script(ctx, mv_format(ctx, "UPDATE main.%s SET %s = %s", column->table, column->name,
+                               column->value));
+  }
+  mv_exec(ctx, "UPDATE main._mv_meta SET format = ?1", MV_BIND(mv_int(MV_CATALOG_FORMAT)));
+}
+
+/* Adds the column to the query that stands in for its table, such as
+ *   _mv_runs(id, ..., warnings) AS (SELECT *, NULL FROM (SELECT * FROM main._mv_runs)) */
+static void widen_stand_in(MvCtx *ctx, MvStandIn *stand_in, const AddedColumn *column) {
+  if (!stand_in->name) {
+    MvObject table = mv_object(ctx, "main", column->table);
+    MvNames stored = mv_column_names(ctx, &table);
+    *stand_in = (MvStandIn){.name = column->table,
+                            .columns = mv_names_join(ctx, &stored, "\"%w\"", ", "),
+                            .query = mv_format(ctx, "SELECT * FROM main.%s", column->table)};
+  }
+  stand_in->columns = mv_format(ctx, "%s, %s", stand_in->columns, column->name);
+  stand_in->query = mv_format(ctx, "SELECT *, %s FROM (%s)", column->value, stand_in->query);
+}
+
+sqlite3_stmt *mv_catalog_prepare(MvCtx *ctx, const char *sql, const MvValue *parameters) {
+  MvStandIn stand_ins[MV_COUNT(added_columns)] = {{0}};
+  int count = 0;
+  for (int i = 0; i < MV_COUNT(added_columns) && mv_ok(ctx); i++) {
+    const AddedColumn *column = &added_columns[i];
+    if (!is_missing_column(ctx, column)) continue;
+    int at = 0;
+    while (at < count && !mv_same_name(stand_ins[at].name, column->table)) at++;
+    if (at == count) count++;
+    widen_stand_in(ctx, &stand_ins[at], column);
+  }
+  return mv_prepare(ctx, mv_shadow(ctx, sql, stand_ins, count), parameters);
+}
