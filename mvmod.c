@@ -132,8 +132,10 @@ typedef struct MvAttachment MvAttachment;
 
 struct MvConnection {
   sqlite3 *db;
-  int references; /* one for each function and module registered with this as its data */
-  uint64_t calls; /* from SQLite into mvmod, so far */
+  int references;      /* one for each function and module registered with this as its data */
+  uint64_t calls;      /* from SQLite into mvmod, so far */
+  uint64_t actions;    /* the calls of functions that use the database */
+  bool lost_its_image; /* see base/image.h */
   bool in_action;
   bool action_writes;     /* the action is one that may write */
   bool locked_out;        /* and it has waited for a lock in vain */
@@ -177,7 +179,7 @@ MV_PRIVATE void mv_connection_release(void *connection);
 MV_PRIVATE int mv_register_function(MvConnection *connection, const char *name, int argc, int flags,
                                     void (*function)(sqlite3_context *, int, sqlite3_value **));
 
-/* Opens the context for one call from SQLite into mvmod. */
+/* Opens the context for one call from SQLite into mvmod. It can start with an error. */
 MV_PRIVATE MvCtx mv_open(MvConnection *connection);
 
 /* Zeroed memory of `size` bytes that lasts as long as the connection, the same each time for the
@@ -187,6 +189,18 @@ MV_PRIVATE void *mv_attachment(MvCtx *ctx, const void *key, size_t size, void (*
 
 #endif
 
+/************** src/base/image.h **************/
+/* sqlite3_deserialize() puts another image under a database without telling anyone. Compiled
+ * statements then read the new image by the old one's page numbers. And on main, each eponymous
+ * virtual table that was in use, such as json_each, is left pointing at freed memory. */
+#ifndef MV_BASE_IMAGE_H
+#define MV_BASE_IMAGE_H
+
+
+/* Whether the database is such an image, and this is the first time that it is asked about. */
+MV_PRIVATE bool mv_image_is_new(sqlite3 *db, const char *schema);
+
+#endif
 /************** src/base/memo.h **************/
 /* Remembers what was worked out from the schema, so that a small refresh does not compile and
  * inspect its SQL again. Everything is forgotten whenever SQLite would recompile a statement: a
@@ -451,6 +465,14 @@ int mv_register_function(MvConnection *connection, const char *name, int argc, i
 }
 
 MvCtx mv_open(MvConnection *connection) {
+  MvCtx ctx = {.db = connection->db, .connection = connection};
+  connection->lost_its_image |= mv_image_is_new(ctx.db, "main") && connection->anchored;
+  if (connection->lost_its_image) {
+    mv_fail(
+        &ctx,
+        "sqlite3_deserialize() has replaced the database since mvmod last used this connection, which SQLite does not make safe; deserialize on a new connection");
+    return ctx;
+  }
   connection->calls++;
   if (!connection->anchored) {
     /* Naming the table connects it. If that fails, statements are just not kept. */
@@ -458,7 +480,7 @@ MvCtx mv_open(MvConnection *connection) {
     sqlite3_prepare_v2(connection->db, "PRAGMA main.table_info(_mv_anchor)", -1, &stmt, NULL);
     sqlite3_finalize(stmt);
   }
-  return (MvCtx){.db = connection->db, .connection = connection};
+  return ctx;
 }
 
 void *mv_attachment(MvCtx *ctx, const void *key, size_t size, void (*cleanup)(void *)) {
@@ -875,8 +897,9 @@ void mv_set_progress_handler(sqlite3 *db, int ops, int (*handler)(void *), void 
 /* Whoever can only read must not be able to remove the host's limit on queries. */
 static bool may_take_handler(MvCtx *ctx, bool is_set) {
   const MvConnection *connection = ctx->connection;
-  if (!has_progress_handler() || !connection->action_writes) return false;
-  return connection->lends_progress_handler || (is_set && !mv_is_read_only(ctx));
+  if (!has_progress_handler()) return false;
+  if (connection->lends_progress_handler) return true;
+  return is_set && connection->action_writes && !mv_is_read_only(ctx);
 }
 
 MvDeadline mv_deadline(MvCtx *ctx, int64_t timeout, bool is_set) {
@@ -1148,6 +1171,19 @@ const char *mv_feed(MvCtx *ctx, const MvShape *shape) {
 
 void mv_feed_bind(MvCtx *ctx, sqlite3_stmt *stmt, int parameter, MvRows *rows) {
   if (mv_ok(ctx)) mv_check_rc(ctx, sqlite3_bind_pointer(stmt, parameter, rows, FEED_POINTER, NULL));
+}
+/************** src/base/image.c **************/
+
+/* Only these images have a size limit, and each new one starts with an even one. Making that odd
+ * marks the image, and changes nothing about how many pages fit. Addresses would not do as a mark:
+ * a new image often gets those of the last. */
+bool mv_image_is_new(sqlite3 *db, const char *schema) {
+  sqlite3_int64 limit = -1;
+  if (sqlite3_file_control(db, schema, SQLITE_FCNTL_SIZE_LIMIT, &limit) != SQLITE_OK || limit % 2)
+    return false;
+  limit++;
+  sqlite3_file_control(db, schema, SQLITE_FCNTL_SIZE_LIMIT, &limit);
+  return true;
 }
 /************** src/base/json.c **************/
 /************** src/base/json.h **************/
@@ -1439,6 +1475,7 @@ typedef struct MvWorkspace {
   MvCtx *ctx; /* owns the spools, and takes their errors */
   int64_t limit;
   int64_t used;
+  bool stays_in_memory; /* past the limit too, because SQLite's temp_store says so */
   sqlite3_file *file;
   int64_t file_size;
 } MvWorkspace;
@@ -1728,7 +1765,7 @@ static int64_t answer(Question question, const MvSpool *counted, const MvSpool *
   MvWorkspace *workspace = counted->workspace;
   if (!mv_ok(workspace->ctx)) return 0;
   int64_t needed = counted->spilled + counted->count * 3 / 2 * (int64_t)sizeof(BagSlot);
-  if (needed <= bag_allowance(workspace)) {
+  if (needed <= bag_allowance(workspace) || workspace->stays_in_memory) {
     ask_in_memory(&question, counted, probing);
     return question.answer;
   }
@@ -2276,6 +2313,35 @@ static bool file_result(MvWorkspace *workspace, int rc) {
   return rc == SQLITE_OK;
 }
 
+/* SQLite's own rule for its sorter, from the compile option TEMP_STORE and the pragma. An encrypted
+ * database relies on it to keep plain rows off the disk, so where the option is hidden, they stay.
+ */
+static bool sorter_may_spill(MvCtx *ctx) {
+  enum { PRAGMA_FILE = 1, PRAGMA_MEMORY = 2 };
+  enum { ALWAYS_FILE, FILE_BY_DEFAULT, MEMORY_BY_DEFAULT, ALWAYS_MEMORY };
+  int compiled = MEMORY_BY_DEFAULT;
+  sqlite3_stmt *option = mv_compile(ctx, "PRAGMA compile_options");
+  for (int count = 0; mv_step(ctx, option); count++) {
+    const char *text = mv_column_word(ctx, option, 0);
+    if (count == 0) compiled = FILE_BY_DEFAULT;
+    if (mv_has_prefix(text, "TEMP_STORE=")) compiled = text[strlen("TEMP_STORE=")] - '0';
+  }
+  int64_t chosen = mv_select_int(ctx, "PRAGMA temp_store", NULL);
+  if (compiled == FILE_BY_DEFAULT) return chosen != PRAGMA_MEMORY;
+  if (compiled == MEMORY_BY_DEFAULT) return chosen == PRAGMA_FILE;
+  return compiled == ALWAYS_FILE;
+}
+
+/* Asked only once the memory is used up, since most runs never get there. */
+static bool must_spill(MvWorkspace *workspace) {
+  if (workspace->used <= workspace->limit / 2 || workspace->stays_in_memory) return false;
+  if (workspace->file) return true;
+  MvCtx scratch = mv_child(workspace->ctx);
+  workspace->stays_in_memory = !sorter_may_spill(&scratch) || !mv_ok(&scratch);
+  mv_join(workspace->ctx, &scratch);
+  return !workspace->stays_in_memory;
+}
+
 /* The same kind of file as SQLite's sorter uses. */
 static int open_spill_file(MvWorkspace *workspace) {
   sqlite3_vfs *vfs = NULL;
@@ -2336,7 +2402,7 @@ static bool retire_tail(MvSpool *spool) {
     spool->chunks = grown;
   }
   MvChunk full = spool->tail;
-  if (workspace->used <= workspace->limit / 2) {
+  if (!must_spill(workspace)) {
     spool->tail = (MvChunk){0};
   } else {
     full.file_offset = workspace->file_size;
@@ -6166,6 +6232,89 @@ bool mv_is_grouped_by(const MvBranch *branch, int output) {
     if (mv_is_group_term(branch, output, i)) return true;
   return false;
 }
+/************** src/query/lookalike.c **************/
+/************** src/query/lookalike.h **************/
+/* Characters that come with SQL copied from a web page or a word processor. They look like a space
+ * or a quote, or cannot be seen at all, but SQLite reads them as letters of a name. */
+#ifndef MV_QUERY_LOOKALIKE_H
+#define MV_QUERY_LOOKALIKE_H
+
+
+/* If the context has an error and `sql` has one outside quotes, adds which and where. Takes NULL.
+ */
+MV_PRIVATE void mv_point_out_lookalike(MvCtx *ctx, const char *sql);
+
+#endif
+
+
+typedef struct Lookalikes {
+  unsigned first; /* code point */
+  unsigned last;
+  const char *what;
+  const char *fix;
+} Lookalikes;
+
+/* 0 unless a UTF-8 character of two or three bytes starts here. */
+static unsigned code_point_at(const unsigned char *at) {
+  if ((at[0] & 0xe0) == 0xc0) return (at[0] & 0x1fU) << 6 | (at[1] & 0x3fU);
+  if ((at[0] & 0xf0) != 0xe0 || !at[1]) return 0;
+  return (at[0] & 0x0fU) << 12 | (at[1] & 0x3fU) << 6 | (at[2] & 0x3fU);
+}
+
+static const Lookalikes *find_lookalike(unsigned code_point) {
+  static const char space[] = "put an ordinary space in its place";
+  static const Lookalikes known[] = {
+      {0x00a0, 0x00a0, "a no-break space", space},
+      {0x202f, 0x202f, "a no-break space", space},
+      {0x2000, 0x200a, "a typographic space", space},
+      {0x2028, 0x2029, "a line separator", space},
+      {0x3000, 0x3000, "a full-width space", space},
+      {0x00ad, 0x00ad, "an invisible character", "remove it"},
+      {0x200b, 0x200f, "an invisible character", "remove it"},
+      {0x2060, 0x2060, "an invisible character", "remove it"},
+      {0xfeff, 0xfeff, "an invisible character", "remove it"},
+      {0x2018, 0x201f, "a curly quote", "use a straight one"},
+      {0x2010, 0x2015, "a typographic dash", "use a hyphen"},
+      {0x2212, 0x2212, "a typographic minus", "use a hyphen"},
+  };
+  for (int i = 0; i < MV_COUNT(known); i++)
+    if (code_point >= known[i].first && code_point <= known[i].last) return &known[i];
+  return NULL;
+}
+
+static int line_of(const char *sql, const char *at) {
+  int line = 1;
+  for (; sql < at; sql++) line += *sql == '\n';
+  return line;
+}
+
+static bool point_out_in_token(MvCtx *ctx, const char *sql, const MvToken *token) {
+  enum { MOST_SHOWN = 60 };
+  for (int i = 0; i < token->size; i++) {
+    unsigned code_point = code_point_at((const unsigned char *)token->text + i);
+    const Lookalikes *found = find_lookalike(code_point);
+    if (!found) continue;
+    int after = i + (code_point < 0x800 ? 2 : 3);
+    int rest = after < token->size && token->size < MOST_SHOWN ? token->size - after : 0;
+    mv_reword(ctx, "%s; line %d of the SQL has %s, at %.*s<U+%04X>%.*s; %s", mv_error(ctx),
+              line_of(sql, token->text), found->what, i < MOST_SHOWN ? i : 0, token->text,
+              code_point, rest, rest ? token->text + after : "", found->fix);
+    return true;
+  }
+  return false;
+}
+
+void mv_point_out_lookalike(MvCtx *ctx, const char *sql) {
+  if (ctx->rc != SQLITE_ERROR || !sql) return;
+  MvCtx scratch = mv_child(ctx);
+  MvTokens tokens = mv_tokenize(&scratch, sql);
+  for (int i = 0; i < tokens.count; i++) {
+    const MvToken *token = &tokens.items[i];
+    bool is_bare = token->kind != MV_TOKEN_STRING && token->kind != MV_TOKEN_QUOTED;
+    if (is_bare && point_out_in_token(ctx, sql, token)) break;
+  }
+  mv_close(&scratch);
+}
 /************** src/query/masking.c **************/
 /************** src/query/masking.h **************/
 /* A host's authorizer can answer SQLITE_IGNORE, which turns a column or a call into NULL, or a
@@ -7335,6 +7484,254 @@ void mv_parse_sources(MvParser *parser, MvSources *sources) {
     operator_first = parser->at;
   } while (parse_join_operator(parser, &join, &natural));
 }
+/************** src/query/quoted.c **************/
+/************** src/query/quoted.h **************/
+/* SQLite takes a double-quoted word for a string if no column has that name. So a misspelt or lost
+ * column gives no error, but a constant. query/stored.h settles such words in mvmod's own stored
+ * SQL; this file judges the outcome, and watches plain views, whose text mvmod cannot change. */
+#ifndef MV_QUERY_QUOTED_H
+#define MV_QUERY_QUOTED_H
+
+
+typedef struct MvQuotedWord {
+  const char *view; /* the plain view that has it */
+  const char *word;
+  bool is_string; /* somewhere in that view */
+} MvQuotedWord;
+
+typedef struct MvQuotedWords {
+  MvQuotedWord *items;
+  int count;
+} MvQuotedWords;
+
+/* The double-quoted words of the plain views that the query reads, at any depth. */
+MV_PRIVATE MvQuotedWords mv_quoted_words_below(MvCtx *ctx, const char *sql);
+
+/* Adds a warning for each that is a string. */
+MV_PRIVATE void mv_warn_of_strings_below(MvCtx *ctx, const char *sql, MvNames *warnings);
+
+/* In the calls below, `settled` is what mv_settle_quotes() made of `typed`. */
+
+/* Fails if a word that was a name in `earlier`, the settled text being replaced, is now a string.
+ */
+MV_PRIVATE void mv_refuse_lost_names(MvCtx *ctx, const char *typed, const char *settled,
+                                     const char *earlier);
+
+/* Fails if a query calculates with a word that became a string, as in sum("amout"). */
+MV_PRIVATE void mv_refuse_strings_as_numbers(MvCtx *ctx, const char *typed, const char *settled);
+
+/* Fails unless each such word is plainly a value, as in status = "paid". A check on a misspelt
+ * column would pass for ever. Both texts are queries. */
+MV_PRIVATE void mv_refuse_doubtful_strings(MvCtx *ctx, const char *typed, const char *settled);
+
+#endif
+
+/************** src/query/stored.h **************/
+/* Turning the SQL that a user typed into SQL that means the same whenever it runs. */
+#ifndef MV_QUERY_STORED_H
+#define MV_QUERY_STORED_H
+
+
+/* The text without outer comments and semicolons, so that it can stand inside other SQL. Fails
+ * unless it is one statement with balanced parentheses, within the limits on size and nesting. */
+MV_PRIVATE const char *mv_sql_fragment(MvCtx *ctx, const char *text);
+
+/* The same, for text that must be a query. */
+MV_PRIVATE const char *mv_sql_query(MvCtx *ctx, const char *text);
+
+/* The same, with room for what mvmod adds to SQL that was within the limit as typed. */
+MV_PRIVATE const char *mv_sql_derived_query(MvCtx *ctx, const char *text);
+
+/* The tokens alone: the same for two texts that differ only in white space and comments. */
+MV_PRIVATE const char *mv_sql_signature(MvCtx *ctx, const char *sql);
+
+/* Gives the query in which `text` is compiled. */
+typedef const char *MvEmbedder(MvCtx *ctx, const char *text, const void *data);
+
+/* Settles each double-quoted word for good: `name` if it names something now, else 'string', with a
+ * warning. Fails if the text does not compile, or writes. */
+MV_PRIVATE const char *mv_settle_quotes(MvCtx *ctx, const char *text, MvEmbedder *embed,
+                                        const void *data, MvNames *warnings);
+
+/* The sorted text of the tokens that are in this kind of quotes. */
+MV_PRIVATE MvNames mv_words_in_quotes(MvCtx *ctx, const MvTokens *tokens, char quote);
+
+/* Adds the warning that a double-quoted word is taken as a string, unless there are many. */
+MV_PRIVATE void mv_warn_of_string(MvCtx *ctx, const char *word, MvNames *warnings);
+
+/* Adds the warnings of mv_settle_quotes() again, from the text as typed and as settled. */
+MV_PRIVATE void mv_warn_of_strings(MvCtx *ctx, const char *typed, const char *settled,
+                                   MvNames *warnings);
+
+/* Finishes a query whose quotes are settled. Tables found in an attached database are qualified,
+ * temporary ones are refused, and result columns keep the names that they had as `typed`. If
+ * settling found a column missing, it adds the inputs' columns to that error. */
+MV_PRIVATE const char *mv_settle_query(MvCtx *ctx, const char *typed, const char *query);
+
+/* The query of a view in the database `home`, with each table that a temporary one hides qualified.
+ */
+MV_PRIVATE const char *mv_bind_past_temporary(MvCtx *ctx, const char *query, const char *home);
+
+#endif
+
+/* Settling replaces one token by one, so the two texts keep in step. */
+static bool became_string(const MvTokens *typed, const MvTokens *settled, int at) {
+  return at < typed->count && at < settled->count && typed->items[at].text[0] == '"' &&
+         settled->items[at].kind == MV_TOKEN_STRING;
+}
+
+static const char *embed_as_it_is(MvCtx *ctx, const char *sql, const void *unused) {
+  (void)ctx, (void)unused;
+  return sql;
+}
+
+static void add_words_of_view(MvCtx *ctx, MvQuotedWords *words, const MvObject *view) {
+  MvCtx trial = mv_child(ctx);
+  const char *query = mv_view_query(&trial, view);
+  MvTokens typed = mv_tokenize(&trial, query);
+  MvTokens settled =
+      mv_tokenize(&trial, mv_settle_quotes(&trial, query, embed_as_it_is, NULL, &(MvNames){0}));
+  int first = words->count;
+  for (int i = 0; i < typed.count && mv_ok(&trial); i++) {
+    if (typed.items[i].text[0] != '"') continue;
+    const char *word = mv_token_name(ctx, &typed.items[i]);
+    int at = first;
+    while (at < words->count && !mv_same_name(words->items[at].word, word)) at++;
+    if (at == words->count)
+      MV_APPEND(ctx, words->items, words->count, (MvQuotedWord){.view = view->name, .word = word});
+    if (at < words->count) words->items[at].is_string |= became_string(&typed, &settled, i);
+  }
+  mv_tried(ctx, &trial);
+}
+
+static const void *find_quoted_words(MvCtx *ctx, const char *sql, const void *unused) {
+  (void)unused;
+  MvQuotedWords *words = mv_alloc(ctx, sizeof *words);
+  MvObjects inputs = mv_all_inputs(ctx, sql);
+  for (int i = 0; words && i < inputs.count; i++)
+    if (inputs.items[i].kind == MV_OBJECT_VIEW && strchr(inputs.items[i].sql, '"'))
+      add_words_of_view(ctx, words, &inputs.items[i]);
+  return words;
+}
+
+MvQuotedWords mv_quoted_words_below(MvCtx *ctx, const char *sql) {
+  const MvQuotedWords *words = mv_memo(ctx, find_quoted_words, sql, NULL);
+  return words ? *words : (MvQuotedWords){0};
+}
+
+void mv_warn_of_strings_below(MvCtx *ctx, const char *sql, MvNames *warnings) {
+  MvQuotedWords words = mv_quoted_words_below(ctx, sql);
+  for (int i = 0; i < words.count; i++)
+    if (words.items[i].is_string) mv_warn_of_string(ctx, words.items[i].word, warnings);
+}
+
+static void fail_no_column(MvCtx *ctx, const char *word) {
+  mv_fail(ctx, "no such column: \"%w\" (if it is meant as a string, write %Q)", word, word);
+}
+
+void mv_refuse_lost_names(MvCtx *ctx, const char *typed, const char *settled, const char *earlier) {
+  if (!earlier || !mv_ok(ctx)) return;
+  MvTokens typed_tokens = mv_tokenize(ctx, typed);
+  MvTokens settled_tokens = mv_tokenize(ctx, settled);
+  MvTokens earlier_tokens = mv_tokenize(ctx, earlier);
+  MvNames names = mv_words_in_quotes(ctx, &earlier_tokens, '`');
+  MvNames strings = mv_words_in_quotes(ctx, &earlier_tokens, '\'');
+  for (int i = 0; i < typed_tokens.count; i++) {
+    if (!became_string(&typed_tokens, &settled_tokens, i)) continue;
+    const char *word = mv_token_name(ctx, &typed_tokens.items[i]);
+    if (mv_names_search(&names, word) && !mv_names_search(&strings, word))
+      fail_no_column(ctx, word);
+  }
+}
+
+/* Dates, formats, patterns and JSON paths do not. */
+static bool looks_like_name(const char *word) {
+  char first = (char)(*word | 0x20);
+  return ((first >= 'a' && first <= 'z') || *word == '_' || (*word & 0x80)) && !strpbrk(word, "%*");
+}
+
+typedef bool StringJudge(const MvExpr *string, const char *word);
+
+typedef struct StringSearch {
+  MvCtx *ctx;
+  MvTokens typed;
+  const MvTokens *settled;
+  StringJudge *is_suspect;
+} StringSearch;
+
+static void refuse_strings_in(const StringSearch *search, const MvCore *core, const MvExpr *root) {
+  bool is_result = root->first >= core->column_list.first && root->end <= core->column_list.end;
+  for (const MvExpr *at = root; at; at = mv_expr_next(root, at)) {
+    bool is_label = is_result && at == root;
+    if (at->kind != MV_EXPR_LITERAL || is_label ||
+        !became_string(&search->typed, search->settled, at->first))
+      continue;
+    const char *word = mv_expr_string(search->ctx, search->settled, at);
+    if (looks_like_name(word) && search->is_suspect(at, word)) fail_no_column(search->ctx, word);
+  }
+}
+
+/* Fails at the first word that became a string, looks like a name, and is suspect. */
+static void refuse_strings(MvCtx *ctx, const char *typed, const char *settled,
+                           StringJudge *is_suspect) {
+  const MvParsed *parsed = mv_ok(ctx) && strchr(typed, '"') ? mv_parse(ctx, settled) : NULL;
+  if (!parsed) return;
+  StringSearch search = {ctx, mv_tokenize(ctx, typed), &parsed->tokens, is_suspect};
+  for (int i = 0; i < parsed->select_count; i++) {
+    for (int j = 0; j < parsed->selects[i]->core_count; j++) {
+      const MvCore *core = parsed->selects[i]->cores[j];
+      for (int k = 0; k < core->expressions.count; k++)
+        refuse_strings_in(&search, core, core->expressions.items[k]);
+    }
+  }
+}
+
+static bool is_used_as_number(const MvExpr *string, const char *word) {
+  static const char *const functions[] = {"sum", "total", "avg", "abs", "round"};
+  static const char *const operators[] = {"+", "-", "*", "/", "%"};
+  const MvExpr *user = string->parent;
+  (void)word;
+  if (!user) return false;
+  if (user->kind == MV_EXPR_CAST) return mv_affinity_of(user->name) >= MV_AFFINITY_NUMERIC;
+  if (user->kind == MV_EXPR_CALL) return MV_IS_ONE_OF(user->name, functions);
+  return user->kind == MV_EXPR_BINARY && MV_IS_ONE_OF(user->name, operators);
+}
+
+void mv_refuse_strings_as_numbers(MvCtx *ctx, const char *typed, const char *settled) {
+  refuse_strings(ctx, typed, settled, is_used_as_number);
+}
+
+static bool reads_a_column(const MvExpr *expr) {
+  for (const MvExpr *at = expr; at; at = mv_expr_next(expr, at))
+    if (at->kind == MV_EXPR_COLUMN || at->select) return true;
+  return false;
+}
+
+/* What the expression is matched against for equality or as a pattern, or NULL. */
+static const MvExpr *matched_operand(const MvExpr *expr) {
+  static const char *const equalities[] = {"=", "<>", "IS", "IS NOT"};
+  const MvExpr *user = expr->parent;
+  MvExpr *const *operands = user->operands.items;
+  if (user->kind == MV_EXPR_BINARY)
+    return MV_IS_ONE_OF(user->name, equalities) ? operands[!expr->position] : NULL;
+  bool is_case_value = user->has_base && expr->position % 2 == 1 &&
+                       expr->position < user->operands.count - user->has_else;
+  bool is_listed = (user->kind == MV_EXPR_IN || user->kind == MV_EXPR_LIKE) && expr->position > 0;
+  return is_case_value || is_listed ? operands[0] : NULL;
+}
+
+static bool is_doubtful_string(const MvExpr *string, const char *word) {
+  const MvExpr *user = string->parent;
+  if (!user) return true;
+  if (user->kind == MV_EXPR_CALL && mv_is_date_function(user->name))
+    return !mv_same_name(word, "now") && string->position == mv_same_name(user->name, "strftime");
+  const MvExpr *other = matched_operand(string);
+  return !other || !reads_a_column(other);
+}
+
+void mv_refuse_doubtful_strings(MvCtx *ctx, const char *typed, const char *settled) {
+  refuse_strings(ctx, typed, settled, is_doubtful_string);
+}
 /************** src/query/relation.c **************/
 
 
@@ -7661,47 +8058,6 @@ const char *mv_part_sql(MvCtx *ctx, const MvTree *tree, const MvPart *part, cons
 }
 /************** src/query/schema.c **************/
 
-/************** src/query/stored.h **************/
-/* Turning the SQL that a user typed into SQL that means the same whenever it runs. */
-#ifndef MV_QUERY_STORED_H
-#define MV_QUERY_STORED_H
-
-
-/* The text without outer comments and semicolons, so that it can stand inside other SQL. Fails
- * unless it is one statement with balanced parentheses, within the limits on size and nesting. */
-MV_PRIVATE const char *mv_sql_fragment(MvCtx *ctx, const char *text);
-
-/* The same, for text that must be a query. */
-MV_PRIVATE const char *mv_sql_query(MvCtx *ctx, const char *text);
-
-/* The same, with room for what mvmod adds to SQL that was within the limit as typed. */
-MV_PRIVATE const char *mv_sql_derived_query(MvCtx *ctx, const char *text);
-
-/* The tokens alone: the same for two texts that differ only in white space and comments. */
-MV_PRIVATE const char *mv_sql_signature(MvCtx *ctx, const char *sql);
-
-/* Gives the query in which `text` is compiled. */
-typedef const char *MvEmbedder(MvCtx *ctx, const char *text, const void *data);
-
-/* Settles each double-quoted word for good: `name` if it names something now, else 'string', with a
- * warning. Fails if the text does not compile, or writes. */
-MV_PRIVATE const char *mv_settle_quotes(MvCtx *ctx, const char *text, MvEmbedder *embed,
-                                        const void *data, MvNames *warnings);
-
-/* Adds the warnings of mv_settle_quotes() again, from the text as typed and as settled. */
-MV_PRIVATE void mv_warn_of_strings(MvCtx *ctx, const char *typed, const char *settled,
-                                   MvNames *warnings);
-
-/* Finishes a query whose quotes are settled. Tables found in an attached database are qualified,
- * temporary ones are refused, and result columns keep the names that they had as `typed`. If
- * settling found a column missing, it adds the inputs' columns to that error. */
-MV_PRIVATE const char *mv_settle_query(MvCtx *ctx, const char *typed, const char *query);
-
-/* The query of a view in the database `home`, with each table that a temporary one hides qualified.
- */
-MV_PRIVATE const char *mv_bind_past_temporary(MvCtx *ctx, const char *query, const char *home);
-
-#endif
 
 bool mv_schema_exists(const MvCtx *ctx, const char *schema) {
   return sqlite3_db_readonly(ctx->db, schema) >= 0;
@@ -7709,7 +8065,9 @@ bool mv_schema_exists(const MvCtx *ctx, const char *schema) {
 
 /* A memo cannot see changes to an attached database. */
 static void note_schema_use(MvCtx *ctx, const char *schema) {
-  if (!mv_same_name(schema, "main") && !mv_same_name(schema, "temp")) mv_memo_skip(ctx);
+  if (mv_same_name(schema, "main") || mv_same_name(schema, "temp")) return;
+  mv_memo_skip(ctx);
+  if (mv_image_is_new(ctx->db, schema)) mv_statements_forget(ctx->connection);
 }
 
 /* SQLite reads one statement from a schema row and ignores the rest, so the rest is unchecked. */
@@ -8088,7 +8446,7 @@ static void compile_with_names(MvCtx *ctx, const QuoteSettler *settler, int firs
   mv_release(ctx, stmt);
 }
 
-static void warn_of_string(MvCtx *ctx, const char *word, MvNames *warnings) {
+void mv_warn_of_string(MvCtx *ctx, const char *word, MvNames *warnings) {
   enum { MOST_WARNINGS = 20 };
   if (warnings->count < MOST_WARNINGS)
     mv_names_add(
@@ -8099,8 +8457,7 @@ static void warn_of_string(MvCtx *ctx, const char *word, MvNames *warnings) {
             word, word));
 }
 
-/* The sorted text of the tokens that are in this kind of quotes. */
-static MvNames quoted_words(MvCtx *ctx, const MvTokens *tokens, char quote) {
+MvNames mv_words_in_quotes(MvCtx *ctx, const MvTokens *tokens, char quote) {
   MvNames words = {0};
   for (int i = 0; i < tokens->count; i++)
     if (tokens->items[i].text[0] == quote)
@@ -8113,13 +8470,13 @@ void mv_warn_of_strings(MvCtx *ctx, const char *typed, const char *settled, MvNa
   if (!typed || !settled || !strchr(typed, '"')) return;
   MvTokens tokens = mv_tokenize(ctx, typed);
   MvTokens settled_tokens = mv_tokenize(ctx, settled);
-  MvNames names = quoted_words(ctx, &settled_tokens, '`');
-  MvNames strings = quoted_words(ctx, &settled_tokens, '\'');
+  MvNames names = mv_words_in_quotes(ctx, &settled_tokens, '`');
+  MvNames strings = mv_words_in_quotes(ctx, &settled_tokens, '\'');
   for (int i = 0; i < tokens.count; i++) {
     if (tokens.items[i].text[0] != '"') continue;
     const char *word = mv_token_name(ctx, &tokens.items[i]);
     if (!mv_names_search(&names, word) && mv_names_search(&strings, word))
-      warn_of_string(ctx, word, warnings);
+      mv_warn_of_string(ctx, word, warnings);
   }
 }
 
@@ -8127,7 +8484,7 @@ static void settle_as_string(QuoteSettler *settler, int at) {
   MvCtx *ctx = settler->ctx;
   const char *word = mv_token_name(ctx, &settler->tokens.items[at]);
   mv_edit(ctx, &settler->settled, at, at + 1, mv_format(ctx, "%Q", word));
-  warn_of_string(ctx, word, settler->warnings);
+  mv_warn_of_string(ctx, word, settler->warnings);
 }
 
 /* Halves the range until each part compiles as names, or is one word that does not. */
@@ -8808,6 +9165,153 @@ const char *mv_tokens_edited(MvCtx *ctx, const MvTokens *tokens, int first, int 
   }
   append_apart(out, at, stop);
   return mv_finish(ctx, out);
+}
+/************** src/query/trigger.c **************/
+/************** src/query/trigger.h **************/
+/* The user's triggers, and what their text says about the tables that they use. */
+#ifndef MV_QUERY_TRIGGER_H
+#define MV_QUERY_TRIGGER_H
+
+
+typedef struct MvTrigger {
+  const char *name;
+  const char *table; /* that it is on */
+  MvTokens tokens;
+} MvTrigger;
+
+typedef struct MvTriggers {
+  MvTrigger *items;
+  int count;
+} MvTriggers;
+
+/* Those in main and temp, but for mvmod's. */
+MV_PRIVATE MvTriggers mv_user_triggers(MvCtx *ctx);
+
+/* Whether it has a query that names one of these tables. */
+MV_PRIVATE bool mv_trigger_reads(MvCtx *ctx, const MvTrigger *trigger, const MvNames *tables);
+
+/* Whether it has a statement that writes to the table; and whether any trigger of the user's has.
+ */
+MV_PRIVATE bool mv_trigger_writes(MvCtx *ctx, const MvTrigger *trigger, const char *table);
+MV_PRIVATE bool mv_any_trigger_writes(MvCtx *ctx, const char *table);
+
+/* SQLite compiles a trigger's body only for a statement that would fire it. This compiles one. */
+MV_PRIVATE void mv_trigger_compile(MvCtx *ctx, const MvTrigger *trigger);
+
+#endif
+
+
+static const void *read_user_triggers(MvCtx *ctx, const char *sql, const void *unused) {
+  (void)unused;
+  MvTriggers *triggers = mv_alloc(ctx, sizeof *triggers);
+  sqlite3_stmt *row = mv_prepare(ctx, sql, NULL);
+  while (triggers && mv_step(ctx, row))
+    MV_APPEND(ctx, triggers->items, triggers->count,
+              (MvTrigger){.name = mv_column_word(ctx, row, 0),
+                          .table = mv_column_word(ctx, row, 1),
+                          .tokens = mv_tokenize(ctx, mv_column_word(ctx, row, 2))});
+  mv_release(ctx, row);
+  return triggers;
+}
+
+MvTriggers mv_user_triggers(MvCtx *ctx) {
+  const MvTriggers *triggers = mv_memo(
+      ctx, read_user_triggers,
+      "SELECT name, tbl_name, sql FROM (SELECT * FROM main.sqlite_master UNION ALL SELECT * FROM temp.sqlite_master) WHERE type = 'trigger' AND name NOT GLOB '_mv_*'",
+      NULL);
+  return triggers ? *triggers : (MvTriggers){0};
+}
+
+static bool is_any_keyword(const MvToken *token, const char *const *keywords) {
+  while (*keywords && !mv_token_is(token, *keywords)) keywords++;
+  return *keywords != NULL;
+}
+
+/* Whether the comma or parenthesis at `at` stands in a FROM clause, and not inside an expression.
+ * Looking back past whatever is in parentheses, the first keyword of a clause tells. */
+static bool is_in_from_clause(const MvTokens *tokens, int at) {
+  static const char *const other_clauses[] = {"SELECT", "WHERE", "BY",     "HAVING", "LIMIT",
+                                              "SET",    "INTO",  "VALUES", "WINDOW", NULL};
+  static const char *const before_table[] = {"FROM", "JOIN", ",", "(", NULL};
+  for (int depth = 0; at > 0; at--) {
+    const MvToken *token = &tokens->items[at];
+    if (depth == 0 && mv_token_is(token, "(")) {
+      if (!is_any_keyword(token - 1, before_table)) return false;
+      continue;
+    }
+    depth += mv_token_is(token, ")") - mv_token_is(token, "(");
+    if (depth > 0) continue;
+    if (mv_token_is(token, "FROM") && !mv_token_is(token - 1, "DISTINCT")) return true;
+    if (is_any_keyword(token, other_clauses)) return false;
+  }
+  return false;
+}
+
+static bool is_table_position(const MvTokens *tokens, int at) {
+  if (at > 2 && mv_token_is(&tokens->items[at - 1], ".") &&
+      mv_token_names(&tokens->items[at - 2], "main"))
+    at -= 2;
+  const MvToken *before = &tokens->items[at - 1];
+  if (mv_token_is(before, "JOIN") || mv_token_is(before, "IN")) return true;
+  if (mv_token_is(before, "FROM")) return !mv_token_is(before - 1, "DISTINCT");
+  return (mv_token_is(before, ",") || mv_token_is(before, "(")) &&
+         is_in_from_clause(tokens, at - 1);
+}
+
+bool mv_trigger_reads(MvCtx *ctx, const MvTrigger *trigger, const MvNames *tables) {
+  const MvTokens *tokens = &trigger->tokens;
+  for (int i = 2; i < tokens->count; i++)
+    if (mv_names_find(tables, mv_token_name(ctx, &tokens->items[i])) >= 0 &&
+        is_table_position(tokens, i))
+      return true;
+  return false;
+}
+
+bool mv_trigger_writes(MvCtx *ctx, const MvTrigger *trigger, const char *table) {
+  static const char *const verbs[] = {"INTO",  "UPDATE", "REPLACE",  "IGNORE",
+                                      "ABORT", "FAIL",   "ROLLBACK", NULL};
+  for (int i = 2; i < trigger->tokens.count; i++) {
+    const MvToken *token = &trigger->tokens.items[i];
+    bool is_target = is_any_keyword(token - 1, verbs) ||
+                     (mv_token_is(token - 2, "DELETE") && mv_token_is(token - 1, "FROM"));
+    if (is_target && mv_same_name(mv_token_name(ctx, token), table)) return true;
+  }
+  return false;
+}
+
+static const void *find_trigger_writing(MvCtx *ctx, const char *table, const void *unused) {
+  (void)unused;
+  MvTriggers triggers = mv_user_triggers(ctx);
+  for (int i = 0; i < triggers.count; i++)
+    if (mv_trigger_writes(ctx, &triggers.items[i], table)) return table;
+  return NULL;
+}
+
+bool mv_any_trigger_writes(MvCtx *ctx, const char *table) {
+  return mv_memo(ctx, find_trigger_writing, table, NULL) != NULL;
+}
+
+/* table_info leaves out generated columns, which cannot be assigned. */
+static const char *assign_every_column(MvCtx *ctx, const MvObject *table) {
+  MvNames columns = {0};
+  sqlite3_stmt *row =
+      mv_compile(ctx, mv_format(ctx, "PRAGMA \"%w\".table_info(%Q)", table->schema, table->name));
+  while (mv_step(ctx, row)) mv_names_add(ctx, &columns, mv_column_word(ctx, row, 1));
+  mv_release(ctx, row);
+  return mv_names_join(ctx, &columns, "\"%w\" = NULL", ", ");
+}
+
+void mv_trigger_compile(MvCtx *ctx, const MvTrigger *trigger) {
+  static const char *const events[] = {"INSERT", "UPDATE", "DELETE", NULL};
+  const MvToken *event = trigger->tokens.items;
+  while (event->kind != MV_TOKEN_END && !is_any_keyword(event, events)) event++;
+  MvObject table = mv_object_unqualified(ctx, trigger->table);
+  const char *name = mv_object_sql(ctx, &table);
+  const char *sql = mv_format(ctx, "DELETE FROM %s", name);
+  if (mv_token_is(event, "INSERT")) sql = mv_format(ctx, "INSERT INTO %s DEFAULT VALUES", name);
+  if (mv_token_is(event, "UPDATE"))
+    sql = mv_format(ctx, "UPDATE %s SET %s", name, assign_every_column(ctx, &table));
+  mv_release(ctx, mv_compile(ctx, sql));
 }
 /************** src/query/unnamed.c **************/
 
@@ -10317,7 +10821,8 @@ MV_PRIVATE const char *mv_as_defined(MvCtx *ctx, const char *sql);
 /* What is known of a view or source besides its node. */
 typedef struct MvEntry {
   MvNodeList inputs;
-  MvSlotUse use; /* for a source, by its audits */
+  MvNodeList check_inputs; /* what its checks read; for a source, those that hold back readers */
+  MvSlotUse use;           /* for a source, by its audits */
   int64_t used_at;
 
   /* Of a view. */
@@ -10362,6 +10867,15 @@ MV_PRIVATE void mv_lineage_save_source(MvCtx *ctx, const MvGraph *graph, int sou
 
 
 typedef enum MvGate { MV_GATE_ON, MV_GATE_OFF, MV_GATE_STRICT } MvGate;
+
+/* The option `gate` of a check on a table or plain view. */
+typedef enum MvGateOption { MV_GATE_UNSAID, MV_GATE_ALWAYS, MV_GATE_NEVER } MvGateOption;
+
+/* Whether such a check is also a check of the views that read its subject. */
+static inline bool mv_holds_back_readers(MvGate gate, MvGateOption option, bool is_warning) {
+  if (option != MV_GATE_UNSAID) return option == MV_GATE_ALWAYS;
+  return gate == MV_GATE_STRICT && !is_warning;
+}
 
 typedef struct MvSettings {
   MvGate gate;
@@ -11125,6 +11639,8 @@ static const AddedColumn added_columns[] = {
     {"_mv_runs", "warnings", "TEXT", "NULL"},
     /* Format 1 stored the default time-out of an hour as if the user had set it. */
     {"_mv_views", "timeout_is_set", "INTEGER NOT NULL DEFAULT 0", "timeout <> 3600000000"},
+    {"_mv_views", "quoted_names", "TEXT", "NULL"},
+    {"_mv_checks", "quoted_names", "TEXT", "NULL"},
 };
 
 /* mvmod's own SQL has more rights than a view, so no table that it names may be a virtual one. */
@@ -11507,19 +12023,10 @@ void mv_lease_remove(MvCtx *ctx, int64_t view_id) {
   ""
 
 #define MV_SQL_CHECK_INPUTS \
-  "SELECT i.database, i.input, v.name, NULL\n" \
+  "SELECT i.database, i.input, c.subject, c.options, c.severity = 'warning'\n" \
   "FROM main._mv_checks c\n" \
-  "CROSS JOIN main._mv_views v ON v.name = c.subject\n" \
   "CROSS JOIN main._mv_inputs i ON i.reader_kind = 'check' AND i.reader_id = c.id\n" \
   "WHERE c.enabled AND i.input <> c.subject\n" \
-  "UNION ALL\n" \
-  "SELECT i.database, i.input, v.name, c.options\n" \
-  "FROM main._mv_checks c\n" \
-  "CROSS JOIN main._mv_inputs r ON r.input = c.subject AND r.reader_kind = 'view'\n" \
-  "CROSS JOIN main._mv_views v ON v.id = r.reader_id\n" \
-  "CROSS JOIN main._mv_inputs i ON i.reader_kind = 'check' AND i.reader_id = c.id\n" \
-  "WHERE c.enabled AND i.input <> c.subject AND c.subject NOT IN (SELECT name FROM main._mv_views)\n" \
-  "  AND c.options NOT NULL\n" \
   ""
 
 #define MV_SQL_GATE_OPTION \
@@ -11749,32 +12256,68 @@ static void lineage_connect_check(Lineage *lineage, int view, int target, int *v
   mv_join(ctx, &scratch);
 }
 
-/* Damaged options make no gate; the check's own run reports them. */
-static bool options_make_gate(MvCtx *ctx, const char *options) {
+/* Damaged options say nothing; the check's own run reports them. */
+static MvGateOption stored_gate_option(MvCtx *ctx, const char *options) {
   MvCtx trial = mv_child(ctx);
   const char *gate = mv_select_text(&trial, MV_SQL_GATE_OPTION, MV_BIND(mv_text(options)));
-  bool is_gate = gate && mv_boolean(&trial, "gate", gate);
-  return mv_tried(ctx, &trial) && is_gate;
+  MvGateOption option = MV_GATE_UNSAID;
+  if (gate) option = mv_boolean(&trial, "gate", gate) ? MV_GATE_ALWAYS : MV_GATE_NEVER;
+  return mv_tried(ctx, &trial) ? option : MV_GATE_UNSAID;
+}
+
+/* Fills in `check_inputs`. Returns whether any node has some. */
+static bool lineage_read_check_inputs(Lineage *lineage) {
+  MvCtx *ctx = lineage->ctx;
+  MvGate gate = mv_settings(ctx).gate;
+  bool found = false;
+  sqlite3_stmt *row = mv_prepare(ctx, MV_SQL_CHECK_INPUTS, NULL);
+  while (mv_step(ctx, row)) {
+    int subject = mv_graph_find(&lineage->graph, mv_column_word(ctx, row, 2));
+    if (subject == MV_NO_NODE) continue;
+    MvGateOption option = stored_gate_option(ctx, mv_column_text(ctx, row, 3));
+    if (lineage->graph.nodes[subject].kind != MV_NODE_VIEW &&
+        !mv_holds_back_readers(gate, option, sqlite3_column_int(row, 4)))
+      continue;
+    int input = lineage_input(lineage, mv_column_word(ctx, row, 0), mv_column_word(ctx, row, 1));
+    if (input == MV_NO_NODE) continue;
+    MvNodeList *inputs = &mv_entry(&lineage->graph, subject)->check_inputs;
+    MV_APPEND(ctx, inputs->items, inputs->count, input);
+    found = true;
+  }
+  mv_release(ctx, row);
+  return found;
+}
+
+/* A view's run includes the checks of the sources that it reads, also through plain views. So it
+ * comes after the views that those checks read, as it does for its own. */
+static void lineage_connect_checks_of(Lineage *lineage, int view, int *subject_visitors,
+                                      int *input_visitors) {
+  MvCtx scratch = mv_child(lineage->ctx);
+  MvNodeList subjects = {0};
+  MV_APPEND(&scratch, subjects.items, subjects.count, view);
+  for (int i = 0; i < subjects.count; i++) {
+    const MvEntry *subject = mv_entry(&lineage->graph, subjects.items[i]);
+    for (int j = 0; j < subject->check_inputs.count; j++)
+      lineage_connect_check(lineage, view, subject->check_inputs.items[j], input_visitors);
+    for (int j = 0; j < subject->inputs.count; j++) {
+      int input = subject->inputs.items[j];
+      if (lineage->graph.nodes[input].kind == MV_NODE_VIEW || subject_visitors[input] == view + 1)
+        continue;
+      subject_visitors[input] = view + 1;
+      MV_APPEND(&scratch, subjects.items, subjects.count, input);
+    }
+  }
+  mv_join(lineage->ctx, &scratch);
 }
 
 static void lineage_add_check_edges(Lineage *lineage) {
-  MvCtx *ctx = lineage->ctx;
-  MvEdge *edges = NULL;
-  int count = 0;
-  sqlite3_stmt *row = mv_prepare(ctx, MV_SQL_CHECK_INPUTS, NULL);
-  while (mv_step(ctx, row)) {
-    const char *options = mv_column_text(ctx, row, 3);
-    if (options && !options_make_gate(ctx, options)) continue;
-    int target = lineage_input(lineage, mv_column_word(ctx, row, 0), mv_column_word(ctx, row, 1));
-    int view = mv_graph_find(&lineage->graph, mv_column_word(ctx, row, 2));
-    if (target != MV_NO_NODE && view != MV_NO_NODE)
-      MV_APPEND(ctx, edges, count, (MvEdge){view, target, MV_EDGE_CHECK});
-  }
-  mv_release(ctx, row);
+  bool has_edges = lineage_read_check_inputs(lineage);
   lineage_expand(lineage);
-  int *visitors = mv_alloc(ctx, (size_t)lineage->graph.count * sizeof *visitors);
-  for (int i = 0; visitors && i < count; i++)
-    lineage_connect_check(lineage, edges[i].reader, edges[i].input, visitors);
+  int count = lineage->graph.count;
+  int *visitors = has_edges ? mv_alloc(lineage->ctx, 2 * (size_t)count * sizeof *visitors) : NULL;
+  for (int node = 0; visitors && node < count; node++)
+    if (lineage->graph.nodes[node].kind == MV_NODE_VIEW)
+      lineage_connect_checks_of(lineage, node, visitors, visitors + count);
 }
 
 static void lineage_add_endpoints(Lineage *lineage) {
@@ -12008,6 +12551,69 @@ void mv_outbox_deliver(const MvCtx *parent) {
   }
   mv_close(&ctx);
 }
+/************** src/catalog/quoted_names.c **************/
+/************** src/catalog/quoted_names.h **************/
+/* The double-quoted words that name columns in the plain views under a view or a check. If such a
+ * column goes, the plain view still compiles, and gives its name as a string. Only a record of what
+ * the word meant before can tell that from a string that was meant. See query/quoted.h. */
+#ifndef MV_CATALOG_QUOTED_NAMES_H
+#define MV_CATALOG_QUOTED_NAMES_H
+
+
+/* `table` is _mv_views or _mv_checks, `id` a row of it, and `sql` what that row runs. */
+MV_PRIVATE void mv_quoted_names_save(MvCtx *ctx, const char *table, int64_t id, const char *sql);
+
+/* Fails if one that was saved is now a string. */
+MV_PRIVATE void mv_quoted_names_require(MvCtx *ctx, const char *table, int64_t id, const char *sql);
+
+#endif
+
+
+static const char *qualified_word(MvCtx *ctx, const MvQuotedWord *word) {
+  return mv_format(ctx, "\"%w\".\"%w\"", word->view, word->word);
+}
+
+static MvNames saved_quoted_names(MvCtx *ctx, const char *table, int64_t id) {
+  sqlite3_stmt *row = mv_catalog_prepare(
+      ctx, mv_format(ctx, "SELECT quoted_names FROM main.%s WHERE id = ?1", table),
+      MV_BIND(mv_int(id)));
+  const char *saved = mv_step(ctx, row) ? mv_column_text(ctx, row, 0) : NULL;
+  mv_release(ctx, row);
+  return mv_json_read_strings(ctx, saved);
+}
+
+/* A name that has become a string stays on record, so that saving never accepts the loss. */
+void mv_quoted_names_save(MvCtx *ctx, const char *table, int64_t id, const char *sql) {
+  MvQuotedWords words = mv_quoted_words_below(ctx, sql);
+  if (words.count == 0) return;
+  MvNames saved = saved_quoted_names(ctx, table, id);
+  MvNames names = {0};
+  bool has_new = false;
+  for (int i = 0; i < words.count; i++) {
+    const char *name = qualified_word(ctx, &words.items[i]);
+    bool is_saved = mv_names_find(&saved, name) >= 0;
+    if (is_saved || !words.items[i].is_string) MV_APPEND(ctx, names.items, names.count, name);
+    has_new |= !is_saved && !words.items[i].is_string;
+  }
+  if (has_new)
+    mv_exec(ctx, mv_format(ctx, "UPDATE main.%s SET quoted_names = ?2 WHERE id = ?1", table),
+            MV_BIND(mv_int(id), mv_text(mv_json_strings(ctx, &names))));
+}
+
+void mv_quoted_names_require(MvCtx *ctx, const char *table, int64_t id, const char *sql) {
+  MvQuotedWords words = id ? mv_quoted_words_below(ctx, sql) : (MvQuotedWords){0};
+  bool has_strings = false;
+  for (int i = 0; i < words.count; i++) has_strings |= words.items[i].is_string;
+  MvNames saved = has_strings ? saved_quoted_names(ctx, table, id) : (MvNames){0};
+  for (int i = 0; i < words.count; i++) {
+    const MvQuotedWord *word = &words.items[i];
+    if (word->is_string && mv_names_find(&saved, qualified_word(ctx, word)) >= 0)
+      mv_fail(
+          ctx,
+          "no such column: \"%w\" in the plain view '%s', where SQLite would now take it for a string; restore the column, or redefine that view",
+          word->word, word->view);
+  }
+}
 /************** src/catalog/readers.c **************/
 /************** src/catalog/readers.h **************/
 /* Who reads what: the views and checks that depend on a table or view. */
@@ -12033,6 +12639,9 @@ MV_PRIVATE void mv_inputs_save(MvCtx *ctx, const char *reader_kind, int64_t id, 
 /* The views and checks that read `name`, directly or through plain views. With `transitive`, also
  * the readers of those views, nearest first. */
 MV_PRIVATE MvReaders mv_readers(MvCtx *ctx, const char *name, bool transitive);
+
+/* `name`, and then the plain views that read it, at any depth. */
+MV_PRIVATE MvNames mv_names_over(MvCtx *ctx, const char *name);
 
 #endif
 
@@ -12120,6 +12729,11 @@ static MvNames names_for(MvCtx *ctx, const MvObjects *views, const char *name) {
   return names;
 }
 
+MvNames mv_names_over(MvCtx *ctx, const char *name) {
+  MvObjects views = plain_views(ctx);
+  return names_for(ctx, &views, name);
+}
+
 static bool is_listed(const MvReaders *readers, const MvReaderOf *reader) {
   for (int i = readers->count - 1; i >= 0; i--)
     if (readers->items[i].id == reader->id && !readers->items[i].subject == !reader->subject)
@@ -12159,7 +12773,7 @@ static const char *read_gate(MvCtx *ctx, const char *text, MvSettings *settings)
   MvCtx trial = mv_child(ctx);
   int gate = mv_boolean(&trial, "gate", text) ? MV_GATE_ON : MV_GATE_OFF;
   if (!mv_tried(ctx, &trial)) gate = mv_choose(ctx, "gate", text, words);
-  settings->gate = gate < 0 ? MV_GATE_ON : (MvGate)gate;
+  settings->gate = gate < 0 ? MV_GATE_STRICT : (MvGate)gate;
   return words[settings->gate];
 }
 
@@ -12224,8 +12838,8 @@ static const char *read_digest(MvCtx *ctx, const char *text, MvSettings *setting
 
 const MvSetting *mv_setting(int index) {
   static const MvSetting settings[] = {
-      {"gate", "on",
-       "on: a failed error-severity check blocks publishing. off: publish first, check after. strict: a check that cannot run blocks too.",
+      {"gate", "strict",
+       "strict: an error-severity check of a view or its inputs blocks publishing if it fails or cannot run. on: only a failed check of the view blocks. off: publish first, check after.",
        read_gate},
       {"missing_table", "keep", "keep or unmaterialize a view whose input is gone.",
        read_missing_table},
@@ -12253,9 +12867,11 @@ const char *mv_setting_value(MvCtx *ctx, const MvSetting *setting) {
 }
 
 void mv_setting_save(MvCtx *ctx, const MvSetting *setting, const char *text) {
-  const char *value = setting->read(ctx, text ? text : setting->default_value, &(MvSettings){0});
+  const char *value = text ? setting->read(ctx, text, &(MvSettings){0}) : NULL;
   mv_catalog_create(ctx);
-  mv_exec(ctx, "REPLACE INTO main._mv_settings VALUES (?1, ?2)",
+  mv_exec(ctx,
+          value ? "REPLACE INTO main._mv_settings VALUES (?1, ?2)"
+                : "DELETE FROM main._mv_settings WHERE key = ?1",
           MV_BIND(mv_text(setting->key), mv_text(value)));
   mv_revise(ctx);
 }
@@ -12572,6 +13188,7 @@ void mv_view_save_definition(MvCtx *ctx, MvView *view) {
   if (!view->id) view->id = new_view_id(ctx);
   mv_view_save_options(ctx, view);
   mv_inputs_save(ctx, "view", view->id, view->settled_query);
+  mv_quoted_names_save(ctx, "_mv_views", view->id, view->settled_query);
 }
 
 void mv_view_save_publish(MvCtx *ctx, const MvView *view) {
@@ -16662,7 +17279,7 @@ typedef struct MvLimit {
 
 typedef struct MvCheckOptions {
   const char *signature; /* the same for the same options in any order */
-  bool gate;
+  MvGateOption gate;
   const char *where;
   const char *time_column;
   int64_t recent;
@@ -16746,8 +17363,16 @@ MV_PRIVATE const char *mv_counts_sql(const MvCheckForm *form);
 /* `SELECT` of the values that a relationships check accepts. */
 MV_PRIVATE const char *mv_target_sql(const MvCheckForm *form);
 
-/* The newest instant that a freshness check finds. */
+/* A time further ahead than this is a slip, and no sign of life. A day allows for any time zone. */
+#define MV_FRESHNESS_HORIZON MV_DAY
+
+static inline int64_t mv_horizon(const MvCheckForm *form) {
+  return form->now + MV_FRESHNESS_HORIZON;
+}
+
+/* The newest instant that a freshness check finds: of all, and of those up to the horizon. */
 MV_PRIVATE const char *mv_newest_sql(const MvCheckForm *form);
+MV_PRIVATE const char *mv_newest_counted_sql(const MvCheckForm *form);
 
 /* The rows in which a value that the check reads as a timestamp is none. */
 MV_PRIVATE const char *mv_bad_timestamps_sql(const MvCheckForm *form);
@@ -16796,6 +17421,7 @@ typedef struct MvMeasure {
   int64_t failures;
   bool has_newest;
   int64_t newest;
+  bool has_future; /* values past the horizon were left out, and will count one day */
 } MvMeasure;
 
 typedef struct MvTally MvTally;
@@ -16810,6 +17436,7 @@ struct MvTally {
   MvValue *values; /* unique: room for one key. accepted_values: the sorted values */
   int value_count;
   bool as_numbers; /* relationships: text is compared as a number where it is one */
+  int64_t horizon; /* freshness: the last instant that counts */
   MvKeys *keys;
   MvSpool *deferred;
 };
@@ -16827,6 +17454,11 @@ typedef struct MvAudited {
   MvMeasure measure;
   MvCheckRecord result;
   bool ran_in_place;
+
+  /* For a check of a source; see check/shared.h. */
+  bool is_shareable;
+  bool is_reused;
+  int64_t data_version;
 } MvAudited;
 
 typedef struct MvAudit {
@@ -16862,7 +17494,10 @@ MV_PRIVATE MvNames mv_audit_complaints(const MvAudit *audit, MvGate gate);
 /* Makes the diagnostics read rows that were not published. */
 MV_PRIVATE void mv_audit_redirect(MvAudit *audit, const MvStandIn *unpublished);
 
-/* Gives the results ids, and saves them. `run_id` is 0 outside a run. */
+/* The write that saved the check could return no warning, so its runs carry them. */
+MV_PRIVATE void mv_audited_warn(MvCtx *ctx, const MvAudited *audited, MvNames *warnings);
+
+/* Gives the new results ids, and saves them. `run_id` is 0 outside a run. */
 MV_PRIVATE void mv_audit_save(MvAudit *audit, int64_t run_id, int64_t keep);
 
 MV_PRIVATE const char *mv_audit_json(const MvAudit *audit);
@@ -16950,16 +17585,23 @@ static int64_t select_vetted(MvCtx *ctx, const char *sql) {
   return mv_select_int(ctx, mv_vet(ctx, sql), NULL);
 }
 
+static void select_newest(MvCtx *ctx, const char *sql, MvMeasure *measure) {
+  sqlite3_stmt *stmt = mv_prepare(ctx, mv_vet(ctx, sql), NULL);
+  measure->has_newest = mv_step(ctx, stmt) && sqlite3_column_type(stmt, 0) != SQLITE_NULL;
+  if (measure->has_newest) measure->newest = sqlite3_column_int64(stmt, 0);
+  mv_release(ctx, stmt);
+}
+
 static void measure_in_place(MvAudited *audited) {
   MvCtx *ctx = &audited->ctx;
   const MvCheckForm *form = &audited->form;
   MvMeasure *measure = &audited->measure;
   *measure = (MvMeasure){0};
+  mv_quoted_names_require(ctx, "_mv_checks", form->check->id, mv_failing_sql(form));
   if (form->kind == MV_FRESHNESS) {
-    sqlite3_stmt *stmt = mv_prepare(ctx, mv_vet(ctx, mv_newest_sql(form)), NULL);
-    measure->has_newest = mv_step(ctx, stmt) && sqlite3_column_type(stmt, 0) != SQLITE_NULL;
-    if (measure->has_newest) measure->newest = sqlite3_column_int64(stmt, 0);
-    mv_release(ctx, stmt);
+    select_newest(ctx, mv_newest_sql(form), measure);
+    measure->has_future = measure->has_newest && measure->newest > mv_horizon(form);
+    if (measure->has_future) select_newest(ctx, mv_newest_counted_sql(form), measure);
     return;
   }
   if (form->kind != MV_ROW_COUNT)
@@ -17008,7 +17650,7 @@ static const char *describe_failure(MvCtx *ctx, const MvAudited *audited) {
   if (result->error) return result->error;
   if (kind == MV_ROW_COUNT) return mv_format(ctx, "%lld rows", (sqlite3_int64)result->observed);
   if (kind == MV_FRESHNESS && result->observed == MV_NO_COUNT)
-    return "1 failure: there is no timestamp";
+    return "1 failure: there is no timestamp, or none within a day of now or before";
   if (kind == MV_FRESHNESS)
     return mv_format(ctx, "1 failure: the newest value is %lld seconds old",
                      (sqlite3_int64)result->observed);
@@ -17082,18 +17724,22 @@ void mv_audit_redirect(MvAudit *audit, const MvStandIn *unpublished) {
 void mv_audit_save(MvAudit *audit, int64_t run_id, int64_t keep) {
   int64_t first_id = audit->count ? mv_next_ids(audit->ctx, "check_run", audit->count) : 0;
   for (int i = 0; i < audit->count; i++) {
+    if (audit->items[i]->is_reused) continue;
     audit->items[i]->result.id = first_id + i;
     mv_check_run_save(audit->ctx, &audit->items[i]->result, run_id, keep);
   }
 }
 
-/* The write that saved the check could return no warning, so its results carry them. */
-static const char *result_json(MvCtx *ctx, const MvAudited *audited) {
+void mv_audited_warn(MvCtx *ctx, const MvAudited *audited, MvNames *warnings) {
   const MvCheck *check = audited->form.check;
+  mv_warn_of_strings(ctx, check->query, check->settled_query, warnings);
+  mv_warn_of_strings(ctx, audited->form.options->where, check->settled_where, warnings);
+}
+
+static const char *result_json(MvCtx *ctx, const MvAudited *audited) {
   const char *json = mv_check_run_json(ctx, &audited->result);
   MvNames warnings = {0};
-  mv_warn_of_strings(ctx, check->query, check->settled_query, &warnings);
-  mv_warn_of_strings(ctx, audited->form.options->where, check->settled_where, &warnings);
+  mv_audited_warn(ctx, audited, &warnings);
   if (warnings.count == 0) return json;
   return mv_json_object(ctx, json,
                         MV_FIELDS({"warnings", mv_text(mv_json_strings(ctx, &warnings)), true}));
@@ -17186,6 +17832,7 @@ void mv_check_save(MvCtx *ctx, MvCheck *check) {
                   mv_int(check->enabled), mv_text(check->description), mv_text(check->tags)));
   mv_exec(ctx, "DELETE FROM main._mv_check_counts WHERE check_id = ?1", MV_BIND(mv_int(check->id)));
   mv_inputs_save(ctx, "check", check->id, sql);
+  if (sql) mv_quoted_names_save(ctx, "_mv_checks", check->id, sql);
   mv_revise(ctx);
 }
 
@@ -17229,7 +17876,7 @@ static const char *instant_sql(const MvCheckForm *form, const char *value) {
 
 static const char *ago_sql(const MvCheckForm *form, int64_t duration) {
   if (form->portable) return mv_format(form->ctx, "%lld", (sqlite3_int64)(form->now - duration));
-  return mv_format(form->ctx, "(SELECT _mv_now() - %lld)", (sqlite3_int64)duration);
+  return mv_format(form->ctx, "(SELECT _mv_now() - (%lld))", (sqlite3_int64)duration);
 }
 
 static const char *recent_sql(const MvCheckForm *form, const char *column, int64_t duration) {
@@ -17435,11 +18082,18 @@ const char *mv_newest_sql(const MvCheckForm *form) {
       form, mv_format(form->ctx, "max(%s) AS newest", instant_sql(form, tested_column(form))));
 }
 
+/* min() and nullif() turn an instant past the horizon into NULL, and read it only once. */
+const char *mv_newest_counted_sql(const MvCheckForm *form) {
+  const char *beyond = ago_sql(form, -MV_FRESHNESS_HORIZON - 1);
+  return mv_considered_sql(form, mv_format(form->ctx, "max(nullif(min(%s, %s), %s)) AS newest",
+                                           instant_sql(form, tested_column(form)), beyond, beyond));
+}
+
 static const char *freshness_failing(const MvCheckForm *form) {
   return mv_format(
       form->ctx,
       "SELECT datetime(newest / 1e6, 'unixepoch') AS newest, CAST((%s - newest) / 1e6 AS INTEGER) AS age_seconds FROM (%s) AS found WHERE found.newest IS NULL OR found.newest < %s",
-      ago_sql(form, 0), mv_newest_sql(form), ago_sql(form, form->options->max_age));
+      ago_sql(form, 0), mv_newest_counted_sql(form), ago_sql(form, form->options->max_age));
 }
 
 typedef enum RangeKind { RANGE_OF_NUMBERS, RANGE_OF_TIMES, RANGE_OF_TEXT } RangeKind;
@@ -17483,6 +18137,13 @@ static void add_bound(const MvCheckForm *form, MvNames *terms, const char *value
             mv_format(form->ctx, "%s %c %s", value, sign, literal));
 }
 
+/* An empty cell of a CSV file is loaded as blank text, and stands for NULL. */
+static const char *not_blank(const MvCheckForm *form, const char *value) {
+  return mv_format(form->ctx,
+                   "(typeof(%s) = 'blob' OR trim(%s, char(32, 9, 10, 11, 12, 13)) <> '')", value,
+                   value);
+}
+
 static const char *range_violation(const MvCheckForm *form) {
   MvCtx *ctx = form->ctx;
   const char *value = tested_column(form);
@@ -17497,7 +18158,9 @@ static const char *range_violation(const MvCheckForm *form) {
   if (kind == RANGE_OF_TIMES) value = instant_sql(form, value);
   add_bound(form, &terms, value, '<', &form->options->min);
   add_bound(form, &terms, value, '>', &form->options->max);
-  return mv_format(ctx, "(%s)", mv_names_join(ctx, &terms, "%s", " OR "));
+  const char *outside = mv_format(ctx, "(%s)", mv_names_join(ctx, &terms, "%s", " OR "));
+  if (kind != RANGE_OF_NUMBERS) return outside;
+  return mv_format(ctx, "%s AND %s", outside, not_blank(form, tested_column(form)));
 }
 
 static const char *expression_violation(const MvCheckForm *form) {
@@ -17587,10 +18250,8 @@ const char *mv_counts_sql(const MvCheckForm *form) {
 }
 
 static const char *not_a_timestamp(const MvCheckForm *form, const char *column) {
-  return mv_format(
-      form->ctx,
-      "(typeof(%s) = 'blob' OR trim(%s, char(32, 9, 10, 11, 12, 13)) <> '' AND %s IS NULL)", column,
-      column, mv_timestamp_sql(form->ctx, column));
+  return mv_format(form->ctx, "(%s AND %s IS NULL)", not_blank(form, column),
+                   mv_timestamp_sql(form->ctx, column));
 }
 
 static const char *bad_targets_sql(const MvCheckForm *form) {
@@ -17790,7 +18451,8 @@ static void read_values(MvCtx *ctx, const JsonOption *option, MvCheckOptions *op
 static void read_option(MvCtx *ctx, const JsonOption *option, MvCheckOptions *options) {
   const char *key = option->key;
   bool is_percent = false;
-  if (mv_same_text(key, "gate")) options->gate = mv_boolean(ctx, key, option->text);
+  if (mv_same_text(key, "gate"))
+    options->gate = mv_boolean(ctx, key, option->text) ? MV_GATE_ALWAYS : MV_GATE_NEVER;
   if (mv_same_text(key, "where")) options->where = text_option(ctx, option);
   if (mv_same_text(key, "time_column")) options->time_column = text_option(ctx, option);
   if (mv_same_text(key, "recent")) options->recent = span_option(ctx, option);
@@ -18148,6 +18810,107 @@ void mv_audit_stored(MvAudit *audit, const char *subject, MvWorkspace *workspace
   if (object.kind == MV_OBJECT_TABLE) scan_table(audit, &object, workspace);
   mv_audit_in_place(audit, subject);
 }
+/************** src/check/shared.c **************/
+/************** src/check/shared.h **************/
+/* Many views can read one source, and each is held back by its checks. Within one action such a
+ * check runs once, and its recorded result serves the other readers, as long as nothing has been
+ * written that it could see. */
+#ifndef MV_CHECK_SHARED_H
+#define MV_CHECK_SHARED_H
+
+
+/* In the snapshot: gives the pending check the result that it had earlier in this action, if that
+ * still holds. Otherwise it marks the check as one whose result can be shared. */
+MV_PRIVATE void mv_reuse_result(MvCtx *ctx, MvAudited *audited);
+
+/* Keeps the result, if it was recorded. */
+MV_PRIVATE void mv_share_result(MvCtx *ctx, const MvAudited *audited);
+
+/* After this connection has written to the table, or with NULL to tables unknown. */
+MV_PRIVATE void mv_forget_results(MvCtx *ctx, const char *table);
+
+#endif
+
+
+typedef struct SharedResult {
+  MvCheckRecord record; /* only its id, verdict and counts; the id is 0 once it is forgotten */
+  const char *sql;
+  int64_t data_version;
+} SharedResult;
+
+typedef struct SharedResults {
+  MvCtx memory;
+  uint64_t action;
+  SharedResult *items;
+  int count;
+} SharedResults;
+
+static void close_shared_results(void *results) {
+  mv_close(&((SharedResults *)results)->memory);
+}
+
+/* Those of the present action. NULL on error. */
+static SharedResults *shared_results(MvCtx *ctx) {
+  static const char key = 0;
+  SharedResults *results = mv_attachment(ctx, &key, sizeof *results, close_shared_results);
+  if (!results || results->action == ctx->connection->actions) return results;
+  mv_close(&results->memory);
+  *results = (SharedResults){.memory = mv_child(ctx), .action = ctx->connection->actions};
+  return results;
+}
+
+/* data_version changes with any other connection's commit to its database. An attached one could
+ * change unnoticed, so a check that reads one is not shared. */
+static bool reads_only_main(MvCtx *ctx, const char *sql) {
+  MvCtx trial = mv_child(ctx);
+  MvObjects inputs = mv_all_inputs(&trial, sql);
+  bool only_main = true;
+  for (int i = 0; i < inputs.count; i++) only_main &= mv_same_name(inputs.items[i].schema, "main");
+  return mv_tried(ctx, &trial) && only_main;
+}
+
+void mv_reuse_result(MvCtx *ctx, MvAudited *audited) {
+  const SharedResults *results = shared_results(ctx);
+  audited->data_version = mv_select_int(ctx, "PRAGMA main.data_version", NULL);
+  for (int i = 0; results && i < results->count; i++) {
+    const MvCheckRecord *earlier = &results->items[i].record;
+    if (!earlier->id || earlier->check_id != audited->result.check_id ||
+        results->items[i].data_version != audited->data_version)
+      continue;
+    audited->result.id = earlier->id;
+    audited->result.status = earlier->status;
+    audited->result.failures = earlier->failures;
+    audited->result.observed = earlier->observed;
+    audited->result.diagnostic_sql = earlier->diagnostic_sql;
+    audited->result.error = earlier->error;
+    audited->is_reused = true;
+    return;
+  }
+  audited->is_shareable = reads_only_main(ctx, mv_failing_sql(&audited->form));
+}
+
+void mv_share_result(MvCtx *ctx, const MvAudited *audited) {
+  SharedResults *results = audited->result.id ? shared_results(ctx) : NULL;
+  if (!results) return;
+  MvCtx *memory = &results->memory;
+  MvCheckForm form = audited->form;
+  form.ctx = ctx;
+  SharedResult shared = {.record = audited->result,
+                         .sql = mv_copy(memory, mv_failing_sql(&form)),
+                         .data_version = audited->data_version};
+  shared.record.diagnostic_sql = mv_copy(memory, audited->result.diagnostic_sql);
+  shared.record.error = mv_copy(memory, audited->result.error);
+  if (mv_ok(ctx) && mv_ok(memory)) MV_APPEND(memory, results->items, results->count, shared);
+}
+
+void mv_forget_results(MvCtx *ctx, const char *table) {
+  SharedResults *results = shared_results(ctx);
+  for (int i = 0; results && i < results->count; i++) {
+    SharedResult *shared = &results->items[i];
+    if (shared->record.id && (!table || mv_reads(ctx, shared->sql, table) || !mv_ok(ctx)))
+      shared->record.id = 0;
+  }
+}
 /************** src/check/tally.c **************/
 
 
@@ -18166,6 +18929,8 @@ static void add_freshness(MvTally *tally, const MvValue *row) {
   int64_t instant = 0;
   if (!mv_ok(tally->ctx) || !mv_timestamp_require(tally->ctx, row[tally->columns[0]], &instant))
     return;
+  measure->has_future |= instant > tally->horizon;
+  if (instant > tally->horizon) return;
   if (!measure->has_newest || instant > measure->newest) measure->newest = instant;
   measure->has_newest = true;
 }
@@ -18315,6 +19080,7 @@ static bool start_tally(MvTally *tally, const MvCheckForm *form, const MvShape *
     return true;
   case MV_FRESHNESS:
     tally->add = add_freshness;
+    tally->horizon = mv_horizon(form);
     return true;
   case MV_UNIQUE:
     return !custom_collation && start_unique(tally, workspace);
@@ -19300,6 +20066,9 @@ MV_PRIVATE void mv_checks_gather(MvRun *run);
 /* After the diff: runs the pending checks that do not need the changes applied. */
 MV_PRIVATE void mv_checks_run_unlocked(MvRun *run);
 
+/* After the run is recorded: offers the results of its inputs' checks to the rest of its batch. */
+MV_PRIVATE void mv_checks_share(MvRun *run);
+
 #endif
 
 
@@ -19322,45 +20091,82 @@ static void gather_own_checks(MvRun *run) {
   }
 }
 
-static bool is_gate(MvCtx *ctx, const MvCheck *check) {
-  if (!check->enabled || !check->options) return false;
-  MvCtx trial = mv_child(ctx);
-  bool gates = mv_check_form(&trial, check).options->gate;
-  return mv_tried(ctx, &trial) && gates;
+/* A check that cannot be read holds back as one without the option would. */
+static bool holds_back(const MvRun *run, const MvCheck *check) {
+  MvCtx trial = mv_child(run->ctx);
+  MvGateOption option =
+      check->options ? mv_check_form(&trial, check).options->gate : MV_GATE_UNSAID;
+  mv_tried(run->ctx, &trial);
+  return check->enabled && mv_holds_back_readers(run->settings.gate, option, check->is_warning);
 }
 
-static const void *find_direct_inputs(MvCtx *ctx, const char *sql, const void *unused) {
-  (void)unused;
-  MvObjects *inputs = mv_alloc(ctx, sizeof *inputs);
-  if (inputs) *inputs = mv_direct_inputs(ctx, sql, "main");
-  return inputs;
-}
-
-void mv_checks_gather(MvRun *run) {
-  MvCtx *ctx = run->ctx;
-  gather_own_checks(run);
-  const MvObjects *inputs = mv_memo(ctx, find_direct_inputs, run->query, NULL);
-  for (int i = 0; inputs && i < inputs->count; i++) {
-    const MvObject *input = &inputs->items[i];
-    MvChecks checks =
-        mv_same_name(input->schema, "main") ? mv_checks_of(ctx, input->name) : (MvChecks){0};
-    for (int j = 0; j < checks.count; j++)
-      if (is_gate(ctx, &checks.items[j]) && !mv_view_find(ctx, input->name))
-        mv_audit_add(&run->audit, &checks.items[j]);
-  }
+/* Whether the check's SQL reads the view, or with `other` anything but the view. */
+static bool check_reads(const MvRun *run, const MvAudited *audited, bool other) {
+  MvCtx trial = mv_child(run->ctx);
+  MvCheckForm form = audited->form;
+  form.ctx = &trial;
+  MvObjects inputs = mv_all_inputs(&trial, mv_failing_sql(&form));
+  bool reads = false;
+  for (int i = 0; i < inputs.count; i++)
+    reads |= mv_same_name(mv_object_label(&trial, &inputs.items[i]), run->view->name) != other;
+  return mv_tried(run->ctx, &trial) && reads;
 }
 
 /* A source's check can read the view, and must then see it as it would be. */
 static bool reads_view(const MvRun *run, const MvAudited *audited) {
+  return check_reads(run, audited, false);
+}
+
+/* A materialized input's checks have had their say when it was published. */
+static void gather_input_checks(MvRun *run, const MvObject *input) {
+  MvCtx *ctx = run->ctx;
+  if (!mv_same_name(input->schema, "main")) return;
+  MvChecks checks = mv_checks_of(ctx, input->name);
+  if (checks.count == 0 || (input->kind != MV_OBJECT_VIEW && mv_view_find(ctx, input->name)))
+    return;
+  for (int i = 0; i < checks.count; i++) {
+    MvAudited *audited =
+        holds_back(run, &checks.items[i]) ? mv_audit_add(&run->audit, &checks.items[i]) : NULL;
+    if (audited && mv_audited_is_pending(audited) && !reads_view(run, audited))
+      mv_reuse_result(ctx, audited);
+  }
+}
+
+void mv_checks_gather(MvRun *run) {
+  gather_own_checks(run);
+  MvObjects inputs = mv_all_inputs(run->ctx, run->query);
+  for (int i = 0; i < inputs.count; i++) gather_input_checks(run, &inputs.items[i]);
+  for (int i = 0; i < run->audit.count; i++)
+    mv_audited_warn(run->ctx, run->audit.items[i], &run->warnings);
+}
+
+/* Staging showed the checks the query's rows. But applying those can fire the user's triggers and
+ * cascades, which may then change the table, or another that a check reads. */
+static void reopen_exposed_checks(MvRun *run) {
+  if (!mv_target_is_watched(run->target)) return;
+  bool edits_itself = mv_any_trigger_writes(run->ctx, run->view->name);
+  for (int i = 0; i < run->audit.count; i++) {
+    MvAudited *audited = run->audit.items[i];
+    if (audited->result.status == MV_CHECK_PASSED &&
+        mv_same_name(audited->result.subject, run->view->name) &&
+        (edits_itself || check_reads(run, audited, true)))
+      audited->result.status = MV_CHECK_PENDING;
+  }
+}
+
+void mv_checks_share(MvRun *run) {
   MvCtx trial = mv_child(run->ctx);
-  MvCheckForm form = audited->form;
-  form.ctx = &trial;
-  bool reads = mv_reads(&trial, mv_failing_sql(&form), run->view->name);
-  return mv_tried(run->ctx, &trial) && reads;
+  if (run->published)
+    mv_forget_results(&trial, mv_target_is_watched(run->target) ? NULL : run->view->name);
+  bool is_undisturbed = !run->published || !mv_target_is_watched(run->target);
+  for (int i = 0; i < run->audit.count && is_undisturbed; i++)
+    if (run->audit.items[i]->is_shareable) mv_share_result(&trial, run->audit.items[i]);
+  mv_close(&trial); /* a result that is not shared is only worked out again */
 }
 
 void mv_checks_run_unlocked(MvRun *run) {
   bool table_is_current = !run->reshapes && mv_changes_writes(&run->changes) == 0;
+  if (!table_is_current) reopen_exposed_checks(run);
   MvAudit now = {run->ctx};
   for (int i = 0; i < run->audit.count; i++) {
     MvAudited *audited = run->audit.items[i];
@@ -19372,6 +20178,213 @@ void mv_checks_run_unlocked(MvRun *run) {
   for (int i = 0; i < now.count; i++)
     if (mv_audited_is_pending(now.items[i]))
       mv_audit_stored(&now, now.items[i]->result.subject, run->workspace);
+}
+/************** src/refresh/dependents.c **************/
+/************** src/refresh/dependents.h **************/
+/* What relies on a view's columns: views, checks, triggers and unique indexes. A publish that
+ * reshapes the table must not break them unasked. SQLite alone knows what a name means, so each is
+ * compiled before the reshape and after it. */
+#ifndef MV_REFRESH_DEPENDENTS_H
+#define MV_REFRESH_DEPENDENTS_H
+
+
+typedef struct MvDependent MvDependent;
+
+typedef struct MvDependents {
+  MvDependent *items;
+  int count;
+} MvDependents;
+
+/* Whether the run gives other columns to a table that exists. */
+static inline bool mv_changes_columns(const MvRun *run) {
+  return run->reshapes && run->target->object.kind == MV_OBJECT_TABLE;
+}
+
+/* Under the lock, before the changes are applied. None unless the run changes the columns. */
+MV_PRIVATE MvDependents mv_dependents(MvRun *run);
+
+/* After they are applied: refuses the publish if one has stopped working, naming each. */
+MV_PRIVATE void mv_protect_dependents(MvRun *run, const MvDependents *dependents);
+
+/* A trigger that reads a plain view relies on its being up to date, also within a transaction.
+ * Returns why this one should therefore not be materialized, or NULL. */
+MV_PRIVATE const char *mv_trigger_objection(MvCtx *ctx, const char *plain_view);
+
+#endif
+
+/************** src/refresh/refusal.h **************/
+/* A publish that could be made, but would lose or break something that the user may want to keep.
+ */
+#ifndef MV_REFRESH_REFUSAL_H
+#define MV_REFRESH_REFUSAL_H
+
+
+/* Fails the run with this cause and fix, and says that it can be forced. In a run that is forced,
+ * it records the cause among the warnings instead. */
+MV_PRIVATE void mv_refuse(MvRun *run, const char *format, ...);
+
+#endif
+
+#include <limits.h>
+
+/* How far a dependent is from working: 0 if it does, or else the number of its double-quoted words
+ * that are strings, or this. */
+enum { DOES_NOT_COMPILE = INT_MAX, MOST_DEPENDENTS_NAMED = 20 };
+
+/* One of `query`, `trigger` and `index` is set. */
+struct MvDependent {
+  const char *label;
+  const char *query;
+  const char *trigger;
+  const char *index;
+  int flaws; /* before the reshape */
+};
+
+static int query_flaws(MvCtx *ctx, const char *sql) {
+  mv_release(ctx, mv_compile(ctx, sql));
+  MvQuotedWords words = mv_quoted_words_below(ctx, sql);
+  int strings = 0;
+  for (int i = 0; i < words.count; i++) strings += words.items[i].is_string;
+  return strings;
+}
+
+static bool needs_quoted_strings(MvCtx *ctx, const MvTrigger *trigger) {
+  int allowed = 0;
+  sqlite3_db_config(ctx->db, SQLITE_DBCONFIG_DQS_DML, -1, &allowed);
+  if (!allowed || !mv_ok(ctx) || !strchr(trigger->tokens.sql, '"')) return false;
+  MvCtx trial = mv_child(ctx);
+  sqlite3_db_config(ctx->db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
+  mv_trigger_compile(&trial, trigger);
+  sqlite3_db_config(ctx->db, SQLITE_DBCONFIG_DQS_DML, 1, NULL);
+  return !mv_tried(ctx, &trial);
+}
+
+/* A trigger or an index that no longer applies to the view's own table has been dropped. */
+static int trigger_flaws(MvCtx *ctx, const char *name) {
+  MvTriggers triggers = mv_user_triggers(ctx);
+  for (int i = 0; i < triggers.count; i++) {
+    if (!mv_same_name(triggers.items[i].name, name)) continue;
+    mv_trigger_compile(ctx, &triggers.items[i]);
+    return needs_quoted_strings(ctx, &triggers.items[i]);
+  }
+  return DOES_NOT_COMPILE;
+}
+
+static int count_flaws(MvCtx *ctx, const MvDependent *dependent) {
+  MvCtx trial = mv_child(ctx);
+  int flaws = 0;
+  if (dependent->query)
+    flaws = query_flaws(&trial, dependent->query);
+  else if (dependent->trigger)
+    flaws = trigger_flaws(&trial, dependent->trigger);
+  else if (mv_object(&trial, "main", dependent->index).kind == MV_OBJECT_NONE)
+    flaws = DOES_NOT_COMPILE;
+  return mv_tried(ctx, &trial) ? flaws : DOES_NOT_COMPILE;
+}
+
+static void add_dependent(MvCtx *ctx, MvDependents *dependents, const char *kind, const char *name,
+                          MvDependent dependent) {
+  dependent.label = mv_format(ctx, "the %s '%s'", kind, name);
+  dependent.flaws = count_flaws(ctx, &dependent);
+  MV_APPEND(ctx, dependents->items, dependents->count, dependent);
+}
+
+/* The vetted SQL of a view or an enabled check; NULL if it does not work now. */
+static const char *reader_sql(MvCtx *ctx, const MvReaderOf *reader) {
+  MvCtx trial = mv_child(ctx);
+  const char *sql = NULL;
+  if (reader->subject) {
+    const MvCheck *check = mv_check_with_id(&trial, reader->id);
+    MvCheckForm form = check ? mv_check_form(&trial, check) : (MvCheckForm){0};
+    if (check && check->enabled && mv_ok(&trial)) sql = mv_failing_sql(&form);
+  } else {
+    const MvView *view = mv_view_find(&trial, reader->name);
+    if (view) sql = view->settled_query;
+  }
+  if (sql) sql = mv_copy(ctx, mv_vet(&trial, sql));
+  return mv_tried(ctx, &trial) ? sql : NULL;
+}
+
+static void add_dependent_readers(MvCtx *ctx, MvDependents *dependents, const char *view) {
+  MvReaders readers = mv_readers(ctx, view, false);
+  for (int i = 0; i < readers.count; i++) {
+    const MvReaderOf *reader = &readers.items[i];
+    const char *sql = reader_sql(ctx, reader);
+    if (sql)
+      add_dependent(ctx, dependents, reader->subject ? "check" : "view", reader->name,
+                    (MvDependent){.query = sql});
+  }
+}
+
+MvDependents mv_dependents(MvRun *run) {
+  MvCtx *ctx = run->ctx;
+  const char *view = run->view->name;
+  MvDependents dependents = {0};
+  if (!mv_changes_columns(run)) return dependents;
+  add_dependent_readers(ctx, &dependents, view);
+  MvNames tables = mv_names_over(ctx, view);
+  for (int i = 1; i < tables.count; i++)
+    add_dependent(
+        ctx, &dependents, "plain view", tables.items[i],
+        (MvDependent){.query = mv_format(ctx, "SELECT * FROM main.\"%w\"", tables.items[i])});
+  MvTriggers triggers = mv_user_triggers(ctx);
+  for (int i = 0; i < triggers.count; i++) {
+    const MvTrigger *trigger = &triggers.items[i];
+    if (mv_names_find(&tables, trigger->table) >= 0 || mv_trigger_reads(ctx, trigger, &tables) ||
+        mv_trigger_writes(ctx, trigger, view))
+      add_dependent(ctx, &dependents, "trigger", trigger->name,
+                    (MvDependent){.trigger = trigger->name});
+  }
+  for (int i = 0; i < run->target->key_count; i++) {
+    const char *index = run->target->keys[i].index;
+    add_dependent(ctx, &dependents, "unique index", index, (MvDependent){.index = index});
+  }
+  return dependents;
+}
+
+static const char *describe_new_columns(const MvRun *run) {
+  MvCtx *ctx = run->ctx;
+  const MvShape *before = &run->target->shape;
+  MvNames lost = {0};
+  for (int i = 0; i < before->count; i++)
+    if (mv_shape_find(&run->shape, before->columns[i].name) < 0)
+      mv_names_add(ctx, &lost, before->columns[i].name);
+  if (lost.count == 0) return "its new columns";
+  return mv_format(ctx, "losing the column%s %s", lost.count == 1 ? "" : "s",
+                   mv_names_join(ctx, &lost, "'%s'", ", "));
+}
+
+void mv_protect_dependents(MvRun *run, const MvDependents *dependents) {
+  MvCtx *ctx = run->ctx;
+  MvNames named = {0};
+  int broken = 0;
+  for (int i = 0; i < dependents->count && mv_ok(ctx); i++) {
+    const MvDependent *dependent = &dependents->items[i];
+    if (count_flaws(ctx, dependent) > dependent->flaws && ++broken <= MOST_DEPENDENTS_NAMED)
+      MV_APPEND(ctx, named.items, named.count, dependent->label);
+  }
+  if (broken > named.count)
+    MV_APPEND(ctx, named.items, named.count, mv_format(ctx, "%d more", broken - named.count));
+  if (broken > 0)
+    mv_refuse(run, "%s would break %s; redefine or drop %s first", describe_new_columns(run),
+              mv_names_join(ctx, &named, "%s", ", "), broken == 1 ? "that" : "those");
+}
+
+const char *mv_trigger_objection(MvCtx *ctx, const char *plain_view) {
+  MvTriggers triggers = mv_user_triggers(ctx);
+  MvNames views = triggers.count ? mv_names_over(ctx, plain_view) : (MvNames){0};
+  MvNames readers = {0};
+  for (int i = 0; i < triggers.count; i++) {
+    const MvTrigger *trigger = &triggers.items[i];
+    /* An INSTEAD OF trigger on a view over this one gets its OLD rows from here. */
+    if (mv_trigger_reads(ctx, trigger, &views) || mv_names_find(&views, trigger->table) > 0)
+      mv_names_add(ctx, &readers, trigger->name);
+  }
+  if (readers.count == 0) return NULL;
+  return mv_format(
+      ctx,
+      "it is read by the trigger%s %s, which would see only the rows of the last refresh; keep the plain view, and use mv_create with another name",
+      readers.count == 1 ? "" : "s", mv_names_join(ctx, &readers, "'%s'", ", "));
 }
 /************** src/refresh/diff.c **************/
 
@@ -20364,18 +21377,6 @@ MV_PRIVATE void mv_raise(MvCtx *ctx, const MvResult *result);
 
 #endif
 
-/************** src/refresh/refusal.h **************/
-/* A publish that could be made, but would lose or break something that the user may want to keep.
- */
-#ifndef MV_REFRESH_REFUSAL_H
-#define MV_REFRESH_REFUSAL_H
-
-
-/* Fails the run with this cause and fix, and says that it can be forced. In a run that is forced,
- * it records the cause among the warnings instead. */
-MV_PRIVATE void mv_refuse(MvRun *run, const char *format, ...);
-
-#endif
 /************** src/refresh/stage.h **************/
 /* Computes the slice, and turns it into an audited change set. Nothing is written. */
 #ifndef MV_REFRESH_STAGE_H
@@ -20447,6 +21448,17 @@ static void load_view(MvRun *run, const Attempts *attempts) {
   run->workspace = mv_workspace_new(ctx, run->settings.memory);
 }
 
+/* Stops a query that compiles, but would not mean what it did to the view or to its readers. */
+static void guard_meaning(MvRun *run) {
+  MvCtx *ctx = run->ctx;
+  const MvView *view = run->view;
+  if (!mv_ok(ctx)) return;
+  mv_quoted_names_require(ctx, "_mv_views", view->id, run->query);
+  if (run->rebuild_reason) mv_warn_of_strings_below(ctx, run->query, &run->warnings);
+  const char *objection = view->replaces_view ? mv_trigger_objection(ctx, view->name) : NULL;
+  if (objection) mv_refuse(run, "%s", objection);
+}
+
 static bool is_blocked(const MvRun *run) {
   return !run->request->force && mv_audit_blocks(&run->audit, run->settings.gate);
 }
@@ -20482,10 +21494,13 @@ static void apply_and_check(MvRun *run) {
   bool blocked = is_blocked(run);
   mv_progress_stage(run->ctx, run->progress, "write");
   if (run->request->unsaved) mv_view_save_definition(run->ctx, run->view);
+  MvDependents dependents = mv_dependents(run);
   if (mv_ok(run->ctx) && mode->applying) mode->applying(run);
   if (mv_ok(run->ctx) && !run->stale) mv_apply(run);
   if (run->stale) return;
-  if (blocked && !mv_ok(run->ctx) && !mv_is_transient(run->ctx->rc)) {
+  if (mv_ok(run->ctx)) {
+    mv_protect_dependents(run, &dependents);
+  } else if (blocked && !mv_is_transient(run->ctx->rc)) {
     /* Rows that a check has blocked can also break an index. The block is the better answer. */
     const char *cause =
         mv_format(run->ctx, "the rows could not be applied: %s", mv_error(run->ctx));
@@ -20504,6 +21519,7 @@ static void commit_publish(MvRun *run) {
   if (last_mode != mode && last_mode->retire) last_mode->retire(run->ctx, run->view);
   if (mode->applied) mode->applied(run);
   mv_view_save_publish(run->ctx, run->view);
+  mv_quoted_names_save(run->ctx, "_mv_views", run->view->id, run->query);
   mv_save_check_counts(run);
   /* Writing the pages now lets lock_ms include it. The commit does whatever is left. */
   if (mv_ok(run->ctx) && run->lock.own_transaction &&
@@ -20537,7 +21553,8 @@ static void check_after_publish(MvRun *run) {
 static void publish(MvRun *run, Attempts *attempts, const Versions *staged) {
   bool dry_run = run->request->dry_run;
   bool was_blocked = is_blocked(run);
-  bool applies = !(dry_run || was_blocked) || mv_audit_has_pending(&run->audit);
+  bool applies =
+      !(dry_run || was_blocked) || mv_audit_has_pending(&run->audit) || mv_changes_columns(run);
   bool sources_moved = applies && !run->lock.held && lock_and_confirm(run, staged);
   if (applies && mv_ok(run->ctx) && !run->stale) apply_and_check(run);
   note_forced_checks(run);
@@ -20563,6 +21580,7 @@ static void attempt(MvRun *run, Attempts *attempts) {
   load_view(run, attempts);
   if (run->view) {
     mv_plan(run);
+    guard_meaning(run);
     mv_stage(run);
   }
   Versions staged = run->view ? read_versions(run) : (Versions){0};
@@ -20646,6 +21664,7 @@ static MvResult conclude(MvCtx *ctx, MvRun *run, bool in_transaction) {
     run->settings = mv_settings(ctx);
   }
   int rc = run->published ? SQLITE_OK : record_unpublished(run);
+  mv_checks_share(run);
   MvResult result = describe_run(ctx, run, rc);
   if (result.error && in_transaction && sqlite3_get_autocommit(ctx->db))
     mv_fail_code(ctx, result.rc, "%s (SQLite rolled the transaction back)", result.error);
@@ -21847,12 +22866,15 @@ static int64_t count_differences(MvCtx *ctx, const MvView *view, MvDeadline *dea
   const MvTarget *target = mv_target(ctx, view->name);
   bool has_table = view->published.query && target->object.kind == MV_OBJECT_TABLE;
   const char *table = mv_object_sql(ctx, &target->object);
-  if (!has_table || !same_columns(&shape, &target->shape))
-    return mv_select_int(ctx, mv_format(ctx, "SELECT count(*) FROM (%s)", query), NULL) +
-           (has_table ? mv_select_int(ctx, mv_format(ctx, "SELECT count(*) FROM %s", table), NULL)
-                      : 0);
-  MvRows *wanted = mv_deadline_rows(
-      ctx, deadline, mv_statement_rows(ctx, mv_prepare(ctx, query, NULL), shape.count));
+  MvRows *wanted = mv_statement_rows(ctx, mv_prepare(ctx, query, NULL), shape.count);
+  wanted = mv_deadline_rows(ctx, deadline, wanted);
+  if (!has_table || !same_columns(&shape, &target->shape)) {
+    int64_t count = 0;
+    if (has_table)
+      count = mv_select_int(ctx, mv_format(ctx, "SELECT count(*) FROM %s", table), NULL);
+    while (mv_next(wanted)) count++;
+    return count;
+  }
   MvRows *stored = mv_target_rows(ctx, target, &shape);
   MvChanges changes = mv_diff(mv_workspace_new(ctx, mv_settings(ctx).memory), shape.count, wanted,
                               stored, false, MV_RELOADS_NEVER);
@@ -23724,11 +24746,14 @@ MvResult mv_refresh_related(MvCtx *ctx, const MvRequest *request, bool upstream,
                                              MV_FIELDS({"upstream", mv_text(above), true},
                                                        {"downstream", mv_text(below), true})));
 }
-/************** src/lifecycle/checks.c **************/
-/************** src/lifecycle/checks.h **************/
-/* Defining checks, as writes to mv_checks do. */
-#ifndef MV_LIFECYCLE_CHECKS_H
-#define MV_LIFECYCLE_CHECKS_H
+/************** src/lifecycle/check_names.c **************/
+/************** src/lifecycle/check_names.h **************/
+/* The name of a check that is saved without one: subject_column_type, then _2, _3 and so on.
+ *
+ * The name decides what INSERT OR REPLACE replaces. An edited check should take the place of its
+ * old self, and a script should be safe to run again, but no other check may be lost that way. */
+#ifndef MV_LIFECYCLE_CHECK_NAMES_H
+#define MV_LIFECYCLE_CHECK_NAMES_H
 
 /************** src/base/option.h **************/
 /* Named values from a user: a function's trailing options, or the columns of a write. */
@@ -23745,6 +24770,19 @@ typedef struct MvOptions {
   MvOption *items;
   int count;
 } MvOptions;
+
+/* The statement that is inserting a row into one of mvmod's tables. */
+typedef struct MvInsert {
+  bool replaces;   /* it says OR REPLACE */
+  int64_t *rowids; /* of the rows that it has inserted so far */
+  int count;
+} MvInsert;
+
+static inline bool mv_has_inserted(const MvInsert *insert, int64_t rowid) {
+  for (int i = 0; i < insert->count; i++)
+    if (insert->rowids[i] == rowid) return true;
+  return false;
+}
 
 /* NULL if it was not given. */
 static inline const MvOption *mv_option(const MvOptions *options, const char *key) {
@@ -23774,9 +24812,97 @@ static inline void mv_option_read_filled(MvCtx *ctx, const MvOptions *options, c
 
 #endif
 
+/* Whether two compiled checks test the same thing, whatever their names and severities. */
+MV_PRIVATE bool mv_same_test(MvCtx *ctx, const MvCheck *a, const MvCheck *b);
+
+/* The name of the saved check that this one is, or is an edit of; otherwise one that is free. */
+MV_PRIVATE const char *mv_default_check_name(MvCtx *ctx, const MvCheck *check,
+                                             const MvInsert *insert);
+
+#endif
+
+
+static bool same_sql(MvCtx *ctx, const char *a, const char *b) {
+  return a && b ? mv_same_text(mv_sql_signature(ctx, a), mv_sql_signature(ctx, b)) : a == b;
+}
+
+bool mv_same_test(MvCtx *ctx, const MvCheck *a, const MvCheck *b) {
+  if (!mv_same_name(a->subject, b->subject) || !mv_same_text(a->type, b->type) ||
+      !mv_same_name(a->column_name, b->column_name) ||
+      !same_sql(ctx, a->settled_query, b->settled_query))
+    return false;
+  return mv_same_text(mv_check_form(ctx, a).options->signature,
+                      mv_check_form(ctx, b).options->signature);
+}
+
+static bool has_numbered_name(const MvCheck *check, const char *base) {
+  if (!mv_has_prefix(check->name, base)) return false;
+  const char *rest = check->name + strlen(base);
+  return !*rest || (*rest == '_' && rest[1] && !rest[1 + strspn(rest + 1, "0123456789")]);
+}
+
+/* Whether the two could be one check before and after an edit of its limits. */
+static bool same_purpose(MvCtx *ctx, const MvCheck *a, const MvCheck *b) {
+  const MvCheckOptions *left = mv_check_form(ctx, a).options;
+  const MvCheckOptions *right = mv_check_form(ctx, b).options;
+  return mv_same_text(a->type, b->type) && mv_same_name(a->column_name, b->column_name) &&
+         a->is_warning == b->is_warning && same_sql(ctx, a->settled_query, b->settled_query) &&
+         same_sql(ctx, a->settled_where, b->settled_where) &&
+         mv_same_name(left->time_column, right->time_column) && left->recent == right->recent &&
+         mv_same_name(left->to, right->to);
+}
+
+static bool same_bounds_given(MvCtx *ctx, const MvCheck *a, const MvCheck *b) {
+  const MvCheckOptions *left = mv_check_form(ctx, a).options;
+  const MvCheckOptions *right = mv_check_form(ctx, b).options;
+  return !left->min.value.type == !right->min.value.type &&
+         !left->max.value.type == !right->max.value.type &&
+         left->limits_change == right->limits_change;
+}
+
+/* The saved check that `check` is or edits. NULL if there is none, or it could be one of several.
+ */
+static const MvCheck *find_earlier_self(MvCtx *ctx, const MvCheck *check, const char *base,
+                                        const MvInsert *insert) {
+  MvChecks saved = mv_checks_of(ctx, check->subject);
+  const MvCheck *alike = NULL;
+  const MvCheck *possible = NULL;
+  int possible_count = 0;
+  for (int i = 0; i < saved.count; i++) {
+    const MvCheck *other = &saved.items[i];
+    if (!has_numbered_name(other, base) || !same_purpose(ctx, other, check)) continue;
+    if (mv_same_test(ctx, other, check)) return other;
+    if (mv_has_inserted(insert, other->id)) continue;
+    if (!alike && same_bounds_given(ctx, other, check)) alike = other;
+    possible = other;
+    possible_count++;
+  }
+  if (alike) return alike;
+  return possible_count == 1 ? possible : NULL;
+}
+
+const char *mv_default_check_name(MvCtx *ctx, const MvCheck *check, const MvInsert *insert) {
+  MvCheckForm form = mv_check_form(ctx, check);
+  const char *base = mv_format(ctx, "%s_%s%s", check->subject,
+                               mv_names_join(ctx, &form.columns, "%s_", ""), check->type);
+  const MvCheck *earlier = check->id ? NULL : find_earlier_self(ctx, check, base, insert);
+  if (earlier) return earlier->name;
+  for (int number = 1;; number++) {
+    const char *name = number == 1 ? base : mv_format(ctx, "%s_%d", base, number);
+    const MvCheck *holder = mv_check_named(ctx, name);
+    if (!holder || holder->id == check->id) return name;
+  }
+}
+/************** src/lifecycle/checks.c **************/
+/************** src/lifecycle/checks.h **************/
+/* Defining checks, as writes to mv_checks do. */
+#ifndef MV_LIFECYCLE_CHECKS_H
+#define MV_LIFECYCLE_CHECKS_H
+
+
 /* Returns the id. A different check under a taken name fails with SQLITE_CONSTRAINT, unless
- * `replace` is set. */
-MV_PRIVATE int64_t mv_check_insert(MvCtx *ctx, const MvOptions *columns, bool replace);
+ * the statement replaces. */
+MV_PRIVATE int64_t mv_check_insert(MvCtx *ctx, const MvOptions *columns, const MvInsert *insert);
 
 MV_PRIVATE void mv_check_update(MvCtx *ctx, int64_t id, const MvOptions *columns);
 
@@ -23810,6 +24936,9 @@ MV_PRIVATE bool mv_view_configure(MvCtx *ctx, MvView *view, const MvOptions *opt
 /* The same for a saved view, and saves it. Needs the write lock. */
 MV_PRIVATE bool mv_view_redefine(MvCtx *ctx, MvView *view, const MvOptions *options,
                                  MvNames *warnings);
+
+/* Fails if a table or column that the saved query reads is gone. */
+MV_PRIVATE void mv_view_require_inputs(MvCtx *ctx, const MvView *view);
 
 /* Fails unless a new view can have this name. */
 MV_PRIVATE void mv_require_free_name(MvCtx *ctx, const char *name);
@@ -23863,10 +24992,15 @@ static const char *embed_check_part(MvCtx *ctx, const char *text, const void *da
   return sql;
 }
 
-static void settle_part(MvCtx *ctx, MvCheck *check, const char **field) {
-  if (*field && mv_ok(ctx))
-    *field =
-        mv_settle_quotes(ctx, *field, embed_check_part, &(CheckPart){check, field}, &(MvNames){0});
+static void settle_part(MvCtx *ctx, MvCheck *check, const char **field, bool is_query) {
+  const char *typed = *field;
+  if (!typed || !mv_ok(ctx)) return;
+  const char *settled =
+      mv_settle_quotes(ctx, typed, embed_check_part, &(CheckPart){check, field}, &(MvNames){0});
+  const char *form = is_query ? "%s" : "SELECT NOT (%s)";
+  mv_refuse_doubtful_strings(ctx, mv_format(ctx, form, typed), mv_format(ctx, form, settled));
+  mv_point_out_lookalike(ctx, typed);
+  *field = settled;
 }
 
 /* Adds the subject's columns to an error about a missing one. */
@@ -23909,8 +25043,8 @@ static void compile_check(MvCtx *ctx, MvCheck *check) {
   check->settled_where = form.options->where
                              ? mv_quote_placeholders(ctx, mv_sql_fragment(ctx, form.options->where))
                              : NULL;
-  settle_part(ctx, check, &check->settled_where);
-  settle_part(ctx, check, &check->settled_query);
+  settle_part(ctx, check, &check->settled_where, false);
+  settle_part(ctx, check, &check->settled_query, is_query);
   if (is_query && mv_ok(ctx))
     check->settled_query = mv_settle_query(ctx, typed, check->settled_query);
   const char *sql = mv_ok(ctx) ? mv_embed_query(ctx, mv_failing_sql(&form), NULL) : "";
@@ -23920,47 +25054,14 @@ static void compile_check(MvCtx *ctx, MvCheck *check) {
   suggest_columns(ctx, check);
 }
 
-static bool same_sql(MvCtx *ctx, const char *a, const char *b) {
-  return a && b ? mv_same_text(mv_sql_signature(ctx, a), mv_sql_signature(ctx, b)) : a == b;
-}
-
-static bool same_test(MvCtx *ctx, const MvCheck *a, const MvCheck *b) {
-  if (!mv_same_name(a->subject, b->subject) || !mv_same_text(a->type, b->type) ||
-      !mv_same_name(a->column_name, b->column_name) ||
-      !same_sql(ctx, a->settled_query, b->settled_query))
-    return false;
-  return mv_same_text(mv_check_form(ctx, a).options->signature,
-                      mv_check_form(ctx, b).options->signature);
-}
-
 /* `enabled` counts only where the insert gives it, so that a definition script can be run again
  * after a check was switched off. */
 static bool is_identical(MvCtx *ctx, const MvCheck *saved, const MvCheck *check,
                          const MvOptions *columns) {
-  return same_test(ctx, saved, check) && saved->is_warning == check->is_warning &&
+  return mv_same_test(ctx, saved, check) && saved->is_warning == check->is_warning &&
          mv_same_text(saved->description, check->description) &&
          mv_same_text(saved->tags, check->tags) &&
          (saved->enabled == check->enabled || !mv_option(columns, "enabled"));
-}
-
-/* subject_column_type. Checks that are SQL of the user's are numbered if that SQL differs. */
-static const char *default_name(MvCtx *ctx, const MvCheck *check) {
-  MvCheckForm form = mv_check_form(ctx, check);
-  const char *base = mv_format(ctx, "%s_%s%s", check->subject,
-                               mv_names_join(ctx, &form.columns, "%s_", ""), check->type);
-  const char *unused = NULL;
-  if (!check->query) return base;
-  MvChecks others = mv_checks_of(ctx, check->subject);
-  for (int i = 0; i < others.count; i++)
-    if (mv_has_prefix(others.items[i].name, base) &&
-        same_sql(ctx, others.items[i].settled_query, check->settled_query) &&
-        same_sql(ctx, others.items[i].settled_where, check->settled_where))
-      return others.items[i].name;
-  for (int number = 1; !unused && mv_ok(ctx); number++) {
-    const char *name = number == 1 ? base : mv_format(ctx, "%s_%d", base, number);
-    if (!mv_check_named(ctx, name)) unused = name;
-  }
-  return unused;
 }
 
 static void name_the_check(MvCtx *ctx, const MvCheck *check) {
@@ -23971,18 +25072,21 @@ static void name_the_check(MvCtx *ctx, const MvCheck *check) {
               *check->subject ? mv_format(ctx, " on '%s'", check->subject) : "", mv_error(ctx));
 }
 
-int64_t mv_check_insert(MvCtx *ctx, const MvOptions *columns, bool replace) {
+int64_t mv_check_insert(MvCtx *ctx, const MvOptions *columns, const MvInsert *insert) {
+  bool replace = insert->replaces;
   MvCheck check = {.enabled = true};
   mv_option_read(columns, "subject", &check.subject);
   check.subject = resolve_subject(ctx, check.subject);
   read_check_columns(ctx, &check, columns);
   compile_check(ctx, &check);
-  if (!check.name && mv_ok(ctx)) check.name = default_name(ctx, &check);
+  if (!check.name && mv_ok(ctx)) check.name = mv_default_check_name(ctx, &check, insert);
   const MvCheck *saved = mv_check_named(ctx, check.name);
   if (saved && is_identical(ctx, saved, &check, columns) &&
       (!replace || saved->enabled == check.enabled))
     return saved->id;
-  if (saved && !replace)
+  if (saved && replace && mv_has_inserted(insert, saved->id))
+    mv_fail(ctx, "this statement gives that name to two different checks; give each its own");
+  else if (saved && !replace)
     mv_fail_code(
         ctx, SQLITE_CONSTRAINT,
         "a different check already has that name; give this one another name, or use INSERT OR REPLACE");
@@ -24010,7 +25114,7 @@ void mv_check_update(MvCtx *ctx, int64_t id, const MvOptions *columns) {
       !mv_same_text(check->column_name, before.column_name) ||
       !mv_same_text(check->options, before.options) || !mv_same_text(check->query, before.query))
     compile_check(ctx, check);
-  if (!check->name && mv_ok(ctx)) check->name = default_name(ctx, check);
+  if (!check->name && mv_ok(ctx)) check->name = mv_default_check_name(ctx, check, &(MvInsert){0});
   const MvCheck *namesake = mv_check_named(ctx, check->name);
   if (namesake && namesake->id != id)
     mv_fail(ctx, "another check is named '%s'; choose another name", check->name);
@@ -24129,6 +25233,7 @@ static const char *replace_view(MvCtx *ctx, Creation *creation) {
   mv_lock(ctx, &lock);
   MvView *view = mv_view_require(ctx, creation->name);
   bool changed = view && mv_view_redefine(ctx, view, &creation->options, &creation->warnings);
+  if (view) mv_view_require_inputs(ctx, view);
   mv_unlock(ctx, &lock);
   mv_reword(ctx, "cannot redefine '%s': %s", creation->name, mv_error(ctx));
   const char *definition = changed ? "replaced" : "unchanged";
@@ -24191,6 +25296,8 @@ const char *mv_materialize(MvCtx *ctx, const char *name, const MvOptions *option
     mv_fail(ctx, "it is a table, not a plain view; use mv_create with another name");
   else if (mv_target(ctx, name)->has_user_triggers)
     mv_fail(ctx, "it has INSTEAD OF triggers, which a table cannot keep; drop them first");
+  const char *objection = creation.build || creation.force ? NULL : mv_trigger_objection(ctx, name);
+  if (objection) mv_fail(ctx, "%s, or add the option 'force', 1", objection);
   if (mv_ok(ctx)) set_query_option(ctx, &creation, query_with_view_names(ctx, &view));
   mv_reword(ctx, "cannot materialize '%s': %s", name, mv_error(ctx));
   creation.name = view.name;
@@ -24212,8 +25319,8 @@ MV_PRIVATE void mv_view_check_bounds(MvCtx *ctx, const MvView *view, bool new_qu
 MV_PRIVATE void mv_source_update(MvCtx *ctx, int64_t rowid, const MvOptions *columns);
 
 /* Writes to mv_endpoints. An insert returns the id. A different endpoint under a taken name fails
- * with SQLITE_CONSTRAINT, unless `replace` is set. */
-MV_PRIVATE int64_t mv_endpoint_insert(MvCtx *ctx, const MvOptions *columns, bool replace);
+ * with SQLITE_CONSTRAINT, unless the statement replaces. */
+MV_PRIVATE int64_t mv_endpoint_insert(MvCtx *ctx, const MvOptions *columns, const MvInsert *insert);
 MV_PRIVATE void mv_endpoint_update(MvCtx *ctx, int64_t id, const MvOptions *columns);
 MV_PRIVATE void mv_endpoint_delete(MvCtx *ctx, int64_t id);
 
@@ -24291,11 +25398,14 @@ static void refuse_cycle(MvCtx *ctx, const MvView *view) {
 
 static void set_query(MvCtx *ctx, MvView *view, const char *text, MvNames *warnings) {
   const char *typed = mv_sql_query(ctx, text);
+  const char *settled = mv_settle_quotes(ctx, typed, mv_embed_query, NULL, warnings);
+  mv_refuse_lost_names(ctx, typed, settled, view->settled_query);
+  mv_refuse_strings_as_numbers(ctx, typed, settled);
   view->query = text;
-  view->settled_query =
-      mv_settle_query(ctx, typed, mv_settle_quotes(ctx, typed, mv_embed_query, NULL, warnings));
+  view->settled_query = mv_settle_query(ctx, typed, settled);
   if (mv_has_prefix(mv_error(ctx), "no such") || strstr(mv_error(ctx), "syntax error"))
     mv_reword(ctx, "%s; fix the query", mv_error(ctx));
+  mv_point_out_lookalike(ctx, text);
   if (!mv_ok(ctx)) return;
   refuse_cycle(ctx, view);
   MvNames columns = mv_query_names(ctx, mv_vet(ctx, mv_as_defined(ctx, view->settled_query)));
@@ -24348,8 +25458,6 @@ static bool same_computation(const MvView *a, const MvView *b) {
 bool mv_view_configure(MvCtx *ctx, MvView *view, const MvOptions *options, MvNames *warnings) {
   MvView before = *view;
   read_options(ctx, view, options);
-  /* The same text is not settled again, which could turn the name of a lost column into a string.
-   */
   const MvOption *query = mv_option(options, "query");
   if (query && (!view->query || !mv_same_text(query->text, view->query)))
     set_query(ctx, view, query->text, warnings);
@@ -24385,6 +25493,13 @@ bool mv_view_redefine(MvCtx *ctx, MvView *view, const MvOptions *options, MvName
     mv_view_save_standing(ctx, view);
   }
   return true;
+}
+
+void mv_view_require_inputs(MvCtx *ctx, const MvView *view) {
+  mv_vet(ctx, mv_as_defined(ctx, view->settled_query));
+  if (mv_has_prefix(mv_error(ctx), "no such"))
+    mv_reword(ctx, "%s; restore it, or change the query", mv_error(ctx));
+  mv_quoted_names_require(ctx, "_mv_views", view->id, view->settled_query);
 }
 /************** src/lifecycle/explain.c **************/
 /************** src/lifecycle/explain.h **************/
@@ -26262,12 +27377,14 @@ static void name_the_endpoint(MvCtx *ctx, const char *name) {
             mv_error(ctx));
 }
 
-int64_t mv_endpoint_insert(MvCtx *ctx, const MvOptions *columns, bool replace) {
+int64_t mv_endpoint_insert(MvCtx *ctx, const MvOptions *columns, const MvInsert *insert) {
   Endpoint endpoint = {0};
   const MvView *view = read_endpoint(ctx, &endpoint, columns);
   Endpoint saved = load_endpoint(ctx, endpoint_named(ctx, endpoint.name));
   if (saved.id && same_demand(&saved, &endpoint)) return saved.id;
-  if (saved.id && !replace)
+  if (saved.id && insert->replaces && mv_has_inserted(insert, saved.id))
+    mv_fail(ctx, "this statement gives that name to two different endpoints; give each its own");
+  else if (saved.id && !insert->replaces)
     mv_fail_code(
         ctx, SQLITE_CONSTRAINT,
         "a different endpoint already has that name; give this one another name, or use INSERT OR REPLACE");
@@ -26668,7 +27785,7 @@ typedef struct MvTable {
   /* NULL where not allowed. They run inside the caller's statement, which undoes them if it fails,
    * so they take no lock. `columns` has those that the statement sets; for an insert, not to NULL.
    */
-  int64_t (*insert)(MvCtx *ctx, const MvOptions *columns, bool replace);
+  int64_t (*insert)(MvCtx *ctx, const MvOptions *columns, const MvInsert *insert);
   void (*update)(MvCtx *ctx, int64_t rowid, const MvOptions *columns);
   void (*remove)(MvCtx *ctx, int64_t rowid);
   const char *instead; /* what to do in place of a write that is not allowed */
@@ -26830,6 +27947,16 @@ MvApiGroup mv_check_api(void) {
 }
 /************** src/api/entry.c **************/
 /* The entry point. */
+/************** src/api/features.h **************/
+/* The optional parts of SQLite that mvmod needs. */
+#ifndef MV_API_FEATURES_H
+#define MV_API_FEATURES_H
+
+
+/* Fails, naming what this SQLite lacks. It reads no database, which may be locked or encrypted. */
+MV_PRIVATE void mv_require_features(MvCtx *ctx);
+
+#endif
 /************** src/api/public.h **************/
 /* mvmod.h, for the files that define what it declares. */
 #ifndef MV_API_PUBLIC_H
@@ -26880,14 +28007,26 @@ static int register_all(MvConnection *connection) {
   return rc == SQLITE_OK ? mv_host_register(connection) : rc;
 }
 
-int sqlite3_mvmod_init(sqlite3 *db, char **error, const sqlite3_api_routines *api) {
-  SQLITE_EXTENSION_INIT2(api)
+/* An older SQLite lacks routines that the rest of mvmod calls, so its version is tested first. */
+static int refuse_unfit_sqlite(sqlite3 *db, char **error) {
   if (sqlite3_libversion_number() < OLDEST_SQLITE) {
     if (error)
       *error = sqlite3_mprintf("mvmod needs SQLite 3.37 or later, and this is %s; upgrade SQLite",
                                sqlite3_libversion());
     return SQLITE_ERROR;
   }
+  MvCtx ctx = {.db = db};
+  mv_require_features(&ctx);
+  int rc = ctx.rc;
+  if (rc != SQLITE_OK && error) *error = sqlite3_mprintf("%s", mv_error(&ctx));
+  mv_close(&ctx);
+  return rc;
+}
+
+int sqlite3_mvmod_init(sqlite3 *db, char **error, const sqlite3_api_routines *api) {
+  SQLITE_EXTENSION_INIT2(api)
+  int refusal = refuse_unfit_sqlite(db, error);
+  if (refusal != SQLITE_OK) return refusal;
   if (mv_connection_of(db)) return SQLITE_OK;
   /* That left an error on the connection, which under sqlite3_auto_extension() fails the open. */
   sqlite3_exec(db, "", NULL, NULL, NULL);
@@ -26896,6 +28035,40 @@ int sqlite3_mvmod_init(sqlite3 *db, char **error, const sqlite3_api_routines *ap
   int rc = register_all(connection);
   mv_connection_release(connection);
   return rc;
+}
+/************** src/api/features.c **************/
+
+
+typedef struct Feature {
+  const char *name;
+  const char *remedy;
+  const char *probe; /* compiles, and has a column, if the feature is there */
+} Feature;
+
+/* An authorizer's refusal says nothing about the build, and may be lifted later. */
+static bool lacks_feature(const MvCtx *ctx, const Feature *feature) {
+  MvCtx trial = mv_child(ctx);
+  sqlite3_stmt *probe = mv_compile(&trial, feature->probe);
+  bool lacks = trial.rc == SQLITE_ERROR && !strstr(mv_error(&trial), "authoriz");
+  if (probe) lacks = sqlite3_column_count(probe) == 0;
+  mv_close(&trial);
+  return lacks;
+}
+
+void mv_require_features(MvCtx *ctx) {
+  static const Feature features[] = {
+      {"the JSON functions", "without SQLITE_OMIT_JSON (before 3.38, with SQLITE_ENABLE_JSON1)",
+       "SELECT json_quote(1)"},
+      {"the date functions", "without SQLITE_OMIT_DATETIME_FUNCS", "SELECT datetime(1)"},
+      {"window functions", "without SQLITE_OMIT_WINDOWFUNC", "SELECT count(*) OVER ()"},
+      {"the introspection pragmas",
+       "without SQLITE_OMIT_INTROSPECTION_PRAGMAS or SQLITE_OMIT_VIRTUALTABLE",
+       "PRAGMA module_list"},
+  };
+  for (int i = 0; i < MV_COUNT(features) && mv_ok(ctx); i++)
+    if (lacks_feature(ctx, &features[i]))
+      mv_fail(ctx, "mvmod needs %s, which this SQLite lacks; use one built %s", features[i].name,
+              features[i].remedy);
 }
 /************** src/api/function.c **************/
 
@@ -27040,7 +28213,8 @@ static void dispatch(sqlite3_context *call, int argc, sqlite3_value **argv) {
   const Registration *registration = sqlite3_user_data(call);
   const MvSqlFunction *function = registration->function;
   MvConnection *connection = registration->connection;
-  MvCtx ctx = mv_open(connection);
+  MvCtx ctx = {.db = connection->db, .connection = connection};
+  if (function->access != MV_ACCESS_NONE) ctx = mv_open(connection);
   sqlite3_int64 last_rowid = sqlite3_last_insert_rowid(ctx.db);
   MvArguments arguments = read_arguments(&ctx, function, argc, argv);
   MvValue result = mv_null();
@@ -27050,6 +28224,7 @@ static void dispatch(sqlite3_context *call, int argc, sqlite3_value **argv) {
   if (mv_ok(&ctx) && function->access == MV_ACCESS_NONE) {
     result = function->call(&ctx, &arguments);
   } else if (mv_ok(&ctx)) {
+    connection->actions++;
     connection->in_action = true;
     connection->action_writes = function->access >= MV_ACCESS_WRITE;
     result = call_guarded(&ctx, function, &arguments);
@@ -27589,6 +28764,11 @@ typedef struct TableModule {
   MvConnection *connection;
   const MvTable *table;
   int width; /* without the argument */
+
+  /* The statement that last inserted here; see insert_row(). */
+  MvInsert insert;
+  MvCtx insert_memory;
+  int64_t changes_after_insert;
 } TableModule;
 
 typedef struct TableCursor {
@@ -27824,7 +29004,25 @@ static MvOptions written_columns(MvCtx *ctx, const TableModule *module, sqlite3_
   return columns;
 }
 
-static void write_row(MvCtx *ctx, const TableModule *module, int argc, sqlite3_value **argv,
+static void forget_insert(TableModule *module) {
+  mv_close(&module->insert_memory);
+  module->insert = (MvInsert){0};
+}
+
+/* SQLite does not tell a virtual table where a statement starts. But it counts a statement's rows
+ * in total_changes only when that ends, so the count stands still from one row to the next. */
+static int64_t insert_row(MvCtx *ctx, TableModule *module, const MvOptions *columns) {
+  MvInsert *insert = &module->insert;
+  if (module->changes_after_insert != sqlite3_total_changes64(ctx->db)) forget_insert(module);
+  insert->replaces = sqlite3_vtab_on_conflict(ctx->db) == SQLITE_REPLACE;
+  int64_t rowid = module->table->insert(ctx, columns, insert);
+  if (mv_ok(ctx)) MV_APPEND(&module->insert_memory, insert->rowids, insert->count, rowid);
+  if (!mv_ok(&module->insert_memory)) mv_fail_memory(ctx);
+  module->changes_after_insert = sqlite3_total_changes64(ctx->db);
+  return rowid;
+}
+
+static void write_row(MvCtx *ctx, TableModule *module, int argc, sqlite3_value **argv,
                       sqlite3_int64 *new_rowid) {
   const MvTable *table = module->table;
   bool deletes = argc == 1;
@@ -27839,7 +29037,6 @@ static void write_row(MvCtx *ctx, const TableModule *module, int argc, sqlite3_v
     return;
   }
 
-  bool replaces = sqlite3_vtab_on_conflict(ctx->db) == SQLITE_REPLACE;
   MvOptions columns =
       deletes ? (MvOptions){0} : written_columns(ctx, module, inserts ? NULL : argv[0], argv + 2);
   if (!deletes && sqlite3_value_int64(argv[1]) != rowid) fail_read_only(ctx, table, "rowid");
@@ -27847,25 +29044,28 @@ static void write_row(MvCtx *ctx, const TableModule *module, int argc, sqlite3_v
   if (deletes)
     table->remove(ctx, rowid);
   else if (inserts)
-    *new_rowid = table->insert(ctx, &columns, replaces);
+    *new_rowid = insert_row(ctx, module, &columns);
   else
     table->update(ctx, rowid, &columns);
 }
 
 static int table_update(sqlite3_vtab *vtab, int argc, sqlite3_value **argv,
                         sqlite3_int64 *new_rowid) {
-  const TableModule *module = module_of(vtab);
+  TableModule *module = ((MvVtab *)vtab)->data;
   MvCtx ctx = mv_open(module->connection);
   sqlite3_int64 last_rowid = sqlite3_last_insert_rowid(ctx.db);
   mv_catalog_upgrade(&ctx);
   write_row(&ctx, module, argc, argv, new_rowid);
   int rc = report_to_caller(vtab, &ctx);
+  bool is_ignored = rc == SQLITE_CONSTRAINT && sqlite3_vtab_on_conflict(ctx.db) == SQLITE_IGNORE;
+  if (rc != SQLITE_OK && !is_ignored) forget_insert(module); /* the statement ends here */
   mv_close(&ctx);
   sqlite3_set_last_insert_rowid(ctx.db, last_rowid);
   return rc;
 }
 
 static void free_table_module(void *module) {
+  forget_insert(module);
   mv_connection_release(((TableModule *)module)->connection);
   sqlite3_free(module);
 }

@@ -204,7 +204,7 @@ static void expect_counts_of_diagnostics(sqlite3 *plain) {
 
 /* The diagnostics then read the query in place of the table. */
 static void block_with_a_computed_column(sqlite3 *db) {
-  run(db, "DELETE FROM _mv_check_runs; UPDATE mv_checks SET severity = 'error';"
+  run(db, "DELETE FROM _mv_check_runs; UPDATE mv_checks SET severity = 'error' WHERE subject = 'v';"
           "UPDATE mv_views SET query = 'SELECT coalesce(a, b) AS a, b, at FROM t';"
           "SELECT mv_audit('t'); SELECT mv_audit('plain'); SELECT mv_refresh('v', 'raise', 0)");
 }

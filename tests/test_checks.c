@@ -161,9 +161,8 @@ static void change_is_measured_against_the_published_count(void **state) {
 
 static void a_double_quoted_string_is_pointed_out(void **state) {
   sqlite3 *db = with_orders(state);
-  run(db, ADD "('v', 'expression', NULL, NULL, '\"amout\" > \"id\"')");
-  expect(db, "1|1",
-         "SELECT count(*), value LIKE '%%\"amout\" names no column%%' FROM json_each(%Q)",
+  run(db, ADD "('v', 'expression', NULL, NULL, '\"status\" <> \"void\"')");
+  expect(db, "1|1", "SELECT count(*), value LIKE '%%\"void\" names no column%%' FROM json_each(%Q)",
          select_text(db, "SELECT json_extract(mv_refresh('v'), '$.checks[0].warnings')"));
 }
 

@@ -61,7 +61,7 @@ static void furnish(sqlite3 *db) {
       "INSERT INTO mv_checks(subject, type, column_name, options) VALUES"
       " ('tracked', 'row_count', NULL, '{\"max_change_percent\": 500}'),"
       " ('tracked', 'freshness', 'day', '{\"max_age\": \"100y\"}'), ('sales', 'unique', 'id', '{\"gate\": 1}'),"
-      " ('bystander', 'range', 'id', '{\"max\": 0}');"
+      " ('bystander', 'range', 'id', '{\"max\": 0, \"gate\": false}');"
       "INSERT INTO mv_endpoints VALUES ('page', 'tracked', '6h'); UPDATE mv_sources SET cadence = '1m';"
       "UPDATE mv_settings SET value = 'on' WHERE key = 'digest'; SELECT mv_scheduler(); SELECT mv_refresh_all()");
   sell(db);

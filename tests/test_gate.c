@@ -110,17 +110,6 @@ static void gate_off_publishes_and_still_checks(void **state) {
   expect(db, "2|failed|1\n2|failed|1", "SELECT run_id, status, failures FROM mv_check_runs");
 }
 
-static void a_source_check_blocks_only_as_a_gate_of_its_direct_readers(void **state) {
-  sqlite3 *db = with_bad_row(state);
-  run(db, "CREATE VIEW over AS SELECT * FROM t;" ADD
-          "('t', 'range', 'a', '{\"min\": 0}', NULL);" REFRESH);
-  run(db,
-      "UPDATE mv_checks SET options = '{\"min\": 0, \"gate\": true}'; SELECT mv_create('w', 'SELECT * FROM over')");
-  expect_error(db, "blocked by t_a_range", REFRESH);
-  expect_error(db, "blocked by t_a_range", "SELECT mv_create('x', 'SELECT * FROM t')");
-  expect(db, "v\nw", "SELECT name FROM mv_views");
-}
-
 static void a_dry_run_reports_and_keeps_nothing(void **state) {
   static const char dry_run[] = "SELECT json_extract(mv_refresh('v', 'dry_run', 1), '$.status',"
                                 " '$.rows_inserted', '$.checks[0].failures')";
@@ -178,7 +167,6 @@ int main(void) {
       database_test(a_repeated_key_that_a_check_finds_is_a_block),
       database_test(warnings_and_errored_checks_publish_unless_strict),
       database_test(gate_off_publishes_and_still_checks),
-      database_test(a_source_check_blocks_only_as_a_gate_of_its_direct_readers),
       database_test(a_dry_run_reports_and_keeps_nothing),
       database_test(a_time_out_fails_the_run_and_spares_the_transaction),
       database_test(history_is_bounded_but_keeps_the_latest_success_and_failure),

@@ -20,7 +20,7 @@ static void loading_and_reading_write_nothing(void **state) {
          "SELECT count(*) FROM (SELECT 1 FROM mv_views UNION ALL SELECT 1 FROM mv_checks"
          " UNION ALL SELECT 1 FROM mv_runs UNION ALL SELECT 1 FROM mv_check_runs"
          " UNION ALL SELECT 1 FROM mv_health UNION ALL SELECT 1 FROM mv_dependencies)");
-  expect(db, "on", "SELECT value FROM mv_settings WHERE key = 'GATE'");
+  expect(db, "strict", "SELECT value FROM mv_settings WHERE key = 'GATE'");
   expect(db, MVMOD_VERSION, "SELECT mv_version()");
   expect_error(db, "cannot create 'v'*overflow", "SELECT mv_create('v', 'SELECT abs(1 << 63)')");
   expect(db, "0", "SELECT count(*) FROM sqlite_master");

@@ -52,6 +52,7 @@ static void a_query_may_have_a_megabyte(void **state) {
   run(db, "INSERT INTO mv_checks(subject, type, query) VALUES ('sales', 'custom_sql', %Q)",
       longest);
   expect(db, "failed", "SELECT json_extract(mv_audit('sales'), '$.checks[0].status')");
+  run(db, "DELETE FROM mv_checks");
   expect_accepted(db, longest);
 }
 

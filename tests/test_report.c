@@ -38,13 +38,12 @@ static void works_on_a_read_only_database(void **state) {
   (void)state;
   const char *path = scratch_path();
   sqlite3 *db = open_database(path);
-  run(db, SHOP);
+  run(db, SHOP "; SELECT mv_clock('2030-01-01 00:30'); PRAGMA query_only = ON");
+  assert_int_equal(count_in_report(db, "30m ago <small>every 1h"), 1);
   close_database(db);
   assert_int_equal(sqlite3_open_v2(path, &db, SQLITE_OPEN_READONLY, NULL), SQLITE_OK);
   assert_int_equal(sqlite3_mvmod_init(db, NULL, NULL), SQLITE_OK);
-  run(db, "SELECT mv_clock('2030-01-01 00:30')");
   expect_state(db, "daily", "fresh");
-  assert_int_equal(count_in_report(db, "30m ago <small>every 1h"), 1);
   assert_int_equal(count_in_report(db, "<h1>/"), 0);
   assert_non_null(strstr(select_text(db, "SELECT mv_graph()"), "[\"daily\"]:::good"));
   close_database(db);

@@ -61,7 +61,8 @@ static void stored_sql_is_vetted_again_when_it_runs(void **state) {
   expect_error(db, "unsafe use of guarded", "SELECT mv_refresh('w')");
   expect_error(db, "unsafe use of guarded", "SELECT mv_verify('w')");
   expect_error(db, "unsafe use of guarded", "SELECT * FROM mv_failing_rows(1)");
-  run(db, "UPDATE t SET b = 0;" REFRESH "; SELECT mv_audit('v')");
+  expect_error(db, "blocked by*unsafe use of guarded", "UPDATE t SET b = 0;" REFRESH);
+  run(db, "SELECT mv_audit('v')");
   expect(db, "6", "SELECT count(*) FROM mv_check_runs WHERE error LIKE 'unsafe use%%'");
   assert_int_equal(guarded_calls, 0);
 }

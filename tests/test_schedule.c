@@ -191,7 +191,8 @@ static void sources_are_audited_on_schedule(void **state) {
   sqlite3 *db = *state;
   const char *audits = "SELECT count(*) FROM mv_check_runs WHERE run_id IS NULL";
   create_chain(db);
-  run(db, "INSERT INTO mv_checks(subject, type, query) VALUES ('t', 'expression', 'x > 1')");
+  run(db,
+      "INSERT INTO mv_checks(subject, type, query, options) VALUES ('t', 'expression', 'x > 1', '{\"gate\": false}')");
   expect(db, "failing", "SELECT json_extract(mv_scheduler(), '$.audits[0].health')");
   expect_tick(db, 60, ALL_THREE);
   expect(db, "1", audits);

@@ -204,7 +204,7 @@ static void racing_processes_run_each_view_once(void **state) {
     sqlite3 *db = open_hooked(path, &hook, 0);
     run(db,
         "PRAGMA journal_mode = %s; CREATE TABLE v0(x); INSERT INTO v0 VALUES (0);"
-        "INSERT INTO mv_checks(subject, type, column_name) VALUES ('v0', 'not_null', 'x')",
+        "INSERT INTO mv_checks(subject, type, column_name, severity) VALUES ('v0', 'not_null', 'x', 'warning')",
         wal ? "wal" : "delete");
     for (int i = 1; i <= RACED_VIEWS; i++)
       run(db, "SELECT mv_create('v%d', 'SELECT hook(min(a.x, b.x)) AS x FROM v%d a, v%d b')", i,

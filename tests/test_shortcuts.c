@@ -9,7 +9,7 @@ static void make_views(sqlite3 *db) {
       "CREATE TABLE t AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 3000)"
       " SELECT i AS a, i %% 7 AS b, 'row ' || i AS c FROM n;"
       "SELECT mv_create('v', '" ROWS "'), mv_create('g', '" GROUPS "');"
-      "INSERT INTO mv_checks(subject, type, column_name) VALUES ('v', 'unique', 'c'), ('t', 'unique', 'b')");
+      "INSERT INTO mv_checks(subject, type, column_name, severity) VALUES ('v', 'unique', 'c', 'error'), ('t', 'unique', 'b', 'warning')");
 }
 
 /* The second change is large enough for a reload, which copies the rows that stay. */

@@ -167,9 +167,10 @@ static void reshape_keeps_what_applies_and_reports_the_rest(void **state) {
       "CREATE TABLE child(id REFERENCES v(id) ON DELETE CASCADE); INSERT INTO child VALUES (1);"
       "UPDATE mv_views SET query = 'SELECT code, id, n / 20 AS m FROM t WHERE id < 3'");
   expect(db, "id:INT code:TEXT n:INT", COLUMNS);
-  expect(db, "dropped the index 'by_n'\ndropped the trigger 'uses_n'",
-         "SELECT substr(value, 1, instr(value, ',') - 1) FROM json_each(%Q)",
-         select_text(db, "SELECT json_extract(mv_refresh('v'), '$.warnings')"));
+  expect(
+      db, "dropped the index 'by_n'\ndropped the trigger 'uses_n'",
+      "SELECT substr(value, 1, instr(value, ',') - 1) FROM json_each(%Q) WHERE value GLOB 'dropped*'",
+      select_text(db, "SELECT json_extract(mv_refresh('v', 'force', 1), '$.warnings')"));
   expect(db, "a|1|0\nb|2|1", "SELECT * FROM v");
   expect(db, "1|2|1",
          "SELECT count(*), (SELECT count(*) FROM over), foreign_keys"

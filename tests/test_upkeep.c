@@ -128,7 +128,8 @@ static void a_gate_orders_the_views_however_it_is_spelled(void **state) {
   static const char *const options[] = {"{\"gate\": true}", "{\" Gate \": \" ON \"}",
                                         "{\"gate\": 1.0}", "{\"gate\": false}", "{\"gate\": null}"};
   sqlite3 *db = with_view(state);
-  run(db, "CREATE TABLE u(a); SELECT mv_create('w', 'SELECT * FROM u')");
+  run(db, "CREATE TABLE u(a); SELECT mv_create('w', 'SELECT * FROM u');"
+          "UPDATE mv_settings SET value = 'on' WHERE key = 'gate'");
   for (int i = 0; i < 5; i++) {
     run(db,
         "DELETE FROM mv_checks;" ADD_CHECK

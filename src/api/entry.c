@@ -1,4 +1,5 @@
 /* The entry point. */
+#include "api/features.h"
 #include "api/public.h"
 #include "api/registry.h"
 #include "base/scan.h"
@@ -33,14 +34,26 @@ static int register_all(MvConnection *connection) {
   return rc == SQLITE_OK ? mv_host_register(connection) : rc;
 }
 
-int sqlite3_mvmod_init(sqlite3 *db, char **error, const sqlite3_api_routines *api) {
-  SQLITE_EXTENSION_INIT2(api)
+/* An older SQLite lacks routines that the rest of mvmod calls, so its version is tested first. */
+static int refuse_unfit_sqlite(sqlite3 *db, char **error) {
   if (sqlite3_libversion_number() < OLDEST_SQLITE) {
     if (error)
       *error = sqlite3_mprintf("mvmod needs SQLite 3.37 or later, and this is %s; upgrade SQLite",
                                sqlite3_libversion());
     return SQLITE_ERROR;
   }
+  MvCtx ctx = {.db = db};
+  mv_require_features(&ctx);
+  int rc = ctx.rc;
+  if (rc != SQLITE_OK && error) *error = sqlite3_mprintf("%s", mv_error(&ctx));
+  mv_close(&ctx);
+  return rc;
+}
+
+int sqlite3_mvmod_init(sqlite3 *db, char **error, const sqlite3_api_routines *api) {
+  SQLITE_EXTENSION_INIT2(api)
+  int refusal = refuse_unfit_sqlite(db, error);
+  if (refusal != SQLITE_OK) return refusal;
   if (mv_connection_of(db)) return SQLITE_OK;
   /* That left an error on the connection, which under sqlite3_auto_extension() fails the open. */
   sqlite3_exec(db, "", NULL, NULL, NULL);

@@ -148,7 +148,8 @@ static void dispatch(sqlite3_context *call, int argc, sqlite3_value **argv) {
   const Registration *registration = sqlite3_user_data(call);
   const MvSqlFunction *function = registration->function;
   MvConnection *connection = registration->connection;
-  MvCtx ctx = mv_open(connection);
+  MvCtx ctx = {.db = connection->db, .connection = connection};
+  if (function->access != MV_ACCESS_NONE) ctx = mv_open(connection);
   sqlite3_int64 last_rowid = sqlite3_last_insert_rowid(ctx.db);
   MvArguments arguments = read_arguments(&ctx, function, argc, argv);
   MvValue result = mv_null();
@@ -158,6 +159,7 @@ static void dispatch(sqlite3_context *call, int argc, sqlite3_value **argv) {
   if (mv_ok(&ctx) && function->access == MV_ACCESS_NONE) {
     result = function->call(&ctx, &arguments);
   } else if (mv_ok(&ctx)) {
+    connection->actions++;
     connection->in_action = true;
     connection->action_writes = function->access >= MV_ACCESS_WRITE;
     result = call_guarded(&ctx, function, &arguments);

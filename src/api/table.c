@@ -12,6 +12,11 @@ typedef struct TableModule {
   MvConnection *connection;
   const MvTable *table;
   int width; /* without the argument */
+
+  /* The statement that last inserted here; see insert_row(). */
+  MvInsert insert;
+  MvCtx insert_memory;
+  int64_t changes_after_insert;
 } TableModule;
 
 typedef struct TableCursor {
@@ -247,7 +252,25 @@ static MvOptions written_columns(MvCtx *ctx, const TableModule *module, sqlite3_
   return columns;
 }
 
-static void write_row(MvCtx *ctx, const TableModule *module, int argc, sqlite3_value **argv,
+static void forget_insert(TableModule *module) {
+  mv_close(&module->insert_memory);
+  module->insert = (MvInsert){0};
+}
+
+/* SQLite does not tell a virtual table where a statement starts. But it counts a statement's rows
+ * in total_changes only when that ends, so the count stands still from one row to the next. */
+static int64_t insert_row(MvCtx *ctx, TableModule *module, const MvOptions *columns) {
+  MvInsert *insert = &module->insert;
+  if (module->changes_after_insert != sqlite3_total_changes64(ctx->db)) forget_insert(module);
+  insert->replaces = sqlite3_vtab_on_conflict(ctx->db) == SQLITE_REPLACE;
+  int64_t rowid = module->table->insert(ctx, columns, insert);
+  if (mv_ok(ctx)) MV_APPEND(&module->insert_memory, insert->rowids, insert->count, rowid);
+  if (!mv_ok(&module->insert_memory)) mv_fail_memory(ctx);
+  module->changes_after_insert = sqlite3_total_changes64(ctx->db);
+  return rowid;
+}
+
+static void write_row(MvCtx *ctx, TableModule *module, int argc, sqlite3_value **argv,
                       sqlite3_int64 *new_rowid) {
   const MvTable *table = module->table;
   bool deletes = argc == 1;
@@ -262,7 +285,6 @@ static void write_row(MvCtx *ctx, const TableModule *module, int argc, sqlite3_v
     return;
   }
 
-  bool replaces = sqlite3_vtab_on_conflict(ctx->db) == SQLITE_REPLACE;
   MvOptions columns =
       deletes ? (MvOptions){0} : written_columns(ctx, module, inserts ? NULL : argv[0], argv + 2);
   if (!deletes && sqlite3_value_int64(argv[1]) != rowid) fail_read_only(ctx, table, "rowid");
@@ -270,25 +292,28 @@ static void write_row(MvCtx *ctx, const TableModule *module, int argc, sqlite3_v
   if (deletes)
     table->remove(ctx, rowid);
   else if (inserts)
-    *new_rowid = table->insert(ctx, &columns, replaces);
+    *new_rowid = insert_row(ctx, module, &columns);
   else
     table->update(ctx, rowid, &columns);
 }
 
 static int table_update(sqlite3_vtab *vtab, int argc, sqlite3_value **argv,
                         sqlite3_int64 *new_rowid) {
-  const TableModule *module = module_of(vtab);
+  TableModule *module = ((MvVtab *)vtab)->data;
   MvCtx ctx = mv_open(module->connection);
   sqlite3_int64 last_rowid = sqlite3_last_insert_rowid(ctx.db);
   mv_catalog_upgrade(&ctx);
   write_row(&ctx, module, argc, argv, new_rowid);
   int rc = report_to_caller(vtab, &ctx);
+  bool is_ignored = rc == SQLITE_CONSTRAINT && sqlite3_vtab_on_conflict(ctx.db) == SQLITE_IGNORE;
+  if (rc != SQLITE_OK && !is_ignored) forget_insert(module); /* the statement ends here */
   mv_close(&ctx);
   sqlite3_set_last_insert_rowid(ctx.db, last_rowid);
   return rc;
 }
 
 static void free_table_module(void *module) {
+  forget_insert(module);
   mv_connection_release(((TableModule *)module)->connection);
   sqlite3_free(module);
 }

@@ -36,7 +36,7 @@ typedef struct MvTable {
   /* NULL where not allowed. They run inside the caller's statement, which undoes them if it fails,
    * so they take no lock. `columns` has those that the statement sets; for an insert, not to NULL.
    */
-  int64_t (*insert)(MvCtx *ctx, const MvOptions *columns, bool replace);
+  int64_t (*insert)(MvCtx *ctx, const MvOptions *columns, const MvInsert *insert);
   void (*update)(MvCtx *ctx, int64_t rowid, const MvOptions *columns);
   void (*remove)(MvCtx *ctx, int64_t rowid);
   const char *instead; /* what to do in place of a write that is not allowed */

@@ -1,5 +1,6 @@
 #include "base/connection.h"
 
+#include "base/image.h"
 #include "base/memo.h"
 #include "base/sql.h"
 #include "base/vtab.h"
@@ -73,6 +74,14 @@ int mv_register_function(MvConnection *connection, const char *name, int argc, i
 }
 
 MvCtx mv_open(MvConnection *connection) {
+  MvCtx ctx = {.db = connection->db, .connection = connection};
+  connection->lost_its_image |= mv_image_is_new(ctx.db, "main") && connection->anchored;
+  if (connection->lost_its_image) {
+    mv_fail(
+        &ctx,
+        "sqlite3_deserialize() has replaced the database since mvmod last used this connection, which SQLite does not make safe; deserialize on a new connection");
+    return ctx;
+  }
   connection->calls++;
   if (!connection->anchored) {
     /* Naming the table connects it. If that fails, statements are just not kept. */
@@ -80,7 +89,7 @@ MvCtx mv_open(MvConnection *connection) {
     sqlite3_prepare_v2(connection->db, "PRAGMA main.table_info(_mv_anchor)", -1, &stmt, NULL);
     sqlite3_finalize(stmt);
   }
-  return (MvCtx){.db = connection->db, .connection = connection};
+  return ctx;
 }
 
 void *mv_attachment(MvCtx *ctx, const void *key, size_t size, void (*cleanup)(void *)) {

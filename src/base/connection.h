@@ -20,8 +20,10 @@ typedef struct MvAttachment MvAttachment;
 
 struct MvConnection {
   sqlite3 *db;
-  int references; /* one for each function and module registered with this as its data */
-  uint64_t calls; /* from SQLite into mvmod, so far */
+  int references;      /* one for each function and module registered with this as its data */
+  uint64_t calls;      /* from SQLite into mvmod, so far */
+  uint64_t actions;    /* the calls of functions that use the database */
+  bool lost_its_image; /* see base/image.h */
   bool in_action;
   bool action_writes;     /* the action is one that may write */
   bool locked_out;        /* and it has waited for a lock in vain */
@@ -65,7 +67,7 @@ MV_PRIVATE void mv_connection_release(void *connection);
 MV_PRIVATE int mv_register_function(MvConnection *connection, const char *name, int argc, int flags,
                                     void (*function)(sqlite3_context *, int, sqlite3_value **));
 
-/* Opens the context for one call from SQLite into mvmod. */
+/* Opens the context for one call from SQLite into mvmod. It can start with an error. */
 MV_PRIVATE MvCtx mv_open(MvConnection *connection);
 
 /* Zeroed memory of `size` bytes that lasts as long as the connection, the same each time for the

@@ -206,7 +206,7 @@ static int64_t answer(Question question, const MvSpool *counted, const MvSpool *
   MvWorkspace *workspace = counted->workspace;
   if (!mv_ok(workspace->ctx)) return 0;
   int64_t needed = counted->spilled + counted->count * 3 / 2 * (int64_t)sizeof(BagSlot);
-  if (needed <= bag_allowance(workspace)) {
+  if (needed <= bag_allowance(workspace) || workspace->stays_in_memory) {
     ask_in_memory(&question, counted, probing);
     return question.answer;
   }

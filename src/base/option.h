@@ -14,6 +14,19 @@ typedef struct MvOptions {
   int count;
 } MvOptions;
 
+/* The statement that is inserting a row into one of mvmod's tables. */
+typedef struct MvInsert {
+  bool replaces;   /* it says OR REPLACE */
+  int64_t *rowids; /* of the rows that it has inserted so far */
+  int count;
+} MvInsert;
+
+static inline bool mv_has_inserted(const MvInsert *insert, int64_t rowid) {
+  for (int i = 0; i < insert->count; i++)
+    if (insert->rowids[i] == rowid) return true;
+  return false;
+}
+
 /* NULL if it was not given. */
 static inline const MvOption *mv_option(const MvOptions *options, const char *key) {
   for (int i = 0; i < options->count; i++)

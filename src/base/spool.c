@@ -1,6 +1,8 @@
 #include "base/spool.h"
 
 #include "base/hash.h"
+#include "base/sql.h"
+#include "base/text.h"
 
 /* A record is its id if the spool has them, its hash and size, 4 bytes each, then its bytes. */
 enum { SPOOL_CHUNK_SIZE = 64 * 1024, RECORD_HEADER = 8, RECORD_ID = 8 };
@@ -25,6 +27,35 @@ static bool file_result(MvWorkspace *workspace, int rc) {
         "cannot use a temporary file: %s; free some space, point SQLITE_TMPDIR elsewhere, or raise the memory setting",
         sqlite3_errstr(rc));
   return rc == SQLITE_OK;
+}
+
+/* SQLite's own rule for its sorter, from the compile option TEMP_STORE and the pragma. An encrypted
+ * database relies on it to keep plain rows off the disk, so where the option is hidden, they stay.
+ */
+static bool sorter_may_spill(MvCtx *ctx) {
+  enum { PRAGMA_FILE = 1, PRAGMA_MEMORY = 2 };
+  enum { ALWAYS_FILE, FILE_BY_DEFAULT, MEMORY_BY_DEFAULT, ALWAYS_MEMORY };
+  int compiled = MEMORY_BY_DEFAULT;
+  sqlite3_stmt *option = mv_compile(ctx, "PRAGMA compile_options");
+  for (int count = 0; mv_step(ctx, option); count++) {
+    const char *text = mv_column_word(ctx, option, 0);
+    if (count == 0) compiled = FILE_BY_DEFAULT;
+    if (mv_has_prefix(text, "TEMP_STORE=")) compiled = text[strlen("TEMP_STORE=")] - '0';
+  }
+  int64_t chosen = mv_select_int(ctx, "PRAGMA temp_store", NULL);
+  if (compiled == FILE_BY_DEFAULT) return chosen != PRAGMA_MEMORY;
+  if (compiled == MEMORY_BY_DEFAULT) return chosen == PRAGMA_FILE;
+  return compiled == ALWAYS_FILE;
+}
+
+/* Asked only once the memory is used up, since most runs never get there. */
+static bool must_spill(MvWorkspace *workspace) {
+  if (workspace->used <= workspace->limit / 2 || workspace->stays_in_memory) return false;
+  if (workspace->file) return true;
+  MvCtx scratch = mv_child(workspace->ctx);
+  workspace->stays_in_memory = !sorter_may_spill(&scratch) || !mv_ok(&scratch);
+  mv_join(workspace->ctx, &scratch);
+  return !workspace->stays_in_memory;
 }
 
 /* The same kind of file as SQLite's sorter uses. */
@@ -87,7 +118,7 @@ static bool retire_tail(MvSpool *spool) {
     spool->chunks = grown;
   }
   MvChunk full = spool->tail;
-  if (workspace->used <= workspace->limit / 2) {
+  if (!must_spill(workspace)) {
     spool->tail = (MvChunk){0};
   } else {
     full.file_offset = workspace->file_size;

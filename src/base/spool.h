@@ -10,6 +10,7 @@ typedef struct MvWorkspace {
   MvCtx *ctx; /* owns the spools, and takes their errors */
   int64_t limit;
   int64_t used;
+  bool stays_in_memory; /* past the limit too, because SQLite's temp_store says so */
   sqlite3_file *file;
   int64_t file_size;
 } MvWorkspace;

@@ -18,6 +18,8 @@ static const AddedColumn added_columns[] = {
     {"_mv_runs", "warnings", "TEXT", "NULL"},
     /* Format 1 stored the default time-out of an hour as if the user had set it. */
     {"_mv_views", "timeout_is_set", "INTEGER NOT NULL DEFAULT 0", "timeout <> 3600000000"},
+    {"_mv_views", "quoted_names", "TEXT", "NULL"},
+    {"_mv_checks", "quoted_names", "TEXT", "NULL"},
 };
 
 /* mvmod's own SQL has more rights than a view, so no table that it names may be a virtual one. */

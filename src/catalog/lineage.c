@@ -3,6 +3,7 @@
 #include "base/sql.h"
 #include "base/text.h"
 #include "catalog/catalog.h"
+#include "catalog/settings.h"
 #include "policy/cadence.h"
 #include "query/parse.h"
 #include "query/schema.h"
@@ -217,32 +218,68 @@ static void lineage_connect_check(Lineage *lineage, int view, int target, int *v
   mv_join(ctx, &scratch);
 }
 
-/* Damaged options make no gate; the check's own run reports them. */
-static bool options_make_gate(MvCtx *ctx, const char *options) {
+/* Damaged options say nothing; the check's own run reports them. */
+static MvGateOption stored_gate_option(MvCtx *ctx, const char *options) {
   MvCtx trial = mv_child(ctx);
   const char *gate = mv_select_text(&trial, MV_SQL_GATE_OPTION, MV_BIND(mv_text(options)));
-  bool is_gate = gate && mv_boolean(&trial, "gate", gate);
-  return mv_tried(ctx, &trial) && is_gate;
+  MvGateOption option = MV_GATE_UNSAID;
+  if (gate) option = mv_boolean(&trial, "gate", gate) ? MV_GATE_ALWAYS : MV_GATE_NEVER;
+  return mv_tried(ctx, &trial) ? option : MV_GATE_UNSAID;
+}
+
+/* Fills in `check_inputs`. Returns whether any node has some. */
+static bool lineage_read_check_inputs(Lineage *lineage) {
+  MvCtx *ctx = lineage->ctx;
+  MvGate gate = mv_settings(ctx).gate;
+  bool found = false;
+  sqlite3_stmt *row = mv_prepare(ctx, MV_SQL_CHECK_INPUTS, NULL);
+  while (mv_step(ctx, row)) {
+    int subject = mv_graph_find(&lineage->graph, mv_column_word(ctx, row, 2));
+    if (subject == MV_NO_NODE) continue;
+    MvGateOption option = stored_gate_option(ctx, mv_column_text(ctx, row, 3));
+    if (lineage->graph.nodes[subject].kind != MV_NODE_VIEW &&
+        !mv_holds_back_readers(gate, option, sqlite3_column_int(row, 4)))
+      continue;
+    int input = lineage_input(lineage, mv_column_word(ctx, row, 0), mv_column_word(ctx, row, 1));
+    if (input == MV_NO_NODE) continue;
+    MvNodeList *inputs = &mv_entry(&lineage->graph, subject)->check_inputs;
+    MV_APPEND(ctx, inputs->items, inputs->count, input);
+    found = true;
+  }
+  mv_release(ctx, row);
+  return found;
+}
+
+/* A view's run includes the checks of the sources that it reads, also through plain views. So it
+ * comes after the views that those checks read, as it does for its own. */
+static void lineage_connect_checks_of(Lineage *lineage, int view, int *subject_visitors,
+                                      int *input_visitors) {
+  MvCtx scratch = mv_child(lineage->ctx);
+  MvNodeList subjects = {0};
+  MV_APPEND(&scratch, subjects.items, subjects.count, view);
+  for (int i = 0; i < subjects.count; i++) {
+    const MvEntry *subject = mv_entry(&lineage->graph, subjects.items[i]);
+    for (int j = 0; j < subject->check_inputs.count; j++)
+      lineage_connect_check(lineage, view, subject->check_inputs.items[j], input_visitors);
+    for (int j = 0; j < subject->inputs.count; j++) {
+      int input = subject->inputs.items[j];
+      if (lineage->graph.nodes[input].kind == MV_NODE_VIEW || subject_visitors[input] == view + 1)
+        continue;
+      subject_visitors[input] = view + 1;
+      MV_APPEND(&scratch, subjects.items, subjects.count, input);
+    }
+  }
+  mv_join(lineage->ctx, &scratch);
 }
 
 static void lineage_add_check_edges(Lineage *lineage) {
-  MvCtx *ctx = lineage->ctx;
-  MvEdge *edges = NULL;
-  int count = 0;
-  sqlite3_stmt *row = mv_prepare(ctx, MV_SQL_CHECK_INPUTS, NULL);
-  while (mv_step(ctx, row)) {
-    const char *options = mv_column_text(ctx, row, 3);
-    if (options && !options_make_gate(ctx, options)) continue;
-    int target = lineage_input(lineage, mv_column_word(ctx, row, 0), mv_column_word(ctx, row, 1));
-    int view = mv_graph_find(&lineage->graph, mv_column_word(ctx, row, 2));
-    if (target != MV_NO_NODE && view != MV_NO_NODE)
-      MV_APPEND(ctx, edges, count, (MvEdge){view, target, MV_EDGE_CHECK});
-  }
-  mv_release(ctx, row);
+  bool has_edges = lineage_read_check_inputs(lineage);
   lineage_expand(lineage);
-  int *visitors = mv_alloc(ctx, (size_t)lineage->graph.count * sizeof *visitors);
-  for (int i = 0; visitors && i < count; i++)
-    lineage_connect_check(lineage, edges[i].reader, edges[i].input, visitors);
+  int count = lineage->graph.count;
+  int *visitors = has_edges ? mv_alloc(lineage->ctx, 2 * (size_t)count * sizeof *visitors) : NULL;
+  for (int node = 0; visitors && node < count; node++)
+    if (lineage->graph.nodes[node].kind == MV_NODE_VIEW)
+      lineage_connect_checks_of(lineage, node, visitors, visitors + count);
 }
 
 static void lineage_add_endpoints(Lineage *lineage) {

@@ -9,7 +9,8 @@
 /* What is known of a view or source besides its node. */
 typedef struct MvEntry {
   MvNodeList inputs;
-  MvSlotUse use; /* for a source, by its audits */
+  MvNodeList check_inputs; /* what its checks read; for a source, those that hold back readers */
+  MvSlotUse use;           /* for a source, by its audits */
   int64_t used_at;
 
   /* Of a view. */

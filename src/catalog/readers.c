@@ -50,6 +50,11 @@ static MvNames names_for(MvCtx *ctx, const MvObjects *views, const char *name) {
   return names;
 }
 
+MvNames mv_names_over(MvCtx *ctx, const char *name) {
+  MvObjects views = plain_views(ctx);
+  return names_for(ctx, &views, name);
+}
+
 static bool is_listed(const MvReaders *readers, const MvReaderOf *reader) {
   for (int i = readers->count - 1; i >= 0; i--)
     if (readers->items[i].id == reader->id && !readers->items[i].subject == !reader->subject)

@@ -23,4 +23,7 @@ MV_PRIVATE void mv_inputs_save(MvCtx *ctx, const char *reader_kind, int64_t id, 
  * the readers of those views, nearest first. */
 MV_PRIVATE MvReaders mv_readers(MvCtx *ctx, const char *name, bool transitive);
 
+/* `name`, and then the plain views that read it, at any depth. */
+MV_PRIVATE MvNames mv_names_over(MvCtx *ctx, const char *name);
+
 #endif

@@ -14,7 +14,7 @@ static const char *read_gate(MvCtx *ctx, const char *text, MvSettings *settings)
   MvCtx trial = mv_child(ctx);
   int gate = mv_boolean(&trial, "gate", text) ? MV_GATE_ON : MV_GATE_OFF;
   if (!mv_tried(ctx, &trial)) gate = mv_choose(ctx, "gate", text, words);
-  settings->gate = gate < 0 ? MV_GATE_ON : (MvGate)gate;
+  settings->gate = gate < 0 ? MV_GATE_STRICT : (MvGate)gate;
   return words[settings->gate];
 }
 
@@ -79,8 +79,8 @@ static const char *read_digest(MvCtx *ctx, const char *text, MvSettings *setting
 
 const MvSetting *mv_setting(int index) {
   static const MvSetting settings[] = {
-      {"gate", "on",
-       "on: a failed error-severity check blocks publishing. off: publish first, check after. strict: a check that cannot run blocks too.",
+      {"gate", "strict",
+       "strict: an error-severity check of a view or its inputs blocks publishing if it fails or cannot run. on: only a failed check of the view blocks. off: publish first, check after.",
        read_gate},
       {"missing_table", "keep", "keep or unmaterialize a view whose input is gone.",
        read_missing_table},
@@ -108,9 +108,11 @@ const char *mv_setting_value(MvCtx *ctx, const MvSetting *setting) {
 }
 
 void mv_setting_save(MvCtx *ctx, const MvSetting *setting, const char *text) {
-  const char *value = setting->read(ctx, text ? text : setting->default_value, &(MvSettings){0});
+  const char *value = text ? setting->read(ctx, text, &(MvSettings){0}) : NULL;
   mv_catalog_create(ctx);
-  mv_exec(ctx, "REPLACE INTO main._mv_settings VALUES (?1, ?2)",
+  mv_exec(ctx,
+          value ? "REPLACE INTO main._mv_settings VALUES (?1, ?2)"
+                : "DELETE FROM main._mv_settings WHERE key = ?1",
           MV_BIND(mv_text(setting->key), mv_text(value)));
   mv_revise(ctx);
 }

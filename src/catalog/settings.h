@@ -6,6 +6,15 @@
 
 typedef enum MvGate { MV_GATE_ON, MV_GATE_OFF, MV_GATE_STRICT } MvGate;
 
+/* The option `gate` of a check on a table or plain view. */
+typedef enum MvGateOption { MV_GATE_UNSAID, MV_GATE_ALWAYS, MV_GATE_NEVER } MvGateOption;
+
+/* Whether such a check is also a check of the views that read its subject. */
+static inline bool mv_holds_back_readers(MvGate gate, MvGateOption option, bool is_warning) {
+  if (option != MV_GATE_UNSAID) return option == MV_GATE_ALWAYS;
+  return gate == MV_GATE_STRICT && !is_warning;
+}
+
 typedef struct MvSettings {
   MvGate gate;
   bool unmaterialize_missing;

@@ -5,6 +5,7 @@
 #include "catalog/catalog.h"
 #include "catalog/format.h"
 #include "catalog/lease.h"
+#include "catalog/quoted_names.h"
 #include "catalog/readers.h"
 #include "query/inputs.h"
 #include "query/stored.h"
@@ -118,6 +119,7 @@ void mv_view_save_definition(MvCtx *ctx, MvView *view) {
   if (!view->id) view->id = new_view_id(ctx);
   mv_view_save_options(ctx, view);
   mv_inputs_save(ctx, "view", view->id, view->settled_query);
+  mv_quoted_names_save(ctx, "_mv_views", view->id, view->settled_query);
 }
 
 void mv_view_save_publish(MvCtx *ctx, const MvView *view) {

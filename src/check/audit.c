@@ -4,6 +4,7 @@
 #include "base/sql.h"
 #include "base/time.h"
 #include "catalog/catalog.h"
+#include "catalog/quoted_names.h"
 #include "query/columns.h"
 #include "query/stored.h"
 #include "query/token.h"
@@ -89,16 +90,23 @@ static int64_t select_vetted(MvCtx *ctx, const char *sql) {
   return mv_select_int(ctx, mv_vet(ctx, sql), NULL);
 }
 
+static void select_newest(MvCtx *ctx, const char *sql, MvMeasure *measure) {
+  sqlite3_stmt *stmt = mv_prepare(ctx, mv_vet(ctx, sql), NULL);
+  measure->has_newest = mv_step(ctx, stmt) && sqlite3_column_type(stmt, 0) != SQLITE_NULL;
+  if (measure->has_newest) measure->newest = sqlite3_column_int64(stmt, 0);
+  mv_release(ctx, stmt);
+}
+
 static void measure_in_place(MvAudited *audited) {
   MvCtx *ctx = &audited->ctx;
   const MvCheckForm *form = &audited->form;
   MvMeasure *measure = &audited->measure;
   *measure = (MvMeasure){0};
+  mv_quoted_names_require(ctx, "_mv_checks", form->check->id, mv_failing_sql(form));
   if (form->kind == MV_FRESHNESS) {
-    sqlite3_stmt *stmt = mv_prepare(ctx, mv_vet(ctx, mv_newest_sql(form)), NULL);
-    measure->has_newest = mv_step(ctx, stmt) && sqlite3_column_type(stmt, 0) != SQLITE_NULL;
-    if (measure->has_newest) measure->newest = sqlite3_column_int64(stmt, 0);
-    mv_release(ctx, stmt);
+    select_newest(ctx, mv_newest_sql(form), measure);
+    measure->has_future = measure->has_newest && measure->newest > mv_horizon(form);
+    if (measure->has_future) select_newest(ctx, mv_newest_counted_sql(form), measure);
     return;
   }
   if (form->kind != MV_ROW_COUNT)
@@ -147,7 +155,7 @@ static const char *describe_failure(MvCtx *ctx, const MvAudited *audited) {
   if (result->error) return result->error;
   if (kind == MV_ROW_COUNT) return mv_format(ctx, "%lld rows", (sqlite3_int64)result->observed);
   if (kind == MV_FRESHNESS && result->observed == MV_NO_COUNT)
-    return "1 failure: there is no timestamp";
+    return "1 failure: there is no timestamp, or none within a day of now or before";
   if (kind == MV_FRESHNESS)
     return mv_format(ctx, "1 failure: the newest value is %lld seconds old",
                      (sqlite3_int64)result->observed);
@@ -221,18 +229,22 @@ void mv_audit_redirect(MvAudit *audit, const MvStandIn *unpublished) {
 void mv_audit_save(MvAudit *audit, int64_t run_id, int64_t keep) {
   int64_t first_id = audit->count ? mv_next_ids(audit->ctx, "check_run", audit->count) : 0;
   for (int i = 0; i < audit->count; i++) {
+    if (audit->items[i]->is_reused) continue;
     audit->items[i]->result.id = first_id + i;
     mv_check_run_save(audit->ctx, &audit->items[i]->result, run_id, keep);
   }
 }
 
-/* The write that saved the check could return no warning, so its results carry them. */
-static const char *result_json(MvCtx *ctx, const MvAudited *audited) {
+void mv_audited_warn(MvCtx *ctx, const MvAudited *audited, MvNames *warnings) {
   const MvCheck *check = audited->form.check;
+  mv_warn_of_strings(ctx, check->query, check->settled_query, warnings);
+  mv_warn_of_strings(ctx, audited->form.options->where, check->settled_where, warnings);
+}
+
+static const char *result_json(MvCtx *ctx, const MvAudited *audited) {
   const char *json = mv_check_run_json(ctx, &audited->result);
   MvNames warnings = {0};
-  mv_warn_of_strings(ctx, check->query, check->settled_query, &warnings);
-  mv_warn_of_strings(ctx, audited->form.options->where, check->settled_where, &warnings);
+  mv_audited_warn(ctx, audited, &warnings);
   if (warnings.count == 0) return json;
   return mv_json_object(ctx, json,
                         MV_FIELDS({"warnings", mv_text(mv_json_strings(ctx, &warnings)), true}));

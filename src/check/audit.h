@@ -15,6 +15,11 @@ typedef struct MvAudited {
   MvMeasure measure;
   MvCheckRecord result;
   bool ran_in_place;
+
+  /* For a check of a source; see check/shared.h. */
+  bool is_shareable;
+  bool is_reused;
+  int64_t data_version;
 } MvAudited;
 
 typedef struct MvAudit {
@@ -50,7 +55,10 @@ MV_PRIVATE MvNames mv_audit_complaints(const MvAudit *audit, MvGate gate);
 /* Makes the diagnostics read rows that were not published. */
 MV_PRIVATE void mv_audit_redirect(MvAudit *audit, const MvStandIn *unpublished);
 
-/* Gives the results ids, and saves them. `run_id` is 0 outside a run. */
+/* The write that saved the check could return no warning, so its runs carry them. */
+MV_PRIVATE void mv_audited_warn(MvCtx *ctx, const MvAudited *audited, MvNames *warnings);
+
+/* Gives the new results ids, and saves them. `run_id` is 0 outside a run. */
 MV_PRIVATE void mv_audit_save(MvAudit *audit, int64_t run_id, int64_t keep);
 
 MV_PRIVATE const char *mv_audit_json(const MvAudit *audit);

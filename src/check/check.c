@@ -3,6 +3,7 @@
 #include "base/sql.h"
 #include "catalog/catalog.h"
 #include "catalog/history.h"
+#include "catalog/quoted_names.h"
 #include "catalog/readers.h"
 #include "catalog/settings.h"
 #include "check/form.h"
@@ -61,6 +62,7 @@ void mv_check_save(MvCtx *ctx, MvCheck *check) {
                   mv_int(check->enabled), mv_text(check->description), mv_text(check->tags)));
   mv_exec(ctx, "DELETE FROM main._mv_check_counts WHERE check_id = ?1", MV_BIND(mv_int(check->id)));
   mv_inputs_save(ctx, "check", check->id, sql);
+  if (sql) mv_quoted_names_save(ctx, "_mv_checks", check->id, sql);
   mv_revise(ctx);
 }
 

@@ -36,7 +36,7 @@ static const char *instant_sql(const MvCheckForm *form, const char *value) {
 
 static const char *ago_sql(const MvCheckForm *form, int64_t duration) {
   if (form->portable) return mv_format(form->ctx, "%lld", (sqlite3_int64)(form->now - duration));
-  return mv_format(form->ctx, "(SELECT _mv_now() - %lld)", (sqlite3_int64)duration);
+  return mv_format(form->ctx, "(SELECT _mv_now() - (%lld))", (sqlite3_int64)duration);
 }
 
 static const char *recent_sql(const MvCheckForm *form, const char *column, int64_t duration) {
@@ -242,11 +242,18 @@ const char *mv_newest_sql(const MvCheckForm *form) {
       form, mv_format(form->ctx, "max(%s) AS newest", instant_sql(form, tested_column(form))));
 }
 
+/* min() and nullif() turn an instant past the horizon into NULL, and read it only once. */
+const char *mv_newest_counted_sql(const MvCheckForm *form) {
+  const char *beyond = ago_sql(form, -MV_FRESHNESS_HORIZON - 1);
+  return mv_considered_sql(form, mv_format(form->ctx, "max(nullif(min(%s, %s), %s)) AS newest",
+                                           instant_sql(form, tested_column(form)), beyond, beyond));
+}
+
 static const char *freshness_failing(const MvCheckForm *form) {
   return mv_format(
       form->ctx,
       "SELECT datetime(newest / 1e6, 'unixepoch') AS newest, CAST((%s - newest) / 1e6 AS INTEGER) AS age_seconds FROM (%s) AS found WHERE found.newest IS NULL OR found.newest < %s",
-      ago_sql(form, 0), mv_newest_sql(form), ago_sql(form, form->options->max_age));
+      ago_sql(form, 0), mv_newest_counted_sql(form), ago_sql(form, form->options->max_age));
 }
 
 typedef enum RangeKind { RANGE_OF_NUMBERS, RANGE_OF_TIMES, RANGE_OF_TEXT } RangeKind;
@@ -290,6 +297,13 @@ static void add_bound(const MvCheckForm *form, MvNames *terms, const char *value
             mv_format(form->ctx, "%s %c %s", value, sign, literal));
 }
 
+/* An empty cell of a CSV file is loaded as blank text, and stands for NULL. */
+static const char *not_blank(const MvCheckForm *form, const char *value) {
+  return mv_format(form->ctx,
+                   "(typeof(%s) = 'blob' OR trim(%s, char(32, 9, 10, 11, 12, 13)) <> '')", value,
+                   value);
+}
+
 static const char *range_violation(const MvCheckForm *form) {
   MvCtx *ctx = form->ctx;
   const char *value = tested_column(form);
@@ -304,7 +318,9 @@ static const char *range_violation(const MvCheckForm *form) {
   if (kind == RANGE_OF_TIMES) value = instant_sql(form, value);
   add_bound(form, &terms, value, '<', &form->options->min);
   add_bound(form, &terms, value, '>', &form->options->max);
-  return mv_format(ctx, "(%s)", mv_names_join(ctx, &terms, "%s", " OR "));
+  const char *outside = mv_format(ctx, "(%s)", mv_names_join(ctx, &terms, "%s", " OR "));
+  if (kind != RANGE_OF_NUMBERS) return outside;
+  return mv_format(ctx, "%s AND %s", outside, not_blank(form, tested_column(form)));
 }
 
 static const char *expression_violation(const MvCheckForm *form) {
@@ -394,10 +410,8 @@ const char *mv_counts_sql(const MvCheckForm *form) {
 }
 
 static const char *not_a_timestamp(const MvCheckForm *form, const char *column) {
-  return mv_format(
-      form->ctx,
-      "(typeof(%s) = 'blob' OR trim(%s, char(32, 9, 10, 11, 12, 13)) <> '' AND %s IS NULL)", column,
-      column, mv_timestamp_sql(form->ctx, column));
+  return mv_format(form->ctx, "(%s AND %s IS NULL)", not_blank(form, column),
+                   mv_timestamp_sql(form->ctx, column));
 }
 
 static const char *bad_targets_sql(const MvCheckForm *form) {

@@ -3,6 +3,7 @@
 #ifndef MV_CHECK_FORM_H
 #define MV_CHECK_FORM_H
 
+#include "base/time.h"
 #include "check/check.h"
 #include "check/options.h"
 
@@ -61,8 +62,16 @@ MV_PRIVATE const char *mv_counts_sql(const MvCheckForm *form);
 /* `SELECT` of the values that a relationships check accepts. */
 MV_PRIVATE const char *mv_target_sql(const MvCheckForm *form);
 
-/* The newest instant that a freshness check finds. */
+/* A time further ahead than this is a slip, and no sign of life. A day allows for any time zone. */
+#define MV_FRESHNESS_HORIZON MV_DAY
+
+static inline int64_t mv_horizon(const MvCheckForm *form) {
+  return form->now + MV_FRESHNESS_HORIZON;
+}
+
+/* The newest instant that a freshness check finds: of all, and of those up to the horizon. */
 MV_PRIVATE const char *mv_newest_sql(const MvCheckForm *form);
+MV_PRIVATE const char *mv_newest_counted_sql(const MvCheckForm *form);
 
 /* The rows in which a value that the check reads as a timestamp is none. */
 MV_PRIVATE const char *mv_bad_timestamps_sql(const MvCheckForm *form);

@@ -101,7 +101,8 @@ static void read_values(MvCtx *ctx, const JsonOption *option, MvCheckOptions *op
 static void read_option(MvCtx *ctx, const JsonOption *option, MvCheckOptions *options) {
   const char *key = option->key;
   bool is_percent = false;
-  if (mv_same_text(key, "gate")) options->gate = mv_boolean(ctx, key, option->text);
+  if (mv_same_text(key, "gate"))
+    options->gate = mv_boolean(ctx, key, option->text) ? MV_GATE_ALWAYS : MV_GATE_NEVER;
   if (mv_same_text(key, "where")) options->where = text_option(ctx, option);
   if (mv_same_text(key, "time_column")) options->time_column = text_option(ctx, option);
   if (mv_same_text(key, "recent")) options->recent = span_option(ctx, option);

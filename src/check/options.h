@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/value.h"
+#include "catalog/settings.h"
 
 typedef struct MvAccepted {
   MvValue value;       /* a boolean is 0 or 1 */
@@ -19,7 +20,7 @@ typedef struct MvLimit {
 
 typedef struct MvCheckOptions {
   const char *signature; /* the same for the same options in any order */
-  bool gate;
+  MvGateOption gate;
   const char *where;
   const char *time_column;
   int64_t recent;

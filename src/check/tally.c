@@ -20,6 +20,8 @@ static void add_freshness(MvTally *tally, const MvValue *row) {
   int64_t instant = 0;
   if (!mv_ok(tally->ctx) || !mv_timestamp_require(tally->ctx, row[tally->columns[0]], &instant))
     return;
+  measure->has_future |= instant > tally->horizon;
+  if (instant > tally->horizon) return;
   if (!measure->has_newest || instant > measure->newest) measure->newest = instant;
   measure->has_newest = true;
 }
@@ -169,6 +171,7 @@ static bool start_tally(MvTally *tally, const MvCheckForm *form, const MvShape *
     return true;
   case MV_FRESHNESS:
     tally->add = add_freshness;
+    tally->horizon = mv_horizon(form);
     return true;
   case MV_UNIQUE:
     return !custom_collation && start_unique(tally, workspace);

@@ -12,6 +12,7 @@ typedef struct MvMeasure {
   int64_t failures;
   bool has_newest;
   int64_t newest;
+  bool has_future; /* values past the horizon were left out, and will count one day */
 } MvMeasure;
 
 typedef struct MvTally MvTally;
@@ -26,6 +27,7 @@ struct MvTally {
   MvValue *values; /* unique: room for one key. accepted_values: the sorted values */
   int value_count;
   bool as_numbers; /* relationships: text is compared as a number where it is one */
+  int64_t horizon; /* freshness: the last instant that counts */
   MvKeys *keys;
   MvSpool *deferred;
 };

@@ -4,9 +4,12 @@
 #include "base/sql.h"
 #include "catalog/history.h"
 #include "check/form.h"
+#include "lifecycle/check_names.h"
 #include "lifecycle/definition.h"
 #include "query/columns.h"
+#include "query/lookalike.h"
 #include "query/parse.h"
+#include "query/quoted.h"
 #include "query/schema.h"
 #include "query/stored.h"
 #include "query/vet.h"
@@ -55,10 +58,15 @@ static const char *embed_check_part(MvCtx *ctx, const char *text, const void *da
   return sql;
 }
 
-static void settle_part(MvCtx *ctx, MvCheck *check, const char **field) {
-  if (*field && mv_ok(ctx))
-    *field =
-        mv_settle_quotes(ctx, *field, embed_check_part, &(CheckPart){check, field}, &(MvNames){0});
+static void settle_part(MvCtx *ctx, MvCheck *check, const char **field, bool is_query) {
+  const char *typed = *field;
+  if (!typed || !mv_ok(ctx)) return;
+  const char *settled =
+      mv_settle_quotes(ctx, typed, embed_check_part, &(CheckPart){check, field}, &(MvNames){0});
+  const char *form = is_query ? "%s" : "SELECT NOT (%s)";
+  mv_refuse_doubtful_strings(ctx, mv_format(ctx, form, typed), mv_format(ctx, form, settled));
+  mv_point_out_lookalike(ctx, typed);
+  *field = settled;
 }
 
 /* Adds the subject's columns to an error about a missing one. */
@@ -101,8 +109,8 @@ static void compile_check(MvCtx *ctx, MvCheck *check) {
   check->settled_where = form.options->where
                              ? mv_quote_placeholders(ctx, mv_sql_fragment(ctx, form.options->where))
                              : NULL;
-  settle_part(ctx, check, &check->settled_where);
-  settle_part(ctx, check, &check->settled_query);
+  settle_part(ctx, check, &check->settled_where, false);
+  settle_part(ctx, check, &check->settled_query, is_query);
   if (is_query && mv_ok(ctx))
     check->settled_query = mv_settle_query(ctx, typed, check->settled_query);
   const char *sql = mv_ok(ctx) ? mv_embed_query(ctx, mv_failing_sql(&form), NULL) : "";
@@ -112,47 +120,14 @@ static void compile_check(MvCtx *ctx, MvCheck *check) {
   suggest_columns(ctx, check);
 }
 
-static bool same_sql(MvCtx *ctx, const char *a, const char *b) {
-  return a && b ? mv_same_text(mv_sql_signature(ctx, a), mv_sql_signature(ctx, b)) : a == b;
-}
-
-static bool same_test(MvCtx *ctx, const MvCheck *a, const MvCheck *b) {
-  if (!mv_same_name(a->subject, b->subject) || !mv_same_text(a->type, b->type) ||
-      !mv_same_name(a->column_name, b->column_name) ||
-      !same_sql(ctx, a->settled_query, b->settled_query))
-    return false;
-  return mv_same_text(mv_check_form(ctx, a).options->signature,
-                      mv_check_form(ctx, b).options->signature);
-}
-
 /* `enabled` counts only where the insert gives it, so that a definition script can be run again
  * after a check was switched off. */
 static bool is_identical(MvCtx *ctx, const MvCheck *saved, const MvCheck *check,
                          const MvOptions *columns) {
-  return same_test(ctx, saved, check) && saved->is_warning == check->is_warning &&
+  return mv_same_test(ctx, saved, check) && saved->is_warning == check->is_warning &&
          mv_same_text(saved->description, check->description) &&
          mv_same_text(saved->tags, check->tags) &&
          (saved->enabled == check->enabled || !mv_option(columns, "enabled"));
-}
-
-/* subject_column_type. Checks that are SQL of the user's are numbered if that SQL differs. */
-static const char *default_name(MvCtx *ctx, const MvCheck *check) {
-  MvCheckForm form = mv_check_form(ctx, check);
-  const char *base = mv_format(ctx, "%s_%s%s", check->subject,
-                               mv_names_join(ctx, &form.columns, "%s_", ""), check->type);
-  const char *unused = NULL;
-  if (!check->query) return base;
-  MvChecks others = mv_checks_of(ctx, check->subject);
-  for (int i = 0; i < others.count; i++)
-    if (mv_has_prefix(others.items[i].name, base) &&
-        same_sql(ctx, others.items[i].settled_query, check->settled_query) &&
-        same_sql(ctx, others.items[i].settled_where, check->settled_where))
-      return others.items[i].name;
-  for (int number = 1; !unused && mv_ok(ctx); number++) {
-    const char *name = number == 1 ? base : mv_format(ctx, "%s_%d", base, number);
-    if (!mv_check_named(ctx, name)) unused = name;
-  }
-  return unused;
 }
 
 static void name_the_check(MvCtx *ctx, const MvCheck *check) {
@@ -163,18 +138,21 @@ static void name_the_check(MvCtx *ctx, const MvCheck *check) {
               *check->subject ? mv_format(ctx, " on '%s'", check->subject) : "", mv_error(ctx));
 }
 
-int64_t mv_check_insert(MvCtx *ctx, const MvOptions *columns, bool replace) {
+int64_t mv_check_insert(MvCtx *ctx, const MvOptions *columns, const MvInsert *insert) {
+  bool replace = insert->replaces;
   MvCheck check = {.enabled = true};
   mv_option_read(columns, "subject", &check.subject);
   check.subject = resolve_subject(ctx, check.subject);
   read_check_columns(ctx, &check, columns);
   compile_check(ctx, &check);
-  if (!check.name && mv_ok(ctx)) check.name = default_name(ctx, &check);
+  if (!check.name && mv_ok(ctx)) check.name = mv_default_check_name(ctx, &check, insert);
   const MvCheck *saved = mv_check_named(ctx, check.name);
   if (saved && is_identical(ctx, saved, &check, columns) &&
       (!replace || saved->enabled == check.enabled))
     return saved->id;
-  if (saved && !replace)
+  if (saved && replace && mv_has_inserted(insert, saved->id))
+    mv_fail(ctx, "this statement gives that name to two different checks; give each its own");
+  else if (saved && !replace)
     mv_fail_code(
         ctx, SQLITE_CONSTRAINT,
         "a different check already has that name; give this one another name, or use INSERT OR REPLACE");
@@ -202,7 +180,7 @@ void mv_check_update(MvCtx *ctx, int64_t id, const MvOptions *columns) {
       !mv_same_text(check->column_name, before.column_name) ||
       !mv_same_text(check->options, before.options) || !mv_same_text(check->query, before.query))
     compile_check(ctx, check);
-  if (!check->name && mv_ok(ctx)) check->name = default_name(ctx, check);
+  if (!check->name && mv_ok(ctx)) check->name = mv_default_check_name(ctx, check, &(MvInsert){0});
   const MvCheck *namesake = mv_check_named(ctx, check->name);
   if (namesake && namesake->id != id)
     mv_fail(ctx, "another check is named '%s'; choose another name", check->name);

@@ -6,8 +6,8 @@
 #include "check/check.h"
 
 /* Returns the id. A different check under a taken name fails with SQLITE_CONSTRAINT, unless
- * `replace` is set. */
-MV_PRIVATE int64_t mv_check_insert(MvCtx *ctx, const MvOptions *columns, bool replace);
+ * the statement replaces. */
+MV_PRIVATE int64_t mv_check_insert(MvCtx *ctx, const MvOptions *columns, const MvInsert *insert);
 
 MV_PRIVATE void mv_check_update(MvCtx *ctx, int64_t id, const MvOptions *columns);
 

@@ -4,6 +4,7 @@
 #include "base/sql.h"
 #include "lifecycle/definition.h"
 #include "query/columns.h"
+#include "refresh/dependents.h"
 #include "refresh/refresh.h"
 
 typedef struct Creation {
@@ -56,6 +57,7 @@ static const char *replace_view(MvCtx *ctx, Creation *creation) {
   mv_lock(ctx, &lock);
   MvView *view = mv_view_require(ctx, creation->name);
   bool changed = view && mv_view_redefine(ctx, view, &creation->options, &creation->warnings);
+  if (view) mv_view_require_inputs(ctx, view);
   mv_unlock(ctx, &lock);
   mv_reword(ctx, "cannot redefine '%s': %s", creation->name, mv_error(ctx));
   const char *definition = changed ? "replaced" : "unchanged";
@@ -118,6 +120,8 @@ const char *mv_materialize(MvCtx *ctx, const char *name, const MvOptions *option
     mv_fail(ctx, "it is a table, not a plain view; use mv_create with another name");
   else if (mv_target(ctx, name)->has_user_triggers)
     mv_fail(ctx, "it has INSTEAD OF triggers, which a table cannot keep; drop them first");
+  const char *objection = creation.build || creation.force ? NULL : mv_trigger_objection(ctx, name);
+  if (objection) mv_fail(ctx, "%s, or add the option 'force', 1", objection);
   if (mv_ok(ctx)) set_query_option(ctx, &creation, query_with_view_names(ctx, &view));
   mv_reword(ctx, "cannot materialize '%s': %s", name, mv_error(ctx));
   creation.name = view.name;

@@ -2,10 +2,13 @@
 
 #include "base/json.h"
 #include "catalog/agenda.h"
+#include "catalog/quoted_names.h"
 #include "catalog/readers.h"
 #include "lifecycle/schedule.h"
 #include "policy/cadence.h"
 #include "query/columns.h"
+#include "query/lookalike.h"
+#include "query/quoted.h"
 #include "query/stored.h"
 #include "query/vet.h"
 #include "refresh/mode.h"
@@ -82,11 +85,14 @@ static void refuse_cycle(MvCtx *ctx, const MvView *view) {
 
 static void set_query(MvCtx *ctx, MvView *view, const char *text, MvNames *warnings) {
   const char *typed = mv_sql_query(ctx, text);
+  const char *settled = mv_settle_quotes(ctx, typed, mv_embed_query, NULL, warnings);
+  mv_refuse_lost_names(ctx, typed, settled, view->settled_query);
+  mv_refuse_strings_as_numbers(ctx, typed, settled);
   view->query = text;
-  view->settled_query =
-      mv_settle_query(ctx, typed, mv_settle_quotes(ctx, typed, mv_embed_query, NULL, warnings));
+  view->settled_query = mv_settle_query(ctx, typed, settled);
   if (mv_has_prefix(mv_error(ctx), "no such") || strstr(mv_error(ctx), "syntax error"))
     mv_reword(ctx, "%s; fix the query", mv_error(ctx));
+  mv_point_out_lookalike(ctx, text);
   if (!mv_ok(ctx)) return;
   refuse_cycle(ctx, view);
   MvNames columns = mv_query_names(ctx, mv_vet(ctx, mv_as_defined(ctx, view->settled_query)));
@@ -139,8 +145,6 @@ static bool same_computation(const MvView *a, const MvView *b) {
 bool mv_view_configure(MvCtx *ctx, MvView *view, const MvOptions *options, MvNames *warnings) {
   MvView before = *view;
   read_options(ctx, view, options);
-  /* The same text is not settled again, which could turn the name of a lost column into a string.
-   */
   const MvOption *query = mv_option(options, "query");
   if (query && (!view->query || !mv_same_text(query->text, view->query)))
     set_query(ctx, view, query->text, warnings);
@@ -176,4 +180,11 @@ bool mv_view_redefine(MvCtx *ctx, MvView *view, const MvOptions *options, MvName
     mv_view_save_standing(ctx, view);
   }
   return true;
+}
+
+void mv_view_require_inputs(MvCtx *ctx, const MvView *view) {
+  mv_vet(ctx, mv_as_defined(ctx, view->settled_query));
+  if (mv_has_prefix(mv_error(ctx), "no such"))
+    mv_reword(ctx, "%s; restore it, or change the query", mv_error(ctx));
+  mv_quoted_names_require(ctx, "_mv_views", view->id, view->settled_query);
 }

@@ -22,6 +22,9 @@ MV_PRIVATE bool mv_view_configure(MvCtx *ctx, MvView *view, const MvOptions *opt
 MV_PRIVATE bool mv_view_redefine(MvCtx *ctx, MvView *view, const MvOptions *options,
                                  MvNames *warnings);
 
+/* Fails if a table or column that the saved query reads is gone. */
+MV_PRIVATE void mv_view_require_inputs(MvCtx *ctx, const MvView *view);
+
 /* Fails unless a new view can have this name. */
 MV_PRIVATE void mv_require_free_name(MvCtx *ctx, const char *name);
 

@@ -119,12 +119,14 @@ static void name_the_endpoint(MvCtx *ctx, const char *name) {
             mv_error(ctx));
 }
 
-int64_t mv_endpoint_insert(MvCtx *ctx, const MvOptions *columns, bool replace) {
+int64_t mv_endpoint_insert(MvCtx *ctx, const MvOptions *columns, const MvInsert *insert) {
   Endpoint endpoint = {0};
   const MvView *view = read_endpoint(ctx, &endpoint, columns);
   Endpoint saved = load_endpoint(ctx, endpoint_named(ctx, endpoint.name));
   if (saved.id && same_demand(&saved, &endpoint)) return saved.id;
-  if (saved.id && !replace)
+  if (saved.id && insert->replaces && mv_has_inserted(insert, saved.id))
+    mv_fail(ctx, "this statement gives that name to two different endpoints; give each its own");
+  else if (saved.id && !insert->replaces)
     mv_fail_code(
         ctx, SQLITE_CONSTRAINT,
         "a different endpoint already has that name; give this one another name, or use INSERT OR REPLACE");

@@ -13,8 +13,8 @@ MV_PRIVATE void mv_view_check_bounds(MvCtx *ctx, const MvView *view, bool new_qu
 MV_PRIVATE void mv_source_update(MvCtx *ctx, int64_t rowid, const MvOptions *columns);
 
 /* Writes to mv_endpoints. An insert returns the id. A different endpoint under a taken name fails
- * with SQLITE_CONSTRAINT, unless `replace` is set. */
-MV_PRIVATE int64_t mv_endpoint_insert(MvCtx *ctx, const MvOptions *columns, bool replace);
+ * with SQLITE_CONSTRAINT, unless the statement replaces. */
+MV_PRIVATE int64_t mv_endpoint_insert(MvCtx *ctx, const MvOptions *columns, const MvInsert *insert);
 MV_PRIVATE void mv_endpoint_update(MvCtx *ctx, int64_t id, const MvOptions *columns);
 MV_PRIVATE void mv_endpoint_delete(MvCtx *ctx, int64_t id);
 

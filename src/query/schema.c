@@ -1,5 +1,7 @@
 #include "query/schema.h"
 
+#include "base/connection.h"
+#include "base/image.h"
 #include "base/memo.h"
 #include "base/sql.h"
 #include "query/stored.h"
@@ -11,7 +13,9 @@ bool mv_schema_exists(const MvCtx *ctx, const char *schema) {
 
 /* A memo cannot see changes to an attached database. */
 static void note_schema_use(MvCtx *ctx, const char *schema) {
-  if (!mv_same_name(schema, "main") && !mv_same_name(schema, "temp")) mv_memo_skip(ctx);
+  if (mv_same_name(schema, "main") || mv_same_name(schema, "temp")) return;
+  mv_memo_skip(ctx);
+  if (mv_image_is_new(ctx->db, schema)) mv_statements_forget(ctx->connection);
 }
 
 /* SQLite reads one statement from a schema row and ignores the rest, so the rest is unchecked. */

@@ -120,7 +120,7 @@ static void compile_with_names(MvCtx *ctx, const QuoteSettler *settler, int firs
   mv_release(ctx, stmt);
 }
 
-static void warn_of_string(MvCtx *ctx, const char *word, MvNames *warnings) {
+void mv_warn_of_string(MvCtx *ctx, const char *word, MvNames *warnings) {
   enum { MOST_WARNINGS = 20 };
   if (warnings->count < MOST_WARNINGS)
     mv_names_add(
@@ -131,8 +131,7 @@ static void warn_of_string(MvCtx *ctx, const char *word, MvNames *warnings) {
             word, word));
 }
 
-/* The sorted text of the tokens that are in this kind of quotes. */
-static MvNames quoted_words(MvCtx *ctx, const MvTokens *tokens, char quote) {
+MvNames mv_words_in_quotes(MvCtx *ctx, const MvTokens *tokens, char quote) {
   MvNames words = {0};
   for (int i = 0; i < tokens->count; i++)
     if (tokens->items[i].text[0] == quote)
@@ -145,13 +144,13 @@ void mv_warn_of_strings(MvCtx *ctx, const char *typed, const char *settled, MvNa
   if (!typed || !settled || !strchr(typed, '"')) return;
   MvTokens tokens = mv_tokenize(ctx, typed);
   MvTokens settled_tokens = mv_tokenize(ctx, settled);
-  MvNames names = quoted_words(ctx, &settled_tokens, '`');
-  MvNames strings = quoted_words(ctx, &settled_tokens, '\'');
+  MvNames names = mv_words_in_quotes(ctx, &settled_tokens, '`');
+  MvNames strings = mv_words_in_quotes(ctx, &settled_tokens, '\'');
   for (int i = 0; i < tokens.count; i++) {
     if (tokens.items[i].text[0] != '"') continue;
     const char *word = mv_token_name(ctx, &tokens.items[i]);
     if (!mv_names_search(&names, word) && mv_names_search(&strings, word))
-      warn_of_string(ctx, word, warnings);
+      mv_warn_of_string(ctx, word, warnings);
   }
 }
 
@@ -159,7 +158,7 @@ static void settle_as_string(QuoteSettler *settler, int at) {
   MvCtx *ctx = settler->ctx;
   const char *word = mv_token_name(ctx, &settler->tokens.items[at]);
   mv_edit(ctx, &settler->settled, at, at + 1, mv_format(ctx, "%Q", word));
-  warn_of_string(ctx, word, settler->warnings);
+  mv_warn_of_string(ctx, word, settler->warnings);
 }
 
 /* Halves the range until each part compiles as names, or is one word that does not. */

@@ -3,6 +3,7 @@
 #define MV_QUERY_STORED_H
 
 #include "base/text.h"
+#include "query/token.h"
 
 /* The text without outer comments and semicolons, so that it can stand inside other SQL. Fails
  * unless it is one statement with balanced parentheses, within the limits on size and nesting. */
@@ -24,6 +25,12 @@ typedef const char *MvEmbedder(MvCtx *ctx, const char *text, const void *data);
  * warning. Fails if the text does not compile, or writes. */
 MV_PRIVATE const char *mv_settle_quotes(MvCtx *ctx, const char *text, MvEmbedder *embed,
                                         const void *data, MvNames *warnings);
+
+/* The sorted text of the tokens that are in this kind of quotes. */
+MV_PRIVATE MvNames mv_words_in_quotes(MvCtx *ctx, const MvTokens *tokens, char quote);
+
+/* Adds the warning that a double-quoted word is taken as a string, unless there are many. */
+MV_PRIVATE void mv_warn_of_string(MvCtx *ctx, const char *word, MvNames *warnings);
 
 /* Adds the warnings of mv_settle_quotes() again, from the text as typed and as settled. */
 MV_PRIVATE void mv_warn_of_strings(MvCtx *ctx, const char *typed, const char *settled,

@@ -1,8 +1,9 @@
 #include "refresh/checks.h"
 
-#include "base/memo.h"
 #include "base/sql.h"
 #include "check/pass.h"
+#include "check/shared.h"
+#include "query/trigger.h"
 #include "query/vet.h"
 
 /* The published rows that pass the check's filters, or MV_NO_COUNT if that is not known. */
@@ -24,45 +25,82 @@ static void gather_own_checks(MvRun *run) {
   }
 }
 
-static bool is_gate(MvCtx *ctx, const MvCheck *check) {
-  if (!check->enabled || !check->options) return false;
-  MvCtx trial = mv_child(ctx);
-  bool gates = mv_check_form(&trial, check).options->gate;
-  return mv_tried(ctx, &trial) && gates;
+/* A check that cannot be read holds back as one without the option would. */
+static bool holds_back(const MvRun *run, const MvCheck *check) {
+  MvCtx trial = mv_child(run->ctx);
+  MvGateOption option =
+      check->options ? mv_check_form(&trial, check).options->gate : MV_GATE_UNSAID;
+  mv_tried(run->ctx, &trial);
+  return check->enabled && mv_holds_back_readers(run->settings.gate, option, check->is_warning);
 }
 
-static const void *find_direct_inputs(MvCtx *ctx, const char *sql, const void *unused) {
-  (void)unused;
-  MvObjects *inputs = mv_alloc(ctx, sizeof *inputs);
-  if (inputs) *inputs = mv_direct_inputs(ctx, sql, "main");
-  return inputs;
-}
-
-void mv_checks_gather(MvRun *run) {
-  MvCtx *ctx = run->ctx;
-  gather_own_checks(run);
-  const MvObjects *inputs = mv_memo(ctx, find_direct_inputs, run->query, NULL);
-  for (int i = 0; inputs && i < inputs->count; i++) {
-    const MvObject *input = &inputs->items[i];
-    MvChecks checks =
-        mv_same_name(input->schema, "main") ? mv_checks_of(ctx, input->name) : (MvChecks){0};
-    for (int j = 0; j < checks.count; j++)
-      if (is_gate(ctx, &checks.items[j]) && !mv_view_find(ctx, input->name))
-        mv_audit_add(&run->audit, &checks.items[j]);
-  }
+/* Whether the check's SQL reads the view, or with `other` anything but the view. */
+static bool check_reads(const MvRun *run, const MvAudited *audited, bool other) {
+  MvCtx trial = mv_child(run->ctx);
+  MvCheckForm form = audited->form;
+  form.ctx = &trial;
+  MvObjects inputs = mv_all_inputs(&trial, mv_failing_sql(&form));
+  bool reads = false;
+  for (int i = 0; i < inputs.count; i++)
+    reads |= mv_same_name(mv_object_label(&trial, &inputs.items[i]), run->view->name) != other;
+  return mv_tried(run->ctx, &trial) && reads;
 }
 
 /* A source's check can read the view, and must then see it as it would be. */
 static bool reads_view(const MvRun *run, const MvAudited *audited) {
+  return check_reads(run, audited, false);
+}
+
+/* A materialized input's checks have had their say when it was published. */
+static void gather_input_checks(MvRun *run, const MvObject *input) {
+  MvCtx *ctx = run->ctx;
+  if (!mv_same_name(input->schema, "main")) return;
+  MvChecks checks = mv_checks_of(ctx, input->name);
+  if (checks.count == 0 || (input->kind != MV_OBJECT_VIEW && mv_view_find(ctx, input->name)))
+    return;
+  for (int i = 0; i < checks.count; i++) {
+    MvAudited *audited =
+        holds_back(run, &checks.items[i]) ? mv_audit_add(&run->audit, &checks.items[i]) : NULL;
+    if (audited && mv_audited_is_pending(audited) && !reads_view(run, audited))
+      mv_reuse_result(ctx, audited);
+  }
+}
+
+void mv_checks_gather(MvRun *run) {
+  gather_own_checks(run);
+  MvObjects inputs = mv_all_inputs(run->ctx, run->query);
+  for (int i = 0; i < inputs.count; i++) gather_input_checks(run, &inputs.items[i]);
+  for (int i = 0; i < run->audit.count; i++)
+    mv_audited_warn(run->ctx, run->audit.items[i], &run->warnings);
+}
+
+/* Staging showed the checks the query's rows. But applying those can fire the user's triggers and
+ * cascades, which may then change the table, or another that a check reads. */
+static void reopen_exposed_checks(MvRun *run) {
+  if (!mv_target_is_watched(run->target)) return;
+  bool edits_itself = mv_any_trigger_writes(run->ctx, run->view->name);
+  for (int i = 0; i < run->audit.count; i++) {
+    MvAudited *audited = run->audit.items[i];
+    if (audited->result.status == MV_CHECK_PASSED &&
+        mv_same_name(audited->result.subject, run->view->name) &&
+        (edits_itself || check_reads(run, audited, true)))
+      audited->result.status = MV_CHECK_PENDING;
+  }
+}
+
+void mv_checks_share(MvRun *run) {
   MvCtx trial = mv_child(run->ctx);
-  MvCheckForm form = audited->form;
-  form.ctx = &trial;
-  bool reads = mv_reads(&trial, mv_failing_sql(&form), run->view->name);
-  return mv_tried(run->ctx, &trial) && reads;
+  if (run->published)
+    mv_forget_results(&trial, mv_target_is_watched(run->target) ? NULL : run->view->name);
+  bool is_undisturbed = !run->published || !mv_target_is_watched(run->target);
+  for (int i = 0; i < run->audit.count && is_undisturbed; i++)
+    if (run->audit.items[i]->is_shareable) mv_share_result(&trial, run->audit.items[i]);
+  mv_close(&trial); /* a result that is not shared is only worked out again */
 }
 
 void mv_checks_run_unlocked(MvRun *run) {
   bool table_is_current = !run->reshapes && mv_changes_writes(&run->changes) == 0;
+  if (!table_is_current) reopen_exposed_checks(run);
   MvAudit now = {run->ctx};
   for (int i = 0; i < run->audit.count; i++) {
     MvAudited *audited = run->audit.items[i];

@@ -5,10 +5,14 @@
 #include "base/sql.h"
 #include "base/time.h"
 #include "catalog/catalog.h"
+#include "catalog/quoted_names.h"
+#include "query/quoted.h"
 #include "query/stored.h"
 #include "refresh/apply.h"
 #include "refresh/cache.h"
 #include "refresh/carry.h"
+#include "refresh/checks.h"
+#include "refresh/dependents.h"
 #include "refresh/mode.h"
 #include "refresh/plan.h"
 #include "refresh/record.h"
@@ -74,6 +78,17 @@ static void load_view(MvRun *run, const Attempts *attempts) {
   run->workspace = mv_workspace_new(ctx, run->settings.memory);
 }
 
+/* Stops a query that compiles, but would not mean what it did to the view or to its readers. */
+static void guard_meaning(MvRun *run) {
+  MvCtx *ctx = run->ctx;
+  const MvView *view = run->view;
+  if (!mv_ok(ctx)) return;
+  mv_quoted_names_require(ctx, "_mv_views", view->id, run->query);
+  if (run->rebuild_reason) mv_warn_of_strings_below(ctx, run->query, &run->warnings);
+  const char *objection = view->replaces_view ? mv_trigger_objection(ctx, view->name) : NULL;
+  if (objection) mv_refuse(run, "%s", objection);
+}
+
 static bool is_blocked(const MvRun *run) {
   return !run->request->force && mv_audit_blocks(&run->audit, run->settings.gate);
 }
@@ -109,10 +124,13 @@ static void apply_and_check(MvRun *run) {
   bool blocked = is_blocked(run);
   mv_progress_stage(run->ctx, run->progress, "write");
   if (run->request->unsaved) mv_view_save_definition(run->ctx, run->view);
+  MvDependents dependents = mv_dependents(run);
   if (mv_ok(run->ctx) && mode->applying) mode->applying(run);
   if (mv_ok(run->ctx) && !run->stale) mv_apply(run);
   if (run->stale) return;
-  if (blocked && !mv_ok(run->ctx) && !mv_is_transient(run->ctx->rc)) {
+  if (mv_ok(run->ctx)) {
+    mv_protect_dependents(run, &dependents);
+  } else if (blocked && !mv_is_transient(run->ctx->rc)) {
     /* Rows that a check has blocked can also break an index. The block is the better answer. */
     const char *cause =
         mv_format(run->ctx, "the rows could not be applied: %s", mv_error(run->ctx));
@@ -131,6 +149,7 @@ static void commit_publish(MvRun *run) {
   if (last_mode != mode && last_mode->retire) last_mode->retire(run->ctx, run->view);
   if (mode->applied) mode->applied(run);
   mv_view_save_publish(run->ctx, run->view);
+  mv_quoted_names_save(run->ctx, "_mv_views", run->view->id, run->query);
   mv_save_check_counts(run);
   /* Writing the pages now lets lock_ms include it. The commit does whatever is left. */
   if (mv_ok(run->ctx) && run->lock.own_transaction &&
@@ -164,7 +183,8 @@ static void check_after_publish(MvRun *run) {
 static void publish(MvRun *run, Attempts *attempts, const Versions *staged) {
   bool dry_run = run->request->dry_run;
   bool was_blocked = is_blocked(run);
-  bool applies = !(dry_run || was_blocked) || mv_audit_has_pending(&run->audit);
+  bool applies =
+      !(dry_run || was_blocked) || mv_audit_has_pending(&run->audit) || mv_changes_columns(run);
   bool sources_moved = applies && !run->lock.held && lock_and_confirm(run, staged);
   if (applies && mv_ok(run->ctx) && !run->stale) apply_and_check(run);
   note_forced_checks(run);
@@ -190,6 +210,7 @@ static void attempt(MvRun *run, Attempts *attempts) {
   load_view(run, attempts);
   if (run->view) {
     mv_plan(run);
+    guard_meaning(run);
     mv_stage(run);
   }
   Versions staged = run->view ? read_versions(run) : (Versions){0};
@@ -273,6 +294,7 @@ static MvResult conclude(MvCtx *ctx, MvRun *run, bool in_transaction) {
     run->settings = mv_settings(ctx);
   }
   int rc = run->published ? SQLITE_OK : record_unpublished(run);
+  mv_checks_share(run);
   MvResult result = describe_run(ctx, run, rc);
   if (result.error && in_transaction && sqlite3_get_autocommit(ctx->db))
     mv_fail_code(ctx, result.rc, "%s (SQLite rolled the transaction back)", result.error);
