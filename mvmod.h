@@ -22,16 +22,18 @@ extern "C" {
 #endif
 
 /* Registers mvmod's functions and tables on `db`. It writes nothing to the database, and does
- * nothing if they are there already. Fails on SQLite older than 3.37. On failure `*error`, if
+ * nothing if they are there already. Fails on a SQLite that is older than 3.37 or lacks a
+ * part that mvmod needs, such as JSON. On failure `*error`, if
  * `error` is not NULL, may get a message for sqlite3_free(). Linked in, `api` may be NULL. */
 MVMOD_API int sqlite3_mvmod_init(sqlite3 *db, char **error, const sqlite3_api_routines *api);
 
 /* Use this in place of sqlite3_progress_handler(), which it also calls.
  *
- * A view's time-out needs the connection's progress handler, and SQLite cannot say which handler
- * was there before. So after a run with a non-zero timeout the connection has the handler given
- * here, or none. During the run it is still called, and can cancel the run by returning non-zero.
- * A NULL `handler` or `ops` below 1 removes it.
+ * To stop a query that returns no rows, a time-out needs the connection's progress handler, and
+ * SQLite cannot say which handler was there before. So without this call, mvmod takes the handler
+ * only to run a view whose timeout you have set, and leaves none behind. After this call every
+ * time-out uses it, and puts back the handler given here. That one is still called during a run,
+ * and can cancel the run by returning non-zero. A NULL `handler` or `ops` below 1 means none.
  *
  * Returns SQLITE_OK, or an error code if mvmod is not loaded on `db`. */
 MVMOD_API int mvmod_progress_handler(sqlite3 *db, int ops, int (*handler)(void *), void *data);
