@@ -89,7 +89,7 @@ bool mv_lift_unique_indexes(MvCtx *ctx, const MvTarget *target) {
 /* The stored text has no database name, and a temporary table of the same name would attract it. */
 static void create_attached(MvCtx *ctx, const char *kind, const MvAttached *attached) {
   const char *keyword = strstr(attached->sql, mv_format(ctx, "%s ", kind));
-  if (!keyword) return;
+  if (!keyword || !mv_ok(ctx)) return;
   int head = (int)(keyword - attached->sql + strlen(kind));
   sqlite3_stmt *stmt = mv_compile(ctx, mv_format(ctx, "%.*s %s.%s", head, attached->sql,
                                                  attached->schema, attached->sql + head + 1));
