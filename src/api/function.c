@@ -7,6 +7,7 @@
 #include "catalog/format.h"
 #include "catalog/settings.h"
 #include "catalog/transaction.h"
+#include "query/naming.h"
 
 typedef struct Registration {
   MvConnection *connection;
@@ -161,6 +162,7 @@ static void dispatch(sqlite3_context *call, int argc, sqlite3_value **argv) {
   } else if (mv_ok(&ctx)) {
     connection->actions++;
     connection->in_action = true;
+    mv_use_default_naming(&ctx);
     connection->action_writes = function->access >= MV_ACCESS_WRITE;
     result = call_guarded(&ctx, function, &arguments);
     connection->in_action = connection->action_writes = connection->locked_out = false;

@@ -7,6 +7,7 @@
 #include "base/vtab.h"
 #include "catalog/catalog.h"
 #include "catalog/format.h"
+#include "query/naming.h"
 
 typedef struct TableModule {
   MvConnection *connection;
@@ -186,8 +187,14 @@ static int table_filter(sqlite3_vtab_cursor *base, int plan, const char *sql, in
   if (takes_argument(module) && !mv_value_read(argv[0], &cursor->argument))
     mv_fail_memory(&cursor->ctx);
   if (mv_ok(&cursor->ctx)) cursor->argument = mv_value_copy(&cursor->ctx, cursor->argument);
+  /* The host's own statements run while the cursor is open, and get the host's settings. */
+  MvCtx opening = mv_child(&cursor->ctx);
+  mv_use_default_naming(&opening);
+  if (!mv_ok(&opening)) mv_join(&cursor->ctx, &opening);
   cursor->rows = open_rows(&cursor->ctx, module, sql, cursor->argument, argc, argv);
-  return table_next(base);
+  int rc = table_next(base);
+  mv_close(&opening);
+  return rc;
 }
 
 static int table_eof(sqlite3_vtab_cursor *cursor) {
@@ -302,6 +309,7 @@ static int table_update(sqlite3_vtab *vtab, int argc, sqlite3_value **argv,
   TableModule *module = ((MvVtab *)vtab)->data;
   MvCtx ctx = mv_open(module->connection);
   sqlite3_int64 last_rowid = sqlite3_last_insert_rowid(ctx.db);
+  mv_use_default_naming(&ctx);
   mv_catalog_upgrade(&ctx);
   write_row(&ctx, module, argc, argv, new_rowid);
   int rc = report_to_caller(vtab, &ctx);
