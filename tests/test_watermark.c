@@ -29,7 +29,7 @@ static void expect_watermark(sqlite3 *db, const char *expected) {
   expect(db, expected, "SELECT watermark FROM mv_views");
 }
 
-static void a_run_upserts_the_window_and_never_deletes(void **state) {
+static void a_run_upserts_the_window_and_keeps_emptied_buckets(void **state) {
   sqlite3 *db = with_daily(state, "1h");
   expect_watermark(db, "2024-03-04");
   run(db, "DELETE FROM e WHERE id IN (1, 4);"
@@ -129,10 +129,10 @@ static void purged_history_needs_an_explicit_rebuild(void **state) {
   expect_error(db, "would lose 3 stored rows", "SELECT mv_refresh('m')");
 }
 
-static void rows_that_moved_on_or_lie_between_are_not_history(void **state) {
+static void rows_that_moved_on_or_lie_in_the_window_are_not_history(void **state) {
   sqlite3 *db = with_events(state);
   run(db, "SELECT " CREATE, "SELECT id, ts FROM e", "ts", "id", "0");
-  run(db, "UPDATE e SET ts = '2024-04-01' WHERE id = 1; DELETE FROM e WHERE id = 3;"
+  run(db, "UPDATE e SET ts = '2024-04-01' WHERE id = 1; DELETE FROM e WHERE id = 4;"
           "UPDATE mv_views SET query = 'SELECT id, ts, v FROM e'");
   expect_run(db, "kind, row_count", "full|3");
 }
@@ -270,13 +270,13 @@ static void the_gate_sees_old_rows_and_a_block_keeps_the_watermark(void **state)
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      database_test(a_run_upserts_the_window_and_never_deletes),
+      database_test(a_run_upserts_the_window_and_keeps_emptied_buckets),
       database_test(future_times_are_published_but_are_no_watermark),
       database_test(ids_are_not_mistaken_for_times),
       database_test(an_empty_source_has_no_watermark),
       database_test(only_some_changes_rebuild),
       database_test(purged_history_needs_an_explicit_rebuild),
-      database_test(rows_that_moved_on_or_lie_between_are_not_history),
+      database_test(rows_that_moved_on_or_lie_in_the_window_are_not_history),
       database_test(ineligible_constructs_are_named),
       database_test(a_refusal_changes_nothing),
       database_test(other_constructs_are_allowed),

@@ -1,13 +1,53 @@
+-- name: first_unix_text_to_read
+-- Text from '1/' on is either Unix times, of which only those from the bound on are needed, or
+-- something like '13/03/2024', which must be seen. The first such value tells which.
+-- Arguments: the term and its table, the bound.
+iif((SELECT v FROM (SELECT %s AS v FROM %s) WHERE v >= '1/' ORDER BY v LIMIT 1)
+  GLOB '[1-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]*', %s, '1/')
+
 -- name: first_text_to_read
--- Unix times from 2030 on, as text, sort among the years of ISO text. This steps through an index
--- a year at a time, to the first text that is not ISO or else to the bound.
--- Arguments: the term and its table, the lowest such Unix time, the bound.
+-- Unix times from 2030 on, as text, sort among the years of ISO text, and so does '2019/03/13'. This
+-- steps through an index a year at a time, to the first text that is not ISO or else to the bound.
+-- Arguments: the term and its table, the lowest such Unix time, and the bound three times.
 (WITH RECURSIVE _mv_index(v) AS NOT MATERIALIZED (SELECT %s FROM %s),
-_mv_bounds(unix, iso) AS (SELECT max('18:', %s), %s),
-_mv_years(found, iso) AS (
-  SELECT (SELECT v FROM _mv_index WHERE v >= unix ORDER BY v LIMIT 1), iso FROM _mv_bounds
+_mv_years(found) AS (
+  SELECT (SELECT v FROM _mv_index WHERE v >= max('18:', %s) ORDER BY v LIMIT 1)
   UNION ALL
-  SELECT (SELECT v FROM _mv_index WHERE v >= substr(found, 1, 4) || '.!' ORDER BY v LIMIT 1), iso
-  FROM _mv_years WHERE found < iso AND found GLOB '[0-9][0-9][0-9][0-9]-*')
-SELECT coalesce((SELECT found FROM _mv_years
-  WHERE found < iso AND found NOT GLOB '[0-9][0-9][0-9][0-9]-*'), iso) FROM _mv_bounds)
+  SELECT (SELECT v FROM _mv_index WHERE v >= substr(found, 1, 4) || '-13' ORDER BY v LIMIT 1)
+  FROM _mv_years WHERE found < %s
+    AND (found GLOB '[0-9][0-9][0-9][0-9]-0[1-9]*' OR found GLOB '[0-9][0-9][0-9][0-9]-1[0-2]*'))
+SELECT min(max(coalesce(found, %s)), %s) FROM _mv_years)
+
+-- name: watermark_tables
+-- What incremental views keep between runs: see refresh/watermark_record.h and watermark_rewrites.h.
+CREATE TABLE IF NOT EXISTS main._mv_source_records(
+  view_id INTEGER NOT NULL,
+  source TEXT NOT NULL,
+  edge_rowid INTEGER NOT NULL,
+  older_rows INTEGER, -- NULL if the source has no tallies
+  PRIMARY KEY (view_id, source)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS main._mv_tallies(
+  view_id INTEGER NOT NULL,
+  source TEXT NOT NULL,
+  rank INTEGER NOT NULL,
+  bucket NOT NULL,
+  rows INTEGER NOT NULL,
+  first_rowid INTEGER NOT NULL,
+  head TEXT NOT NULL, -- each of the first positions, and its number of rows
+  PRIMARY KEY (view_id, source, rank)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS main._mv_rewrites(
+  input_id INTEGER NOT NULL,
+  reader_id INTEGER NOT NULL,
+  column_name TEXT NOT NULL COLLATE NOCASE,
+  since, -- NULL if the reader has taken in all that the input wrote
+  PRIMARY KEY (input_id, reader_id, column_name)
+) WITHOUT ROWID;
+
+-- name: load_source_record
+SELECT edge_rowid, older_rows FROM main._mv_source_records WHERE view_id = ?1 AND source = ?2
+
+-- name: load_tallies
+SELECT rank, bucket, rows, first_rowid, head FROM main._mv_tallies
+WHERE view_id = ?1 AND source = ?2 ORDER BY rank

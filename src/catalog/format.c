@@ -3,8 +3,10 @@
 #include "base/memo.h"
 #include "base/sql.h"
 #include "base/text.h"
+#include "catalog/meaning.h"
 #include "query/inputs.h"
 #include "query/schema.h"
+#include "sql/window.h"
 
 typedef struct AddedColumn {
   const char *table;
@@ -20,6 +22,10 @@ static const AddedColumn added_columns[] = {
     {"_mv_views", "timeout_is_set", "INTEGER NOT NULL DEFAULT 0", "timeout <> 3600000000"},
     {"_mv_views", "quoted_names", "TEXT", "NULL"},
     {"_mv_checks", "quoted_names", "TEXT", "NULL"},
+    {"_mv_views", "published_inputs", "INTEGER", "NULL"},
+    {"_mv_views", "meaning", "INTEGER", "NULL"},
+    {"_mv_views", "probed_types", "TEXT", "NULL"},
+    {"_mv_views", "refused_watermark", "", "NULL"},
 };
 
 /* mvmod's own SQL has more rights than a view, so no table that it names may be a virtual one. */
@@ -84,6 +90,8 @@ void mv_catalog_upgrade(MvCtx *ctx) {
       mv_script(ctx, mv_format(ctx, "UPDATE main.%s SET %s = %s", column->table, column->name,
                                column->value));
   }
+  mv_script(ctx, MV_SQL_WATERMARK_TABLES);
+  mv_adopt_meanings(ctx);
   mv_exec(ctx, "UPDATE main._mv_meta SET format = ?1", MV_BIND(mv_int(MV_CATALOG_FORMAT)));
 }
 

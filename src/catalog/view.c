@@ -5,6 +5,7 @@
 #include "catalog/catalog.h"
 #include "catalog/format.h"
 #include "catalog/lease.h"
+#include "catalog/meaning.h"
 #include "catalog/quoted_names.h"
 #include "catalog/readers.h"
 #include "query/inputs.h"
@@ -68,6 +69,10 @@ static void read_state(MvCtx *ctx, sqlite3_stmt *row, MvView *view) {
                                 sqlite3_column_int(row, 24), sqlite3_column_int(row, 25)};
   view->run_count = sqlite3_column_int64(row, 26);
   view->running_id = sqlite3_column_int64(row, 27);
+  view->published.has_inputs = sqlite3_column_type(row, 29) != SQLITE_NULL;
+  view->published.inputs = sqlite3_column_int64(row, 29);
+  view->probed_types = mv_column_text(ctx, row, 30);
+  view->refused_watermark = mv_value_copy(ctx, mv_column_value(ctx, row, 31));
 }
 
 MvView *mv_view_find(MvCtx *ctx, const char *name) {
@@ -123,20 +128,32 @@ void mv_view_save_definition(MvCtx *ctx, MvView *view) {
 }
 
 void mv_view_save_publish(MvCtx *ctx, const MvView *view) {
-  mv_exec(
-      ctx, MV_SQL_SAVE_PUBLISH,
-      MV_BIND(mv_int(view->id), mv_text(view->untyped), mv_int(view->row_count), view->watermark));
+  MvValue new_meaning = mv_null();
+  if (mv_view_query_changed(ctx, view) || mv_view_inputs_changed(view))
+    new_meaning = mv_int(mv_meaning(ctx, view->name, view->settled_query, view->inputs));
+  mv_exec(ctx, MV_SQL_SAVE_PUBLISH,
+          MV_BIND(mv_int(view->id), mv_text(view->untyped), mv_int(view->row_count),
+                  view->watermark, mv_text(view->probed_types), mv_int(view->inputs), new_meaning));
 }
 
 void mv_view_save_standing(MvCtx *ctx, const MvView *view) {
   const MvStanding *standing = &view->standing;
   mv_exec(ctx, MV_SQL_SAVE_STANDING,
           MV_BIND(mv_int(view->id), mv_int(standing->failures), mv_int(standing->suspended),
-                  mv_int(standing->broken), mv_int(standing->blocked)));
+                  mv_int(standing->broken), mv_int(standing->blocked), view->refused_watermark));
   mv_restamp(ctx);
 }
 
+void mv_view_forget_sources(MvCtx *ctx, const MvView *view) {
+  const MvValue *id = MV_BIND(mv_int(view->id));
+  mv_exec(ctx, "DELETE FROM main._mv_source_records WHERE view_id = ?1", id);
+  mv_exec(ctx, "DELETE FROM main._mv_tallies WHERE view_id = ?1", id);
+  mv_exec(ctx, "DELETE FROM main._mv_rewrites WHERE reader_id = ?1", id);
+}
+
 void mv_view_delete(MvCtx *ctx, const MvView *view) {
+  mv_view_forget_sources(ctx, view);
+  mv_exec(ctx, "DELETE FROM main._mv_rewrites WHERE input_id = ?1", MV_BIND(mv_int(view->id)));
   mv_exec(ctx, "DELETE FROM main._mv_runs WHERE view_id = ?1", MV_BIND(mv_int(view->id)));
   mv_exec(ctx, "DELETE FROM main._mv_views WHERE id = ?1", MV_BIND(mv_int(view->id)));
   mv_exec(ctx, "DELETE FROM main._mv_endpoints WHERE view_id = ?1", MV_BIND(mv_int(view->id)));
@@ -158,6 +175,10 @@ bool mv_view_is_published(MvCtx *ctx, const MvView *view) {
   return !mv_view_query_changed(ctx, view) && published->mode == view->mode &&
          mv_same_text(published->incremental_column, view->incremental_column) &&
          mv_same_text(published->unique_key, view->unique_key);
+}
+
+void mv_view_read_inputs(MvCtx *ctx, MvView *view) {
+  view->inputs = mv_inputs_digest(ctx, view->settled_query);
 }
 
 /* A name as people write it in a list: bare, or quoted as in SQL. */

@@ -14,6 +14,8 @@ typedef struct MvPublished {
   MvMode mode;
   const char *incremental_column;
   const char *unique_key;
+  bool has_inputs; /* false if format 1 could not tell them */
+  int64_t inputs;  /* see catalog/meaning.h */
 } MvPublished;
 
 typedef struct MvView {
@@ -35,9 +37,12 @@ typedef struct MvView {
 
   int64_t generation; /* rises with each publish */
   MvPublished published;
-  const char *untyped; /* NULL, or a 1 for each column that needs no affinity, else a 0 */
+  const char *untyped;      /* NULL, or a 1 for each column that needs no affinity, else a 0 */
+  const char *probed_types; /* see refresh/steady_shape.h */
+  int64_t inputs;           /* the present digest, once mv_view_read_inputs() has set it */
   int64_t row_count;
   MvValue watermark;
+  MvValue refused_watermark; /* of the last run that a purge held back, since the last publish */
   MvStanding standing;
   int64_t run_count;
   int64_t running_id; /* the run that has claimed it, or 0 */
@@ -56,10 +61,13 @@ MV_PRIVATE void mv_view_save_definition(MvCtx *ctx, MvView *view);
 /* The same for a saved view whose query is as it was. */
 MV_PRIVATE void mv_view_save_options(MvCtx *ctx, const MvView *view);
 
-/* Notes a publish under the saved definition, with `untyped`, `row_count` and `watermark`. */
+/* Notes a publish under the saved definition, with the fields from `untyped` to `watermark`. */
 MV_PRIVATE void mv_view_save_publish(MvCtx *ctx, const MvView *view);
 
 MV_PRIVATE void mv_view_save_standing(MvCtx *ctx, const MvView *view);
+
+/* Removes what an incremental view has recorded of its sources and inputs. */
+MV_PRIVATE void mv_view_forget_sources(MvCtx *ctx, const MvView *view);
 
 /* Removes the view, its runs and its endpoints from the catalog. */
 MV_PRIVATE void mv_view_delete(MvCtx *ctx, const MvView *view);
@@ -74,6 +82,13 @@ MV_PRIVATE bool mv_view_query_changed(MvCtx *ctx, const MvView *view);
 /* Whether the stored rows were published under the present definition, and no run has failed or
  * been blocked since. */
 MV_PRIVATE bool mv_view_is_published(MvCtx *ctx, const MvView *view);
+
+MV_PRIVATE void mv_view_read_inputs(MvCtx *ctx, MvView *view);
+
+/* After that: whether a view that it reads, at any depth, was redefined since its last publish. */
+static inline bool mv_view_inputs_changed(const MvView *view) {
+  return view->published.has_inputs && view->published.inputs != view->inputs;
+}
 
 /* The names in a unique_key, which is comma-separated or a JSON array. None for NULL. */
 MV_PRIVATE MvNames mv_view_key(MvCtx *ctx, const char *unique_key);

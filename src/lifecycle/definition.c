@@ -18,7 +18,8 @@ MvView mv_view_default(const char *name) {
                   .cadence = MV_DEFAULT_CADENCE,
                   .lookback = "0",
                   .timeout = MV_HOUR,
-                  .watermark = mv_null()};
+                  .watermark = mv_null(),
+                  .refused_watermark = mv_null()};
 }
 
 void mv_require_free_name(MvCtx *ctx, const char *name) {

@@ -1,11 +1,11 @@
 #include "refresh/plan.h"
 
 #include "base/memo.h"
-#include "query/columns.h"
 #include "query/masking.h"
 #include "query/parse.h"
 #include "query/relation.h"
 #include "query/vet.h"
+#include "refresh/steady_shape.h"
 
 /* Room for the columns that a run carries beside those of the query. */
 enum { WORKING_COLUMNS = 10 };
@@ -78,12 +78,13 @@ static void read_query(MvRun *run) {
     mv_fail(ctx, "its query reads the view itself, through a plain view; break the cycle");
   mv_refuse_masking(ctx, run->query);
   if (view->mode == MV_MODE_TRACKED) mv_refuse_ignored_triggers(ctx, run->query);
+  mv_view_read_inputs(ctx, run->view);
   run->ordered = mv_memo(ctx, find_order_by, run->query, NULL) != NULL;
 }
 
 /* The query's columns, without an affinity where one has been seen to change a value. */
 static MvShape table_shape(MvCtx *ctx, const MvRun *run) {
-  MvShape typed = mv_query_shape(ctx, run->query);
+  MvShape typed = mv_steady_shape(ctx, run->view, run->query);
   const char *untyped = run->view->untyped;
   int most_columns = sqlite3_limit(ctx->db, SQLITE_LIMIT_COLUMN, -1) - WORKING_COLUMNS;
   if (typed.count > most_columns)
@@ -149,6 +150,8 @@ static const char *rebuild_reason(const MvRun *run, bool query_changed) {
   if (run->request->rebuild) return "rebuild requested";
   if (query_changed) return "the query changed";
   if (view->published.mode != view->mode) return "the mode changed";
+  if (view->mode == MV_MODE_INCREMENTAL && mv_view_inputs_changed(view))
+    return "a view that it reads was redefined";
   if (run->target->object.kind == MV_OBJECT_NONE) return "the table was missing";
   return run->reshapes ? "the columns changed" : NULL;
 }

@@ -3,8 +3,9 @@
 
 #include "base/json.h"
 #include "base/sql.h"
+#include "query/columns.h"
 #include "query/vet.h"
-#include "refresh/watermark_window.h"
+#include "refresh/watermark_rewrites.h"
 
 static bool stores_its_query(MvCtx *ctx, const MvView *view) {
   return !mv_view_query_changed(ctx, view) &&
@@ -37,6 +38,29 @@ const char *mv_changed_option(MvCtx *ctx, const MvView *view) {
   return has_all_names(&key, &published) && has_all_names(&published, &key)
              ? NULL
              : "the unique_key changed";
+}
+
+static MvRunWindow window_with_inputs(MvCtx *ctx, const MvView *view) {
+  MvRunWindow window = mv_run_window(ctx, view);
+  MvCtx trial = mv_child(ctx);
+  const char *query = mv_vet(&trial, view->settled_query);
+  MvShape shape = mv_query_shape(&trial, query);
+  const MvDating *dating = mv_dating(&trial, query, &shape,
+                                     mv_shape_find(&shape, view->incremental_column), view->inputs);
+  MvFollowedInputs inputs = mv_followed_inputs(&trial, query, dating);
+  MvRunWindow widened = mv_window_with_rewrites(&trial, view, &inputs, dating, window);
+  return mv_tried(ctx, &trial) ? widened : window;
+}
+
+const char *mv_describe_next_window(MvCtx *ctx, const MvView *view) {
+  if (mv_view_query_changed(ctx, view) || view->published.mode != MV_MODE_INCREMENTAL ||
+      mv_changed_option(ctx, view))
+    return NULL;
+  MvView present = *view;
+  mv_view_read_inputs(ctx, &present);
+  if (mv_view_inputs_changed(&present)) return NULL;
+  MvRunWindow window = window_with_inputs(ctx, &present);
+  return mv_window_describe(ctx, view, &window);
 }
 
 MvSpool **mv_sample_rows(MvCtx *ctx, const MvView *view, int width) {

@@ -1,7 +1,9 @@
 #include "refresh/watermark_narrow.h"
 
+#include "base/memo.h"
 #include "base/row.h"
 #include "base/sql.h"
+#include "query/lineage_nulls.h"
 
 /* Views can double the work at each level, and a + b + ... has no bound. */
 enum { MOST_NARROWING_STEPS = 2000, MOST_BUCKETS = 16 };
@@ -145,8 +147,7 @@ static bool can_inline(const MvTableRef *use) {
   return at == use->cte->select->parent && !use->cte->recursive;
 }
 
-/* Puts a narrowed copy of a subquery, CTE or view in its place, so its other uses stay whole. In an
- * outer join that can make up rows, but the column is NULL in those. */
+/* Puts a narrowed copy of a subquery, CTE or view in its place, so its other uses stay whole. */
 static bool narrow_item(Narrower *narrower, MvEdits *edits, const MvOrigin *origin,
                         const MvBucket *bucket) {
   MvCtx *ctx = narrower->ctx;
@@ -181,9 +182,16 @@ static void narrow_branch(Narrower *narrower, MvEdits *edits, const MvBranch *br
     origin = mv_origin(branch, inner->operand);
   }
   bool is_certain = !branch->merges_columns || (origin.expr && origin.expr->qualifier);
-  if (origin.item && is_certain && narrow_item(narrower, edits, &origin, bucket)) return;
-  if (!origin.item || origin.expr || (is_certain && origin.item->name))
-    add_condition(narrower, edits, branch->core, range_on(ctx, branch, &origin, bucket));
+  /* An outer join would put NULLs in place of the rows left out, and NULL is in every window. So
+   * there the condition stays outside, where SQLite has to join all rows to test it. */
+  bool is_padded = origin.item && mv_is_padded_with_nulls(ctx, branch, origin.item);
+  if (is_padded) narrower->result.indexed = false;
+  if (origin.item && is_certain && !is_padded && narrow_item(narrower, edits, &origin, bucket))
+    return;
+  if (origin.item && !origin.expr && !(is_certain && origin.item->name)) return;
+  MvSourceRange range = range_on(ctx, branch, &origin, bucket);
+  range.skips_null = mv_rejects_null(ctx, branch, origin);
+  add_condition(narrower, edits, branch->core, range);
 }
 
 /* NULL if no branch could be narrowed. */
@@ -205,7 +213,8 @@ static const char *narrow_select(Narrower *narrower, const MvLineage *lineage, i
 }
 
 MvNarrowed mv_narrow(MvCtx *ctx, const MvLineage *query, int column) {
-  Narrower narrower = {ctx, .result.indexed = true};
+  const char *whole_sql = query->text->parsed->tokens.sql;
+  Narrower narrower = {ctx, .result = {.whole_sql = whole_sql, .indexed = true}};
   narrower.result.sql = narrow_select(&narrower, query, column, NULL);
   if (narrower.result.sql) {
     /* It can pass a limit of SQLite's, or name a view that it has replaced as main.view.column. */
@@ -213,7 +222,20 @@ MvNarrowed mv_narrow(MvCtx *ctx, const MvLineage *query, int column) {
     mv_compile(&trial, narrower.result.sql);
     if (mv_tried(ctx, &trial)) return narrower.result;
   }
-  return (MvNarrowed){query->text->parsed->tokens.sql};
+  return (MvNarrowed){.sql = whole_sql, .whole_sql = whole_sql};
+}
+
+static const void *narrow_first_column(MvCtx *ctx, const char *sql, const void *unused) {
+  (void)unused;
+  MvNarrowed *narrowed = mv_alloc(ctx, sizeof *narrowed);
+  MvLineages lineages = mv_lineages(ctx, sql, NULL);
+  if (narrowed && lineages.count > 0) *narrowed = mv_narrow(ctx, lineages.items[0], 0);
+  return narrowed;
+}
+
+MvNarrowed mv_narrow_first_column(MvCtx *ctx, const char *sql) {
+  const MvNarrowed *narrowed = mv_memo(ctx, narrow_first_column, sql, NULL);
+  return narrowed ? *narrowed : (MvNarrowed){.sql = sql, .whole_sql = sql};
 }
 
 bool mv_narrows_by_index(MvCtx *ctx, const MvLineage *query, int column) {
@@ -223,6 +245,7 @@ bool mv_narrows_by_index(MvCtx *ctx, const MvLineage *query, int column) {
 
 sqlite3_stmt *mv_narrowed_prepare(MvCtx *ctx, const MvNarrowed *narrowed,
                                   const MvRunWindow *window) {
+  if (!mv_window_has_start(window)) return mv_prepare(ctx, narrowed->whole_sql, NULL);
   sqlite3_stmt *stmt = mv_prepare(ctx, narrowed->sql, NULL);
   for (int i = 0; stmt && i < narrowed->range_count; i++)
     mv_range_bind(ctx, stmt, &narrowed->ranges[i], i, window);

@@ -10,8 +10,10 @@ enum {
   LIMIT_ANY_ZONE = 2 * MV_SPANS, /* ISO text, whatever its offset */
   LIMIT_NO_ZONE,                 /* ISO text without one */
   LIMIT_UNIX_TEXT,
+  LIMIT_NULL,
   LIMIT_COUNT
 };
+_Static_assert((int)LIMIT_COUNT == (int)MV_RANGE_PARAMETERS, "each limit is a parameter");
 
 static const char *limit_sql(MvCtx *ctx, int position, int limit) {
   return mv_format(ctx, "?%d", position * LIMIT_COUNT + limit + 1);
@@ -26,6 +28,15 @@ static const char *bounded_span(MvCtx *ctx, const char *term, const char *low, c
 
 static const char *open_span(MvCtx *ctx, const char *term, const char *low) {
   return mv_format(ctx, "likelihood(%s >= %s, 0.0001)", term, low);
+}
+
+/* On a NOT NULL column SQLite makes a constant of IS NULL, and then uses no index for the OR. */
+static void add_null_span(MvCtx *ctx, MvNames *spans, const MvSourceRange *range, const char *term,
+                          int position) {
+  if (range->skips_null) return;
+  mv_names_add(
+      ctx, spans,
+      mv_format(ctx, "likelihood(%s IS %s, 0.0001)", term, limit_sql(ctx, position, LIMIT_NULL)));
 }
 
 /* All text sorts after the numbers, so the last span takes it in unless it `ends_at_text`. */
@@ -45,14 +56,16 @@ static void add_number_spans(MvCtx *ctx, MvNames *spans, const char *term, int p
 static void add_text_spans(MvCtx *ctx, MvNames *spans, const MvSourceRange *range, int position) {
   static const char without_zone[] = "???\?-?\?-?????:??:??";
   const char *term = range->term;
-  const char *iso = limit_sql(ctx, position, LIMIT_ANY_ZONE);
-  mv_names_add(ctx, spans, bounded_span(ctx, term, "char(9)", "'1/'")); /* spaces, signs, 1.7e9 */
-  if (range->affinity < MV_AFFINITY_NUMERIC) {
-    const char *unix_text = limit_sql(ctx, position, LIMIT_UNIX_TEXT);
-    mv_names_add(ctx, spans, bounded_span(ctx, term, unix_text, "'18:'"));
-    iso = mv_format(ctx, MV_SQL_FIRST_TEXT_TO_READ, range->table_term,
-                    mv_object_sql(ctx, &range->table), unix_text, iso);
-  }
+  const char *table = mv_object_sql(ctx, &range->table);
+  const char *unix_text = "'1/'";
+  if (range->affinity < MV_AFFINITY_NUMERIC)
+    unix_text = mv_format(ctx, MV_SQL_FIRST_UNIX_TEXT_TO_READ, range->table_term, table,
+                          limit_sql(ctx, position, LIMIT_UNIX_TEXT));
+  const char *bound = limit_sql(ctx, position, LIMIT_ANY_ZONE);
+  const char *iso = mv_format(ctx, MV_SQL_FIRST_TEXT_TO_READ, range->table_term, table, unix_text,
+                              bound, bound, bound);
+  mv_names_add(ctx, spans, bounded_span(ctx, term, "''", "'1/'")); /* blanks, signs, 1.7e9 */
+  mv_names_add(ctx, spans, bounded_span(ctx, term, unix_text, "'18:'"));
   mv_names_add(ctx, spans,
                mv_format(ctx, "%s AND (%s >= %s OR %s NOT GLOB '%s')", open_span(ctx, term, iso),
                          term, limit_sql(ctx, position, LIMIT_NO_ZONE), term, without_zone));
@@ -62,6 +75,7 @@ static void add_text_spans(MvCtx *ctx, MvNames *spans, const MvSourceRange *rang
 static const char *unindexed_sql(MvCtx *ctx, const MvSourceRange *range, int position) {
   const char *term = mv_format(ctx, "+%s COLLATE BINARY", range->term);
   MvNames spans = {0};
+  add_null_span(ctx, &spans, range, term, position);
   add_number_spans(ctx, &spans, term, position, false);
   return mv_format(ctx, "CASE WHEN %s GLOB '[0-9][0-9][0-9][0-9]-*' THEN %s >= %s ELSE %s END",
                    term, term, limit_sql(ctx, position, LIMIT_ANY_ZONE),
@@ -72,10 +86,17 @@ const char *mv_range_sql(MvCtx *ctx, const MvSourceRange *range, int position) {
   bool numeric = mv_bucket_reads_number(range->bucket);
   if (!range->index && !numeric) return unindexed_sql(ctx, range, position);
   MvNames spans = {0};
+  add_null_span(ctx, &spans, range, range->term, position);
   if (range->affinity != MV_AFFINITY_TEXT)
     add_number_spans(ctx, &spans, range->term, position, !numeric);
   if (!numeric) add_text_spans(ctx, &spans, range, position);
   return mv_names_join(ctx, &spans, "%s", " OR ");
+}
+
+/* All text from that limit on is in the range, so one comparison settles the usual row. */
+const char *mv_outside_range_sql(MvCtx *ctx, const MvSourceRange *range) {
+  return mv_format(ctx, "CASE WHEN %s >= %s THEN 0 WHEN %s THEN 0 ELSE 1 END", range->term,
+                   limit_sql(ctx, 0, LIMIT_NO_ZONE), mv_range_sql(ctx, range, 0));
 }
 
 /* Spans that overlap become one, so that no row is read twice. */
@@ -114,7 +135,8 @@ void mv_range_bind(MvCtx *ctx, sqlite3_stmt *stmt, const MvSourceRange *range, i
   MvValue limits[LIMIT_COUNT] = {[LIMIT_ANY_ZONE] =
                                      iso_limit(ctx, reach.time - HOUR_24 - WIDEST_OFFSET),
                                  [LIMIT_NO_ZONE] = iso_limit(ctx, reach.time - HOUR_24),
-                                 [LIMIT_UNIX_TEXT] = unix_text_limit(ctx, reach.time)};
+                                 [LIMIT_UNIX_TEXT] = unix_text_limit(ctx, reach.time),
+                                 [LIMIT_NULL] = mv_null()};
   for (size_t i = 0; i < MV_SPANS; i++) {
     limits[2 * i] = lower_limit(reach.low[i]);
     limits[2 * i + 1] = mv_real(reach.high[i]);

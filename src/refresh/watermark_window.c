@@ -38,6 +38,24 @@ bool mv_point_before(const MvPoint *a, const MvPoint *b) {
   return mv_point_is_time(a) && (!mv_point_is_time(b) || a->instant < b->instant);
 }
 
+/* A small number counts in millionths, which for Unix seconds gives their instant too. */
+int64_t mv_point_rank(const MvPoint *point) {
+  if (!mv_point_is_dated(point)) return INT64_MIN;
+  if (!point->is_number || spells_recent_time(point)) return point->instant;
+  double number = mv_point_real(point);
+  bool is_integer = point->number.type == SQLITE_INTEGER;
+  if (number > -1e11 && number < 1e11)
+    return is_integer ? point->number.integer * MV_SECOND : (int64_t)(number * (double)MV_SECOND);
+  if (mv_point_is_time(point)) return point->instant;
+  if (is_integer) return point->number.integer;
+  if (mv_real_is_integer(number)) return (int64_t)number;
+  return number > 0 ? INT64_MAX : INT64_MIN + 1;
+}
+
+MvValue mv_point_value(MvCtx *ctx, const MvPoint *point) {
+  return point->is_number ? point->number : mv_text(mv_time_text(ctx, point->instant));
+}
+
 /* False if the lookback is a duration. */
 static bool read_plain_lookback(MvCtx *ctx, const MvView *view, double *amount) {
   return mv_same_text(mv_read_decimal(ctx, view->lookback, amount), "");
@@ -73,9 +91,35 @@ MvRunWindow mv_run_window(MvCtx *ctx, const MvView *view) {
   return window;
 }
 
+int64_t mv_window_rank(MvCtx *ctx, const MvRunWindow *window) {
+  if (!window->by_number) return window->start.instant;
+  MvPoint start = mv_point(ctx, window->start.number);
+  return mv_point_rank(&start);
+}
+
+MvRunWindow mv_window_from(const MvRunWindow *like, const MvPoint *start) {
+  MvRunWindow window = {.by_time = like->by_time && mv_point_is_time(start),
+                        .by_number = like->by_number && start->is_number,
+                        .start = *start};
+  if (mv_window_has_start(&window)) return window;
+  window.by_number = start->is_number;
+  window.by_time = !start->is_number;
+  return window;
+}
+
+MvRunWindow mv_window_after(const MvRunWindow *like, const MvPoint *last) {
+  MvRunWindow window = mv_window_from(like, last);
+  MvValue *number = &window.start.number;
+  if (window.by_time) window.start.instant += MV_MILLISECOND;
+  if (window.by_number && number->type == SQLITE_FLOAT)
+    number->real += (number->real < 0 ? -number->real : number->real) * 1e-14 + 1e-300;
+  else if (window.by_number && number->integer < INT64_MAX)
+    number->integer++;
+  return window;
+}
+
 bool mv_window_holds(const MvRunWindow *window, const MvPoint *point) {
-  if (!window->by_time && !window->by_number) return true;
-  if (point->form == MV_TIME_BLANK) return false;
+  if (!mv_window_has_start(window) || point->form == MV_TIME_BLANK) return true;
   if (point->is_number && window->by_number && !number_before(point, &window->start)) return true;
   if (!window->by_time) return !point->is_number;
   return !mv_point_is_time(point) || point->instant >= window->start.instant;
@@ -86,24 +130,25 @@ static const char *start_number(MvCtx *ctx, const MvRunWindow *window) {
 }
 
 const char *mv_window_describe(MvCtx *ctx, const MvView *view, const MvRunWindow *window) {
-  if (!window->by_time && !window->by_number) return "no watermark yet";
+  if (!mv_window_has_start(window))
+    return view->watermark.type == SQLITE_NULL ? "no watermark yet" : "every row";
   return mv_format(ctx, "%s from %s on", view->incremental_column,
                    window->by_number ? start_number(ctx, window)
                                      : mv_time_text(ctx, window->start.instant));
 }
 
 const char *mv_window_sql(MvCtx *ctx, const MvRunWindow *window, const char *expression) {
-  if (!window->by_time && !window->by_number) return "1";
-  const char *by_number =
-      window->by_number
-          ? mv_format(ctx, "iif(CAST(%s AS NUMERIC) = %s, %s + 0 >= %s, %s)", expression,
-                      expression, expression, start_number(ctx, window),
-                      window->by_time ? "0" : mv_format(ctx, "trim(%s) <> ''", expression))
-          : "0";
-  if (!window->by_time) return by_number;
+  if (!mv_window_has_start(window)) return "1";
+  const char *sql =
+      mv_format(ctx, "coalesce(trim(%s, char(32, 9, 10, 11, 12, 13)), '') = ''", expression);
+  if (window->by_number)
+    sql = mv_format(ctx, "%s OR iif(CAST(%s AS NUMERIC) = %s, %s + 0 >= %s, %d)", sql, expression,
+                    expression, expression, start_number(ctx, window), !window->by_time);
   /* That SQL rounds to the millisecond. */
-  return mv_format(ctx, "(%s OR %s >= %lld)", by_number, mv_timestamp_sql(ctx, expression),
-                   (sqlite3_int64)(window->start.instant - MV_MILLISECOND / 2));
+  if (window->by_time)
+    sql = mv_format(ctx, "%s OR %s >= %lld", sql, mv_timestamp_sql(ctx, expression),
+                    (sqlite3_int64)(window->start.instant - MV_MILLISECOND / 2));
+  return mv_format(ctx, "(%s)", sql);
 }
 
 MvGauge mv_gauge(MvCtx *ctx, const MvView *view) {
@@ -182,7 +227,7 @@ void mv_gauge_warn(const MvGauge *gauge, MvNames *warnings) {
         ctx, warnings,
         mv_format(
             ctx,
-            "incremental_column '%s' is NULL or blank in some rows; only a rebuild adds or updates such rows",
+            "incremental_column '%s' is NULL or blank in some rows; every run computes such rows again",
             view->incremental_column));
   if (gauge->has_duration && latest->point.is_number && latest->point.instant < 365 * MV_DAY)
     mv_names_add(

@@ -27,15 +27,39 @@ static inline double mv_point_real(const MvPoint *point) {
   return point->number.type == SQLITE_INTEGER ? (double)point->number.integer : point->number.real;
 }
 
-/* For points that are numbers or times. */
+/* False for NULL, a blank, and a value that is neither a number nor a time. */
+static inline bool mv_point_is_dated(const MvPoint *point) {
+  return point->is_number || mv_point_is_time(point);
+}
+
+/* A number to sort and look up points by, the same for all spellings of one time or number.
+ * INT64_MIN for a point that is not dated. */
+MV_PRIVATE int64_t mv_point_rank(const MvPoint *point);
+
+/* A dated point as a number, or as ISO text to the second. */
+MV_PRIVATE MvValue mv_point_value(MvCtx *ctx, const MvPoint *point);
+
+/* For points that are dated. */
 MV_PRIVATE bool mv_point_before(const MvPoint *a, const MvPoint *b);
 
-/* The values from `start` on. With neither reading it holds every row. */
+/* The values from `start` on, and those that are not dated, which no window could pass. With
+ * neither reading it holds every row. */
 typedef struct MvRunWindow {
   bool by_time;
   bool by_number;
   MvPoint start;
 } MvRunWindow;
+
+static inline bool mv_window_has_start(const MvRunWindow *window) {
+  return window->by_time || window->by_number;
+}
+
+/* The rank of its start. */
+MV_PRIVATE int64_t mv_window_rank(MvCtx *ctx, const MvRunWindow *window);
+
+/* A window that reads values as `like` does, and starts at a dated point, or just after it. */
+MV_PRIVATE MvRunWindow mv_window_from(const MvRunWindow *like, const MvPoint *start);
+MV_PRIVATE MvRunWindow mv_window_after(const MvRunWindow *like, const MvPoint *last);
 
 /* From the view's watermark and lookback. */
 MV_PRIVATE MvRunWindow mv_run_window(MvCtx *ctx, const MvView *view);
