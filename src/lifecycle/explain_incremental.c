@@ -59,15 +59,6 @@ static const char *describe_plan(MvCtx *ctx, const MvView *view, const MvNarrowe
                    view->incremental_column, view->lookback);
 }
 
-/* What the next run would compute, or NULL if it would be a rebuild. */
-static const char *next_window(MvCtx *ctx, const MvView *view) {
-  if (mv_view_query_changed(ctx, view) || view->published.mode != MV_MODE_INCREMENTAL ||
-      mv_changed_option(ctx, view))
-    return NULL;
-  MvRunWindow window = mv_run_window(ctx, view);
-  return mv_window_describe(ctx, view, &window);
-}
-
 /* Why the sampled values of a column do not suit the view's options, or NULL. */
 static const char *sample_problem(MvCtx *ctx, const MvView *view, MvSpool *const *sample,
                                   int column, MvNames *warnings) {
@@ -165,6 +156,6 @@ const char *mv_explain_incremental(MvExplanation *explanation) {
   return mv_json_object(
       ctx, json,
       MV_FIELDS({"plan", mv_text(describe_plan(ctx, view, &narrowed))},
-                {"next_window", mv_text(next_window(ctx, view))},
+                {"next_window", mv_text(mv_describe_next_window(ctx, view))},
                 {"reads", mv_text(explain_ranges(explanation, &narrowed)), true}));
 }

@@ -33,6 +33,7 @@ static void update_standing(const MvRun *run, MvView *view) {
   bool manual = !run->request->scheduled;
   MvStanding before = manual ? mv_standing_resumed(view->standing) : view->standing;
   view->standing = mv_standing_after(before, outcome);
+  if (outcome == MV_OUTCOME_FAILED) view->refused_watermark = run->view->refused_watermark;
   mv_view_save_standing(run->ctx, view);
   if (outcome == MV_OUTCOME_COMPLETED || outcome == MV_OUTCOME_INTERRUPTED) return;
   MvFault fault = mv_fault_of(view->standing.suspended, view->standing.broken,

@@ -18,6 +18,7 @@
 #include "refresh/record.h"
 #include "refresh/refusal.h"
 #include "refresh/stage.h"
+#include "refresh/watermark.h"
 #include "track/upkeep.h"
 
 /* After this many attempts were overtaken by other writers, the lock is taken first. */
@@ -148,6 +149,7 @@ static void commit_publish(MvRun *run) {
   const MvModeHooks *last_mode = mv_mode_hooks(run->view->published.mode);
   if (last_mode != mode && last_mode->retire) last_mode->retire(run->ctx, run->view);
   if (mode->applied) mode->applied(run);
+  mv_watermark_published(run);
   mv_view_save_publish(run->ctx, run->view);
   mv_quoted_names_save(run->ctx, "_mv_views", run->view->id, run->query);
   mv_save_check_counts(run);

@@ -1,9 +1,9 @@
 #include "refresh/verify.h"
 
 #include "base/sql.h"
-#include "query/columns.h"
 #include "query/vet.h"
 #include "refresh/run.h"
+#include "refresh/steady_shape.h"
 
 static bool same_columns(const MvShape *a, const MvShape *b) {
   for (int i = 0; i < a->count && i < b->count; i++)
@@ -11,9 +11,10 @@ static bool same_columns(const MvShape *a, const MvShape *b) {
   return a->count == b->count;
 }
 
-static int64_t count_differences(MvCtx *ctx, const MvView *view, MvDeadline *deadline) {
+static int64_t count_differences(MvCtx *ctx, MvView *view, MvDeadline *deadline) {
   const char *query = mv_vet(ctx, view->settled_query);
-  MvShape shape = mv_query_shape(ctx, query);
+  mv_view_read_inputs(ctx, view);
+  MvShape shape = mv_steady_shape(ctx, view, query);
   const MvTarget *target = mv_target(ctx, view->name);
   bool has_table = view->published.query && target->object.kind == MV_OBJECT_TABLE;
   const char *table = mv_object_sql(ctx, &target->object);
@@ -34,7 +35,7 @@ static int64_t count_differences(MvCtx *ctx, const MvView *view, MvDeadline *dea
 
 int64_t mv_verify(MvCtx *ctx, const char *name) {
   mv_snapshot(ctx);
-  const MvView *view = mv_view_require(ctx, name);
+  MvView *view = mv_view_require(ctx, name);
   if (!view) return 0;
   MvDeadline deadline = mv_deadline(ctx, view->timeout, view->timeout_is_set);
   mv_deadline_arm(&deadline);
