@@ -1,5 +1,6 @@
 /* With appends inside the lookback, an incremental view equals its query, and a run costs what its
- * window costs. */
+ * window costs. Under updates, deletes and purges, a rollup equals the rollup of all that was never
+ * deleted for good, or its run is refused. */
 #include "support/database.h"
 
 /* Each spells the Unix time `t`. SQLite's date functions read the first READABLE of them. */
@@ -139,6 +140,136 @@ static void appends_inside_the_lookback_keep_the_view_exact(void **state) {
       append_and_compare(&shapes[i], &seed);
 }
 
+typedef struct Rollup {
+  const char *bucket;
+  const char *lookback;
+  int64_t step; /* the mean seconds between rows */
+} Rollup;
+
+static const Rollup rollups[] = {{"date(ts)", "0", 7000},
+                                 {"date(ts)", "2d", 7000},
+                                 {"strftime('%Y-%m', ts)", "0", 200000},
+                                 {"date(ts, 'weekday 0', '-6 days')", "14d", 50000},
+                                 {"strftime('%s', ts) / 3600 * 3600", "2h", 300}};
+
+/* The table f is the model: it gets every change of e but its purges. */
+typedef struct Model {
+  sqlite3 *db;
+  const Rollup *rollup;
+  char query[200];
+  char whole_query[200];
+  char window_start[200]; /* SQL for the first bucket of the next run */
+  int64_t newest;
+  uint64_t *seed;
+} Model;
+
+static void append_to_model(Model *model, unsigned rows) {
+  for (; rows > 0; rows--) {
+    model->newest +=
+        model->rollup->step / 2 + random_below(model->seed, (unsigned)model->rollup->step);
+    run(model->db, "INSERT INTO e(ts, k, v) VALUES (datetime(%lld, 'unixepoch'), %u, 0)",
+        (long long)model->newest, random_below(model->seed, 3));
+  }
+}
+
+static void open_model(Model *model) {
+  const Rollup *rollup = model->rollup;
+  static const char form[] = "SELECT %s b, k, count(*) n FROM %s GROUP BY 1, 2";
+  sqlite3_snprintf(sizeof model->query, model->query, form, rollup->bucket, "e");
+  sqlite3_snprintf(sizeof model->whole_query, model->whole_query, form, rollup->bucket, "f");
+  /* Each lookback is two buckets. */
+  sqlite3_snprintf(sizeof model->window_start, model->window_start,
+                   "(SELECT DISTINCT b FROM m ORDER BY b DESC LIMIT 1 OFFSET %d)",
+                   rollup->lookback[0] == '0' ? 0 : 2);
+  model->db = open_events("TEXT", random_below(model->seed, 4) > 0);
+  model->newest = 1600000000;
+  append_to_model(model, 100);
+  create_view(model->db, &(Shape){model->query, "b, k", rollup->lookback});
+  run(model->db, "SELECT mv_create('reader', 'SELECT * FROM m', 'mode', 'incremental',"
+                 " 'incremental_column', 'b', 'unique_key', 'b, k')");
+}
+
+/* Deleting a bucket's last row would leave the bucket, and deleting its first can be a purge. */
+static void change_a_row_in_the_window(Model *model) {
+  const char *bucket = model->rollup->bucket;
+  int64_t id =
+      select_int(model->db,
+                 "SELECT coalesce(max(id), 0) FROM (SELECT id FROM e WHERE %s >= %s AND id NOT IN"
+                 " (SELECT min(id) FROM e GROUP BY %s) AND id < (SELECT max(id) FROM e)"
+                 " ORDER BY id * %u %% 101 LIMIT 1)",
+                 bucket, model->window_start, bucket, random_below(model->seed, 100));
+  bool deletes = random_below(model->seed, 2);
+  for (const char *table = "ef"; *table; table++)
+    run(model->db,
+        deletes ? "DELETE FROM %c WHERE id = %lld" : "UPDATE %c SET k = k + 1 WHERE id = %lld",
+        *table, (long long)id);
+}
+
+static void purge_the_model(Model *model, const char *condition) {
+  int64_t spared =
+      random_below(model->seed, 2) ? select_int(model->db, "SELECT min(id) FROM e") : 0;
+  run(model->db, "DELETE FROM e WHERE %s AND id <> %lld", condition, (long long)spared);
+}
+
+static void change_and_compare(const Rollup *rollup, uint64_t *seed) {
+  Model model = {.rollup = rollup, .seed = seed};
+  open_model(&model);
+  sqlite3 *db = model.db;
+  char condition[400];
+  for (int round = 0; round < 12; round++) {
+    change_a_row_in_the_window(&model);
+    append_to_model(&model, random_below(seed, 12));
+    sqlite3_snprintf(sizeof condition, condition, "%s < %s AND id < %u", rollup->bucket,
+                     model.window_start, random_below(seed, 300));
+    if (random_below(seed, 3) == 0) purge_the_model(&model, condition);
+    run(db, "SELECT mv_refresh('m')");
+    expect_view_equals(db, "m", model.whole_query);
+    if (random_below(seed, 3) > 0) continue;
+    run(db, "SELECT mv_refresh('reader')");
+    expect_view_equals(db, "reader", model.whole_query);
+  }
+  /* This run is refused unless the purge ends between two buckets. */
+  int64_t first_kept = select_int(db, "SELECT max(id) - %u FROM e", random_below(seed, 8));
+  run(db, "DELETE FROM e WHERE id < %lld; SELECT mv_refresh('m', 'raise', 0)",
+      (long long)first_kept);
+  expect_view_equals(db, "m", model.whole_query);
+  close_database(db);
+}
+
+static void changes_are_followed_and_purges_lose_nothing(void **state) {
+  (void)state;
+  uint64_t seed = (uint64_t)setting_or("MVMOD_SEED", 1);
+  for (long trial = setting_or("MVMOD_TRIALS", 4) * 2; trial > 0; trial--)
+    for (size_t i = 0; i < sizeof rollups / sizeof *rollups; i++)
+      change_and_compare(&rollups[i], &seed);
+}
+
+/* Whatever a first build does with a row that has no readable time, a later run does too. */
+static void undated_rows_fare_as_in_a_first_build(void **state) {
+  (void)state;
+  static const char *const undated[] = {"NULL", "''", "'13/03/2024'", "'n/a'", "'2021-13-01'"};
+  for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++) {
+    for (size_t j = 0; j < sizeof undated / sizeof *undated; j++) {
+      const Shape *shape = &shapes[i];
+      sqlite3 *db = open_events(shape->first_spelling ? "INTEGER" : "TEXT", true);
+      run(db,
+          "INSERT INTO e(ts, k, v) SELECT %s, 1, 5 FROM (SELECT 1600000000 t UNION SELECT 1700000000)",
+          spellings[shape->first_spelling]);
+      create_view(db, shape);
+      run(db, "INSERT INTO e(ts, k, v) VALUES (%s, 1, 5)", undated[j]);
+      bool builds = select_int(db, "SELECT json_extract(mv_refresh('m', 'rebuild', 1, 'dry_run', 1,"
+                                   " 'raise', 0), '$.status') = 'completed'");
+      bool runs = select_int(
+          db, "SELECT json_extract(mv_refresh('m', 'raise', 0), '$.status') = 'completed'");
+      /* An expression that makes a number of it has made a late row. */
+      bool is_late = shape->scans && builds;
+      if (runs != builds || (runs && !is_late && !same_rows(db, "SELECT * FROM m", shape->query)))
+        fail_msg("%s with %s", shape->query, undated[j]);
+      close_database(db);
+    }
+  }
+}
+
 static int count_step(void *steps) {
   ++*(int64_t *)steps;
   return 0;
@@ -192,6 +323,8 @@ static void the_window_reaches_the_index_in_each_spelling(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(appends_inside_the_lookback_keep_the_view_exact),
+      cmocka_unit_test(changes_are_followed_and_purges_lose_nothing),
+      cmocka_unit_test(undated_rows_fare_as_in_a_first_build),
       cmocka_unit_test(the_window_reaches_the_index_in_each_shape),
       cmocka_unit_test(the_window_reaches_the_index_in_each_spelling),
   };
