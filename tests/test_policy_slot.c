@@ -72,27 +72,28 @@ static void notifications_follow_streaks(void **state) {
     MvSetback setback;
     MvNotices notices;
   } cases[] = {
-      {{false, MV_FAULT_FAILED, false, 0}, {.failing = MV_AUDIENCE_ALL}},
-      {{false, MV_FAULT_FAILED, false, 1}, {0}},
-      {{true, MV_FAULT_FAILED, false, 3}, {.failing = MV_AUDIENCE_CALLER}},
-      {{false, MV_FAULT_SUSPENDED, false, 4}, {.suspended = MV_AUDIENCE_ALL}},
-      {{true, MV_FAULT_SUSPENDED, false, 4},
-       {.failing = MV_AUDIENCE_CALLER, .suspended = MV_AUDIENCE_ALL}},
-      {{false, MV_FAULT_BLOCKED}, {.blocked = MV_AUDIENCE_ALL}},
-      {{true, MV_FAULT_BLOCKED}, {.blocked = MV_AUDIENCE_CALLER}},
-      {{false, MV_FAULT_BROKEN, false}, {.broken = MV_AUDIENCE_ALL}},
-      {{false, MV_FAULT_BROKEN, true}, {0}},
-      {{true, MV_FAULT_BROKEN, true}, {.failing = MV_AUDIENCE_CALLER}},
-      {{true, MV_FAULT_NONE}, {0}},
+      {{.fault = MV_FAULT_FAILED}, {.at_tick = MV_NOTICE_FAILING}},
+      {{.fault = MV_FAULT_FAILED, .announced = MV_NOTICE_FAILING}, {0}},
+      {{.manual = true, .fault = MV_FAULT_FAILED},
+       {.to_caller = MV_NOTICE_FAILING, .at_tick = MV_NOTICE_FAILING}},
+      {{.manual = true, .fault = MV_FAULT_FAILED, .paused = true},
+       {.to_caller = MV_NOTICE_FAILING}},
+      {{.fault = MV_FAULT_SUSPENDED, .announced = MV_NOTICE_FAILING},
+       {.to_all = MV_NOTICE_SUSPENDED}},
+      {{.manual = true, .fault = MV_FAULT_SUSPENDED, .announced = MV_NOTICE_SUSPENDED},
+       {.to_caller = MV_NOTICE_FAILING}},
+      {{.fault = MV_FAULT_BLOCKED}, {.to_all = MV_NOTICE_BLOCKED}},
+      {{.fault = MV_FAULT_BLOCKED, .announced = MV_NOTICE_BLOCKED}, {0}},
+      {{.manual = true, .fault = MV_FAULT_BLOCKED},
+       {.to_caller = MV_NOTICE_BLOCKED, .at_tick = MV_NOTICE_BLOCKED}},
+      {{.fault = MV_FAULT_BROKEN}, {.to_all = MV_NOTICE_BROKEN}},
+      {{.manual = true, .fault = MV_FAULT_BROKEN, .announced = MV_NOTICE_BROKEN},
+       {.to_caller = MV_NOTICE_FAILING}},
   };
   for (int i = 0; i < MV_COUNT(cases); i++) {
     MvNotices notices = mv_setback_notices(cases[i].setback);
     assert_memory_equal(&notices, &cases[i].notices, sizeof notices);
   }
-  assert_true(mv_check_streak_starts(true, true, false));
-  assert_false(mv_check_streak_starts(true, true, true));
-  assert_false(mv_check_streak_starts(false, true, false));
-  assert_false(mv_check_streak_starts(true, false, false));
 }
 
 int main(void) {

@@ -62,7 +62,7 @@ static void blocked_and_interrupted_runs_never_count(void **state) {
   run(db, "UPDATE t SET x = 9");
   for (int hour = 2; hour < 9; hour++) expect_tick(db, 60 * hour, "a:blocked b:skipped c:skipped");
   expect(db, "active|1", STANDING);
-  expect(db, "blocked|7\ncheck_failed|1\nfailing|1",
+  expect(db, "blocked|1\ncheck_failed|1\nfailing|1",
          "SELECT kind, count(*) FROM mv_notifications GROUP BY 1");
   run(db, CURE
       "; UPDATE mv_views SET query = 'WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 50000) SELECT min(i) AS x FROM n' WHERE name = 'a'");
@@ -87,7 +87,7 @@ static void a_broken_view_keeps_its_rows_and_heals(void **state) {
   expect_tick(db, 121, "");
   run(db, "ALTER TABLE t ADD x");
   expect_tick(db, 122, ALL_THREE);
-  expect(db, "broken|all|[\"a\"]", OUTBOX);
+  expect(db, "broken|all|[\"a\"]\nrecovered|all|[\"a\"]", OUTBOX);
 }
 
 static void an_attached_input_comes_and_goes(void **state) {

@@ -126,6 +126,7 @@ static void meddle(World *world) {
 /* The status of the run that a tick gives the view, or NULL for none. */
 static const char *model_run(World *world, Node *node, bool held) {
   static const char *const statuses[] = {"completed", "failed", "blocked", "failed"};
+  if (node->broken && node->data != MISSING) node->used_at = 0; /* it gets its slot back */
   node->broken &= node->data == MISSING;
   if (!node->effective || node->broken || node->failures >= 5) return NULL;
   bool used = node->used_at / node->effective == world->now / node->effective;

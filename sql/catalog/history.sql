@@ -1,11 +1,17 @@
 -- name: note_run
--- A claimed run comes here twice: when it starts and when it ends.
+-- A claimed run comes here twice: when it starts and when it ends. ?6 is what it does to
+-- the slot.
 UPDATE main._mv_views SET run_count = run_count + (running_id IS NOT ?2), status = ?3,
   running_id = iif(?3 = 'running', ?2, nullif(running_id, ?2)),
   last_error = iif(?3 = 'running', last_error, ?4),
   setback = iif(?3 IN ('completed', 'failed', 'blocked'), nullif(?3, 'completed'), setback),
   unannounced = unannounced AND ?3 <> 'completed',
-  slot_use = coalesce(?6, slot_use), slot_used_at = iif(?6 IS NULL, slot_used_at, ?5),
+  slot_use = iif(?6 <> 'manual', ?6, slot_use),
+  slot_used_at = iif(?6 <> 'manual', ?5, slot_used_at),
+  slot_run_id = iif(?6 <> 'manual', (SELECT last_run_id FROM main._mv_meta), slot_run_id),
+  manual_at = CASE WHEN ?6 IS NULL THEN manual_at WHEN ?6 = 'manual' THEN ?5 END,
+  watched_schema = iif(?3 = 'completed', NULL, watched_schema),
+  watched_empty = iif(?3 = 'completed' AND setback IS NULL, NULL, watched_empty),
   last_success_at = iif(?3 = 'completed', ?5, last_success_at),
   last_success_id = iif(?3 = 'completed', ?2, last_success_id),
   last_failure_id = iif(?3 IN ('failed', 'blocked'), ?2, last_failure_id)
@@ -27,11 +33,6 @@ WHERE view_id = ?1 AND sequence <= (SELECT run_count - ?2 FROM main._mv_views WH
   AND status <> 'running'
   AND id IS NOT (SELECT last_success_id FROM main._mv_views WHERE id = ?1)
   AND id IS NOT (SELECT last_failure_id FROM main._mv_views WHERE id = ?1)
-
--- name: check_failed_before
--- Also true of a check that was deleted while it ran, which is then not announced.
-SELECT NOT EXISTS (SELECT 1 FROM main._mv_checks
-  WHERE id = ?1 AND coalesce(last_failure_id, 0) <= coalesce(last_success_id, 0))
 
 -- name: note_check_run
 UPDATE main._mv_checks SET run_count = run_count + 1, status = ?3, failures = ?4,

@@ -1,6 +1,10 @@
 -- name: view_nodes
 SELECT name, id, cadence, pinned, suspended, broken, setback = 'failed', setback = 'blocked',
-  slot_use = 'taken', slot_used_at, run_count, running_id, last_success_at, unannounced
+  slot_use = 'taken', slot_used_at, run_count, running_id,
+  coalesce(last_success_at, defined_at), unannounced,
+  slot_run_id, manual_at,
+  iif(manual_at IS NULL, 0, max(coalesce(last_success_id, 0), coalesce(last_failure_id, 0))),
+  watched_schema NOT NULL OR watched_empty NOT NULL
 FROM main._mv_views
 
 -- name: view_inputs
@@ -17,7 +21,7 @@ WHERE c.enabled AND i.input <> c.subject
 SELECT value FROM json_each(?1) WHERE lower(trim(key)) = 'gate' AND value NOT NULL
 
 -- name: checked_subjects
-SELECT subject, max(enabled) FROM main._mv_checks GROUP BY subject
+SELECT subject, max(enabled), max(enabled AND announced & 2) FROM main._mv_checks GROUP BY subject
 
 -- name: endpoint_nodes
 SELECT e.name, e.cadence, v.name

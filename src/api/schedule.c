@@ -6,6 +6,7 @@
 #include "base/sql.h"
 #include "base/timestamp.h"
 #include "catalog/agenda.h"
+#include "lifecycle/attention.h"
 #include "lifecycle/definition.h"
 #include "lifecycle/recovery.h"
 #include "lifecycle/schedule.h"
@@ -46,9 +47,8 @@ static const char *cadence_text(MvCtx *ctx, int64_t cadence) {
 
 static const char *behind_by_text(MvCtx *ctx, const MvAgenda *agenda, int view) {
   const MvEntry *entry = mv_entry(&agenda->graph, view);
-  int64_t behind =
-      mv_behind_by(agenda->cadences[view].effective, entry->last_success_at, mv_now(ctx));
-  return behind && entry->has_succeeded ? mv_duration_text(ctx, behind - behind % MV_SECOND) : NULL;
+  int64_t behind = mv_behind_by(agenda->cadences[view].effective, entry->ages_from, mv_now(ctx));
+  return behind ? mv_duration_text(ctx, behind - behind % MV_SECOND) : NULL;
 }
 
 static const char *schedule_column(MvCtx *ctx, const char *name, const char *column) {
@@ -116,6 +116,11 @@ static MvRows *cadence_option_rows(MvCtx *ctx, MvValue name) {
   return mv_spool_rows(ctx, spool, 5, 0);
 }
 
+static MvRows *attention_rows(MvCtx *ctx, MvValue unused) {
+  (void)unused;
+  return mv_attention(ctx);
+}
+
 static void update_notification(MvCtx *ctx, int64_t id, const MvOptions *columns) {
   const MvOption *delivered = mv_option(columns, "delivered_at");
   if (!delivered) return;
@@ -165,7 +170,7 @@ static const MvTable schedule_tables[] = {
     {"mv_attention", "Each view or source that needs attention, the worst first.",
      MV_COLUMNS({"name", "TEXT", MV_NAME}, {"problem", "TEXT"}, {"behind_by", "TEXT"},
                 {"detail", "TEXT"}),
-     MV_SQL_ATTENTION_TABLE},
+     .rows = attention_rows},
     {"mv_notifications", "The outbox: what went wrong, for a job or a callback to deliver.",
      MV_COLUMNS({"id", "INTEGER", MV_SEARCHABLE}, {"created_at", "TEXT"}, {"kind", "TEXT"},
                 {"audience", "TEXT"}, {"subjects", "TEXT"}, {"title", "TEXT"}, {"body", "TEXT"},

@@ -3,6 +3,7 @@
 #include "base/connection.h"
 #include "base/sql.h"
 #include "catalog/catalog.h"
+#include "catalog/manual.h"
 #include "catalog/transaction.h"
 
 /* What an agenda was read from. A schema version can come back after a rollback, which the count
@@ -36,15 +37,34 @@ static MvAgenda *read_agenda(MvCtx *ctx) {
   return agenda;
 }
 
+static MvNodeList watched_views(MvCtx *ctx, const MvAgenda *agenda) {
+  MvNodeList views = {0};
+  for (int i = 0; i < agenda->graph.count; i++) {
+    int node = agenda->graph.order[i];
+    const MvEntry *entry = mv_entry(&agenda->graph, node);
+    if (agenda->graph.nodes[node].fault == MV_FAULT_BROKEN ||
+        (entry && entry->is_watched && mv_agenda_cadence(agenda, node)))
+      MV_APPEND(ctx, views.items, views.count, node);
+  }
+  return views;
+}
+
 static bool derive_agenda(MvCtx *ctx, MvAgenda *agenda) {
   agenda->skips = mv_skips(ctx, &agenda->graph);
   agenda->cadences = mv_ok(ctx) ? mv_cadences(ctx, &agenda->graph) : NULL;
-  return agenda->cadences != NULL;
+  if (!agenda->cadences) return false;
+  agenda->watched = watched_views(ctx, agenda);
+  mv_judge_manual_runs(ctx, agenda);
+  if (!mv_ok(ctx)) agenda->cadences = NULL;
+  return mv_ok(ctx);
 }
 
 MvAgenda *mv_agenda_load(MvCtx *ctx) {
+  sqlite3_stmt *snapshot = mv_snapshot(ctx);
   MvAgenda *agenda = read_agenda(ctx);
-  return agenda && derive_agenda(ctx, agenda) ? agenda : NULL;
+  bool is_loaded = agenda && derive_agenda(ctx, agenda);
+  mv_release(ctx, snapshot);
+  return is_loaded ? agenda : NULL;
 }
 
 static AgendaBasis read_agenda_basis(MvCtx *ctx) {
@@ -126,15 +146,33 @@ void mv_agenda_save_source(MvCtx *ctx, int source, int64_t cadence, int64_t chec
   note_amended(ctx, kept);
 }
 
+int64_t mv_agenda_cadence(const MvAgenda *agenda, int node) {
+  const MvNode *at = &agenda->graph.nodes[node];
+  const MvEntry *entry = at->data;
+  if (at->kind != MV_NODE_VIEW)
+    return entry && entry->has_enabled_checks ? entry->check_cadence : 0;
+  if (at->fault == MV_FAULT_SUSPENDED || at->fault == MV_FAULT_BROKEN) return 0;
+  return agenda->cadences[node].effective;
+}
+
 MvSchedule mv_agenda_schedule(MvAgenda *agenda, int node) {
   const MvNode *at = &agenda->graph.nodes[node];
   const MvEntry *entry = at->data;
   if (!entry) return (MvSchedule){0};
-  MvSchedule schedule = {0, agenda->settings.phase, entry->use, entry->used_at};
-  if (entry->has_enabled_checks) schedule.cadence = entry->check_cadence;
-  if (at->kind != MV_NODE_VIEW || at->fault == MV_FAULT_SUSPENDED || at->fault == MV_FAULT_BROKEN)
-    return schedule;
-  schedule.cadence = agenda->cadences[node].effective;
+  MvSchedule schedule = {.cadence = mv_agenda_cadence(agenda, node),
+                         .phase = agenda->settings.phase,
+                         .use = entry->use,
+                         .used_at = entry->used_at};
+  /* It takes an audit to announce that a checked source has gone or come back, so one is due. */
+  if (entry->has_enabled_checks && entry->is_gone != entry->was_gone) {
+    schedule.use = MV_SLOT_UNUSED;
+    if (!schedule.cadence) schedule.cadence = MV_DEFAULT_CADENCE;
+  }
+  if (at->kind != MV_NODE_VIEW || !schedule.cadence) return schedule;
+  if (mv_manual_run_counts(entry)) {
+    schedule.use = MV_SLOT_TAKEN;
+    schedule.used_at = entry->manual.at;
+  }
   schedule.held = mv_skip_cause(&agenda->skips, node) != MV_NO_NODE;
   return schedule;
 }
@@ -164,8 +202,7 @@ static MvOutlook work_out_outlook(MvCtx *ctx, MvAgenda *agenda, int64_t now) {
     MvSchedule schedule = mv_agenda_schedule(agenda, node);
     int64_t due_at = mv_next_due_at(&schedule, now);
     if (due_at < outlook.next_due_at) outlook.next_due_at = due_at;
-    outlook.has_chores |= agenda->graph.nodes[node].fault == MV_FAULT_BROKEN ||
-                          (entry && (entry->running_id || entry->unannounced));
+    outlook.has_chores |= entry && (entry->running_id || entry->unannounced);
   }
   return outlook;
 }
@@ -177,6 +214,9 @@ MvOutlook mv_agenda_outlook(MvCtx *ctx, int64_t now) {
     kept->outlook = work_out_outlook(ctx, kept->agenda, now);
     kept->outlook_from = now;
     kept->has_outlook = mv_ok(ctx);
+    kept->agenda->is_calm = false;
   }
+  /* A run can die without a trace in the catalog. */
+  if (kept->outlook.has_chores) kept->agenda->is_calm = false;
   return kept->outlook;
 }

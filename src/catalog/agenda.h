@@ -14,6 +14,8 @@ typedef struct MvAgenda {
   bool has_cycle;
   const MvCadence *cadences;
   MvSkips skips;
+  MvNodeList watched; /* the views that are broken, or could get their slots back; see watch.h */
+  bool is_calm; /* mv_attention was found empty, and nothing has changed or fallen due since */
 } MvAgenda;
 
 /* An agenda of the caller's own, to keep up to date as it runs views. NULL on error. */
@@ -33,6 +35,9 @@ MV_PRIVATE void mv_agenda_save_options(MvCtx *ctx, const MvView *view);
 MV_PRIVATE void mv_agenda_save_source(MvCtx *ctx, int source, int64_t cadence,
                                       int64_t check_cadence);
 
+/* How often a view runs or a source is audited; 0 for not at all. */
+MV_PRIVATE int64_t mv_agenda_cadence(const MvAgenda *agenda, int node);
+
 /* The slots of a view's runs, or of a source's audits. This settles whether the view is skipped,
  * so a caller that runs views asks in the graph's order. */
 MV_PRIVATE MvSchedule mv_agenda_schedule(MvAgenda *agenda, int node);
@@ -47,7 +52,7 @@ MV_PRIVATE MvSchedule mv_agenda_digest(MvCtx *ctx, const MvAgenda *agenda);
 
 typedef struct MvOutlook {
   int64_t next_due_at; /* of any run, audit or digest; MV_NEVER_DUE if there is none */
-  bool has_chores;     /* a view is broken or claimed, or its failure is not announced */
+  bool has_chores;     /* a view is claimed, or its failure is not announced */
 } MvOutlook;
 
 /* While nothing changes and nothing falls due, this costs the same however many views there are. */

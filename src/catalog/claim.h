@@ -20,16 +20,20 @@ typedef struct MvClaim {
   bool lost;
 } MvClaim;
 
-/* These three need the write lock. */
+#define MV_DEAD_RUN "the run was killed, cancelled or locked out before it could record a result"
 
-/* Writes the `running` row, if a lease can be had. */
+/* Writes the `running` row, if a lease can be had. Needs the write lock. */
 MV_PRIVATE void mv_claim_begin(MvCtx *ctx, MvClaim *claim, int64_t keep);
 
-/* Gives up the lease, in the transaction that records the result. */
-MV_PRIVATE void mv_claim_end(MvCtx *ctx, MvClaim *claim);
+/* Gives up the lease, once the result is committed: until then others still see the `running` row.
+ */
+MV_PRIVATE void mv_claim_end(MvClaim *claim);
 
-/* Records the run as interrupted if it has died. */
+/* Records the run as interrupted if it has died. Needs the write lock. */
 MV_PRIVATE void mv_claim_reap(MvCtx *ctx, int64_t view_id, int64_t run_id, int64_t keep);
+
+/* Whether a run that the present snapshot shows as running has died. Needs no lock. */
+MV_PRIVATE bool mv_claim_is_dead(MvCtx *ctx, int64_t view_id, int64_t run_id);
 
 /* Whether a run without a lease was overtaken, going by `view` as just read. */
 static inline bool mv_claim_is_lost(MvClaim *claim, const MvView *view) {

@@ -26,6 +26,22 @@ static const AddedColumn added_columns[] = {
     {"_mv_views", "meaning", "INTEGER", "NULL"},
     {"_mv_views", "probed_types", "TEXT", "NULL"},
     {"_mv_views", "refused_watermark", "", "NULL"},
+    /* The kinds of notification that everyone has had in this streak; see policy/notice.h. */
+    {"_mv_views", "announced", "INTEGER NOT NULL DEFAULT 0",
+     "4 * suspended + 8 * broken + coalesce((SELECT iif(setback = 'blocked', 2, setback = 'failed' AND NOT (unannounced OR broken)) FROM main._mv_runs r WHERE r.id = last_failure_id AND r.origin = 'schedule'), 0)"},
+    /* 1 if it was announced as failing, plus 2 if its subject was announced as gone. */
+    {"_mv_checks", "announced", "INTEGER NOT NULL DEFAULT 0",
+     "severity = 'error' AND coalesce(last_failure_id, 0) > coalesce(last_success_id, 0)"},
+    /* See catalog/manual.h: the start of a manual run since the slot was last used, and the newest
+       run id when it was. */
+    {"_mv_views", "manual_at", "INTEGER", "NULL"},
+    {"_mv_views", "slot_run_id", "INTEGER", "NULL"},
+    /* See catalog/watch.h. */
+    {"_mv_views", "watched_schema", "TEXT", "NULL"},
+    {"_mv_views", "watched_empty", "TEXT", "NULL"},
+    {"_mv_views", "defined_at", "INTEGER", "_mv_now()"},
+    /* See catalog/orphans.h. */
+    {"_mv_meta", "damage", "TEXT", "NULL"},
 };
 
 /* mvmod's own SQL has more rights than a view, so no table that it names may be a virtual one. */
@@ -110,6 +126,9 @@ static void widen_stand_in(MvCtx *ctx, MvStandIn *stand_in, const AddedColumn *c
 }
 
 sqlite3_stmt *mv_catalog_prepare(MvCtx *ctx, const char *sql, const MvValue *parameters) {
+  /* The columns are added in order, so a catalog that has the last has them all. */
+  if (!is_missing_column(ctx, &added_columns[MV_COUNT(added_columns) - 1]))
+    return mv_prepare(ctx, sql, parameters);
   MvStandIn stand_ins[MV_COUNT(added_columns)] = {{0}};
   int count = 0;
   for (int i = 0; i < MV_COUNT(added_columns) && mv_ok(ctx); i++) {

@@ -5,7 +5,7 @@
 #include "base/sql.h"
 #include "base/time.h"
 #include "catalog/catalog.h"
-#include "catalog/outbox.h"
+#include "catalog/streak.h"
 #include "sql/history.h"
 
 static MvValue count_value(int64_t count) {
@@ -27,10 +27,10 @@ static MvValue severity_value(const MvCheckRecord *result) {
 
 /* What the run does to its view's slot; NULL for nothing. */
 static const char *slot_use_of(const MvRunRecord *run) {
-  if (run->outcome == MV_OUTCOME_SKIPPED)
-    return mv_same_text(run->origin, "schedule") ? "skipped" : NULL;
-  bool has_verdict = run->outcome != MV_OUTCOME_INTERRUPTED && run->outcome != MV_OUTCOME_RUNNING;
-  return has_verdict ? "taken" : NULL;
+  bool is_scheduled = mv_same_text(run->origin, "schedule");
+  if (run->outcome == MV_OUTCOME_INTERRUPTED || run->outcome == MV_OUTCOME_RUNNING) return NULL;
+  if (run->outcome == MV_OUTCOME_SKIPPED) return is_scheduled ? "skipped" : NULL;
+  return is_scheduled ? "taken" : "manual";
 }
 
 static MvValue stored_warnings(MvCtx *ctx, const MvRunRecord *run) {
@@ -64,24 +64,13 @@ void mv_run_save_unstaged(MvCtx *ctx, MvRunRecord *run, int64_t view_id, int64_t
   mv_restamp(ctx);
 }
 
-static void announce_check_streak(MvCtx *ctx, const MvCheckRecord *result) {
-  bool failed = result->status == MV_CHECK_FAILED;
-  bool failed_before =
-      failed && mv_select_int(ctx, MV_SQL_CHECK_FAILED_BEFORE, MV_BIND(mv_int(result->check_id)));
-  if (!mv_check_streak_starts(!result->is_warning, failed, failed_before)) return;
-  bool is_count = result->failures == MV_NO_COUNT;
-  mv_notify(ctx, "check_failed", MV_AUDIENCE_ALL, result->subject,
-            mv_format(ctx, "Check '%s' of '%s' is failing", result->name, result->subject),
-            mv_format(ctx, "%s: %lld; see SELECT * FROM mv_failing_rows(%lld)",
-                      is_count ? "rows" : "failures",
-                      (sqlite3_int64)(is_count ? result->observed : result->failures),
-                      (sqlite3_int64)result->id));
-}
-
 void mv_check_run_save(MvCtx *ctx, const MvCheckRecord *result, int64_t run_id, int64_t keep) {
   MvValue check_id = mv_int(result->check_id);
   MvValue status = check_status_value(result);
-  announce_check_streak(ctx, result);
+  if (!result->is_warning && result->status == MV_CHECK_FAILED)
+    mv_announce_failed_check(ctx, result);
+  /* A connection that has found mv_attention empty looks again only once the stamp has changed. */
+  if (!result->is_warning && result->status != MV_CHECK_PASSED) mv_restamp(ctx);
   mv_exec(ctx, MV_SQL_NOTE_CHECK_RUN,
           MV_BIND(check_id, mv_int(result->id), status, count_value(result->failures),
                   count_value(result->observed)));

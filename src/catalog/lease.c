@@ -6,12 +6,16 @@ struct MvLease {
   sqlite3_file *file;
 };
 
+static void close_lease_file(const MvLease *lease) {
+  if (!lease->file->pMethods) return;
+  lease->file->pMethods->xUnlock(lease->file, SQLITE_LOCK_NONE);
+  lease->file->pMethods->xClose(lease->file);
+  lease->file->pMethods = NULL;
+}
+
 static void close_lease(void *object) {
   MvLease *lease = object;
-  if (lease->file->pMethods) {
-    lease->file->pMethods->xUnlock(lease->file, SQLITE_LOCK_NONE);
-    lease->file->pMethods->xClose(lease->file);
-  }
+  close_lease_file(lease);
   sqlite3_free_filename((char *)lease->path);
 }
 
@@ -51,6 +55,15 @@ MvLease *mv_lease_take(MvCtx *ctx, int64_t view_id) {
   mv_dispose(ctx, lease);
   mv_lease_remove(ctx, view_id);
   return NULL;
+}
+
+void mv_lease_give_up(MvCtx *owner, MvLease *lease) {
+  /* Windows removes no file that is open, so there it is safe to do so after letting go. */
+  int rc = lease->vfs->xDelete(lease->vfs, lease->path, 0);
+  close_lease_file(lease);
+  if (rc != SQLITE_OK && rc != SQLITE_IOERR_DELETE_NOENT)
+    lease->vfs->xDelete(lease->vfs, lease->path, 0);
+  mv_dispose(owner, lease);
 }
 
 bool mv_lease_is_held(MvCtx *ctx, int64_t view_id) {

@@ -3,6 +3,7 @@
 #include "base/sql.h"
 #include "base/text.h"
 #include "catalog/catalog.h"
+#include "catalog/format.h"
 #include "catalog/settings.h"
 #include "policy/cadence.h"
 #include "query/parse.h"
@@ -32,9 +33,13 @@ static void read_view_state(sqlite3_stmt *row, MvNode *node) {
   entry->used_at = mv_stored_time(row, 9);
   entry->run_count = sqlite3_column_int64(row, 10);
   entry->running_id = sqlite3_column_int64(row, 11);
-  entry->has_succeeded = sqlite3_column_type(row, 12) != SQLITE_NULL;
-  entry->last_success_at = mv_stored_time(row, 12);
+  entry->ages_from = mv_stored_time(row, 12);
   entry->unannounced = sqlite3_column_int(row, 13);
+  entry->slot_run_id = sqlite3_column_int64(row, 14);
+  int64_t manual_id = sqlite3_column_int64(row, 16);
+  if (manual_id != entry->manual.id)
+    entry->manual = (MvManualRun){.id = manual_id, .at = mv_stored_time(row, 15)};
+  entry->is_watched = sqlite3_column_int(row, 17);
 }
 
 static void read_source_state(sqlite3_stmt *row, MvNode *node) {
@@ -48,9 +53,9 @@ static void read_source_state(sqlite3_stmt *row, MvNode *node) {
 void mv_lineage_reread(MvCtx *ctx, const MvGraph *graph, int node) {
   MvNode *read = &graph->nodes[node];
   bool is_view = read->kind == MV_NODE_VIEW;
-  sqlite3_stmt *row =
-      mv_prepare(ctx, is_view ? MV_SQL_VIEW_NODES "WHERE name = ?1" : MV_SQL_LOAD_SOURCE,
-                 MV_BIND(mv_text(read->name)));
+  sqlite3_stmt *row = is_view ? mv_catalog_prepare(ctx, MV_SQL_VIEW_NODES "WHERE name = ?1",
+                                                   MV_BIND(mv_text(read->name)))
+                              : mv_prepare(ctx, MV_SQL_LOAD_SOURCE, MV_BIND(mv_text(read->name)));
   if (mv_step(ctx, row)) (is_view ? read_view_state : read_source_state)(row, read);
   mv_release(ctx, row);
 }
@@ -74,9 +79,9 @@ static int lineage_add(Lineage *lineage, MvNode node, MvEntry entry) {
 /* Adds the saved views, or only the one named. */
 static void lineage_add_views(Lineage *lineage, const char *name) {
   MvCtx *ctx = lineage->ctx;
-  sqlite3_stmt *row =
-      mv_prepare(ctx, name ? MV_SQL_VIEW_NODES "WHERE name = ?1" : MV_SQL_VIEW_NODES "ORDER BY id",
-                 MV_BIND(mv_text(name)));
+  sqlite3_stmt *row = mv_catalog_prepare(
+      ctx, name ? MV_SQL_VIEW_NODES "WHERE name = ?1" : MV_SQL_VIEW_NODES "ORDER BY id",
+      MV_BIND(mv_text(name)));
   while (mv_step(ctx, row)) {
     MvEntry entry = {0};
     MvNode node = {mv_column_word(ctx, row, 0), MV_NODE_VIEW, .data = &entry};
@@ -121,7 +126,9 @@ static int lineage_input(Lineage *lineage, const char *schema, const char *name)
   if (object.kind == MV_OBJECT_MODULE) return MV_NO_NODE;
   MvNodeKind kind = object.kind == MV_OBJECT_VIEW ? MV_NODE_PLAIN_VIEW : MV_NODE_TABLE;
   node = lineage_add(lineage, (MvNode){mv_copy(ctx, in_main ? object.name : label), kind},
-                     (MvEntry){.sql = object.sql, .check_cadence = MV_DEFAULT_CADENCE});
+                     (MvEntry){.sql = object.sql,
+                               .is_gone = object.kind == MV_OBJECT_NONE,
+                               .check_cadence = MV_DEFAULT_CADENCE});
   if (node != MV_NO_NODE) mv_lineage_reread(ctx, &lineage->graph, node);
   return node;
 }
@@ -184,12 +191,13 @@ static void lineage_add_read(Lineage *lineage, const MvView *proposed) {
 
 static void lineage_add_subjects(Lineage *lineage) {
   MvCtx *ctx = lineage->ctx;
-  sqlite3_stmt *row = mv_prepare(ctx, MV_SQL_CHECKED_SUBJECTS, NULL);
+  sqlite3_stmt *row = mv_catalog_prepare(ctx, MV_SQL_CHECKED_SUBJECTS, NULL);
   while (mv_step(ctx, row)) {
     int node = lineage_input(lineage, "main", mv_column_word(ctx, row, 0));
     if (node == MV_NO_NODE || lineage->graph.nodes[node].kind == MV_NODE_VIEW) continue;
     mv_entry(&lineage->graph, node)->listed = true;
     mv_entry(&lineage->graph, node)->has_enabled_checks = sqlite3_column_int(row, 1);
+    mv_entry(&lineage->graph, node)->was_gone = sqlite3_column_int(row, 2);
   }
   mv_release(ctx, row);
 }

@@ -6,6 +6,13 @@
 #include "policy/graph.h"
 #include "policy/slot.h"
 
+/* A view's latest run, if that was a manual one; see catalog/manual.h. */
+typedef struct MvManualRun {
+  int64_t id; /* or 0 */
+  int64_t at;
+  int64_t counting_id; /* of the run in the same slot that was judged to use it, or 0 */
+} MvManualRun;
+
 /* What is known of a view or source besides its node. */
 typedef struct MvEntry {
   MvNodeList inputs;
@@ -18,14 +25,19 @@ typedef struct MvEntry {
   MvNodeList checked; /* the other views that its checks read */
   int64_t run_count;
   int64_t running_id;
-  bool has_succeeded;
-  int64_t last_success_at;
+  int64_t ages_from; /* its last success, or else when it was defined */
   bool unannounced;
+  int64_t slot_run_id; /* the newest run, of any view, when `use` was made */
+  MvManualRun manual;
+  bool follows_schedule; /* some view upstream is on the schedule */
+  bool is_watched;       /* see catalog/watch.h */
 
   /* Of a source. */
   const char *sql; /* that made a plain view */
   bool listed;     /* a view reads it, or it has checks */
   bool has_enabled_checks;
+  bool is_gone;
+  bool was_gone; /* at its last audit */
   int64_t check_cadence;
 } MvEntry;
 

@@ -8,7 +8,6 @@
 #include "catalog/catalog.h"
 #include "catalog/settings.h"
 #include "catalog/transaction.h"
-#include "policy/failure.h"
 #include "sql/schedule.h"
 
 typedef struct OutboxCourier {
@@ -16,8 +15,18 @@ typedef struct OutboxCourier {
   void *data;
 } OutboxCourier;
 
-static void post_notification(MvCtx *ctx, const char *kind, MvAudience audience,
-                              const MvNames *subjects, const char *title, const char *body) {
+/* An application can fail a refresh on every request, and what it was told must not push out what
+ * nobody has been told yet. */
+static void prune_notifications(MvCtx *ctx, int64_t keep) {
+  int64_t excess = mv_select_int(ctx, "SELECT count(*) FROM main._mv_notifications", NULL) - keep;
+  if (excess <= 0) return;
+  mv_exec(ctx, MV_SQL_PRUNE_NOTIFICATIONS, MV_BIND(mv_int(excess), mv_int(true)));
+  excess -= sqlite3_changes(ctx->db);
+  if (excess > 0) mv_exec(ctx, MV_SQL_PRUNE_NOTIFICATIONS, MV_BIND(mv_int(excess), mv_int(false)));
+}
+
+void mv_notify_of(MvCtx *ctx, const char *kind, MvAudience audience, const MvNames *subjects,
+                  const char *title, const char *body) {
   MvSettings settings = mv_settings(ctx);
   if (!settings.notify) return;
   int64_t id = mv_next_ids(ctx, "notification", 1);
@@ -26,68 +35,12 @@ static void post_notification(MvCtx *ctx, const char *kind, MvAudience audience,
                   mv_text(audience == MV_AUDIENCE_CALLER ? "caller" : "all"),
                   mv_text(mv_json_strings(ctx, subjects)), mv_text(title),
                   mv_text(mv_withhold_values(ctx, body))));
-  mv_exec(ctx, "DELETE FROM main._mv_notifications WHERE id <= ?1",
-          MV_BIND(mv_int(id - settings.history)));
+  prune_notifications(ctx, settings.history);
 }
 
 void mv_notify(MvCtx *ctx, const char *kind, MvAudience audience, const char *subject,
                const char *title, const char *body) {
-  if (audience != MV_AUDIENCE_NOBODY)
-    post_notification(ctx, kind, audience, &(MvNames){&subject, 1}, title, body);
-}
-
-void mv_notify_setback(MvCtx *ctx, const char *view, const char *error, MvSetback setback) {
-  MvNotices notices = mv_setback_notices(setback);
-  if (notices.failing == MV_AUDIENCE_ALL)
-    mv_exec(ctx, "UPDATE main._mv_views SET unannounced = 1 WHERE name = ?1",
-            MV_BIND(mv_text(view)));
-  else
-    mv_notify(ctx, "failing", notices.failing, view,
-              mv_format(ctx, "View '%s' failed to refresh", view), error);
-  mv_notify(ctx, "blocked", notices.blocked, view,
-            mv_format(ctx, "View '%s' was blocked by a check", view), error);
-  mv_notify(ctx, "broken", notices.broken, view,
-            mv_format(ctx, "View '%s' is broken: an input is missing", view), error);
-  mv_notify(
-      ctx, "suspended", notices.suspended, view,
-      mv_format(ctx, "View '%s' is suspended after %d failed runs", view, MV_FAILURES_TO_SUSPEND),
-      mv_format(ctx, "%s\nOnce that is fixed, run SELECT mv_refresh(%Q)", error, view));
-}
-
-static void post_failing_views(MvCtx *ctx, const char *kind, bool only_new) {
-  enum { MOST_DESCRIBED = 50 };
-  MvNames views = {0};
-  MvNames lines = {0};
-  sqlite3_stmt *stmt = mv_prepare(ctx, MV_SQL_FAILING_VIEWS, MV_BIND(mv_int(only_new)));
-  while (mv_step(ctx, stmt)) {
-    const char *name = mv_column_word(ctx, stmt, 0);
-    MV_APPEND(ctx, views.items, views.count, name);
-    if (lines.count < MOST_DESCRIBED)
-      MV_APPEND(ctx, lines.items, lines.count,
-                mv_format(ctx, "%s: %s", name, mv_column_word(ctx, stmt, 1)));
-  }
-  mv_release(ctx, stmt);
-  if (views.count == 0) return;
-  if (views.count > lines.count)
-    mv_names_add(ctx, &lines,
-                 mv_format(ctx, "and %d more; see mv_attention", views.count - lines.count));
-  const char *title = views.count == 1 ? mv_format(ctx, "View '%s' is failing", views.items[0])
-                                       : mv_format(ctx, "%d views are failing", views.count);
-  post_notification(ctx, kind, MV_AUDIENCE_ALL, &views,
-                    only_new ? title : mv_format(ctx, "Daily digest: %s", title),
-                    mv_names_join(ctx, &lines, "%s", "\n"));
-}
-
-void mv_notify_failing(MvCtx *ctx) {
-  post_failing_views(ctx, "failing", true);
-  mv_exec(ctx, "UPDATE main._mv_views SET unannounced = 0 WHERE unannounced", NULL);
-  mv_restamp(ctx);
-}
-
-void mv_notify_digest(MvCtx *ctx) {
-  post_failing_views(ctx, "digest", false);
-  mv_exec(ctx, "UPDATE main._mv_meta SET digest_at = ?1", MV_BIND(mv_int(mv_now(ctx))));
-  mv_restamp(ctx);
+  mv_notify_of(ctx, kind, audience, &(MvNames){&subject, 1}, title, body);
 }
 
 void mv_outbox_rename(MvCtx *ctx, const char *old_name, const char *new_name) {

@@ -5,6 +5,7 @@
 #include "base/sql.h"
 #include "base/time.h"
 #include "catalog/outbox.h"
+#include "catalog/streak.h"
 #include "catalog/transaction.h"
 #include "catalog/view.h"
 #include "check/pass.h"
@@ -60,10 +61,16 @@ static MvSettings audit_then_lock(MvAudit *audit, const char *subject, const cha
   return settings;
 }
 
+/* The checks of a view that is not built yet are skipped too, but that is no fault. */
+static bool found_subject_gone(const MvAudit *audit, const char *subject) {
+  return count_status(audit, MV_CHECK_SKIPPED).integer > 0 && !mv_view_find(audit->ctx, subject);
+}
+
 /* Saves the results, lets the lock go, and returns their JSON. */
 static const char *save_audit(MvAudit *audit, const char *subject, int64_t keep, MvLock *lock) {
   MvCtx *ctx = audit->ctx;
   mv_audit_save(audit, 0, keep);
+  if (found_subject_gone(audit, subject)) mv_announce_gone(ctx, subject);
   const char *health =
       mv_select_text(ctx, "SELECT health FROM (" MV_SQL_HEALTH_TABLE ") WHERE subject = ?1",
                      MV_BIND(mv_text(subject)));
@@ -88,6 +95,8 @@ const char *mv_audit_subject(MvCtx *ctx, const char *subject, const char *only, 
   mv_outbox_deliver(ctx);
   MvNames complaints =
       mv_audit_complaints(&audit, settings.gate == MV_GATE_STRICT ? MV_GATE_STRICT : MV_GATE_ON);
+  if (raise && found_subject_gone(&audit, subject))
+    mv_fail(ctx, "%s", mv_subject_gone_text(ctx, subject));
   if (raise && complaints.count > 0)
     mv_fail(ctx, "'%s' failed %s", subject, mv_names_join(ctx, &complaints, "%s", " and "));
   return json;
@@ -99,12 +108,13 @@ const char *mv_audit_if_due(MvCtx *ctx, MvAgenda *agenda, int source) {
   MvLock lock = {0};
   int64_t started_at = mv_now(ctx);
   MvSettings settings = audit_then_lock(&audit, subject, NULL, &lock);
+  MvEntry *entry = mv_entry(&agenda->graph, source);
   mv_lineage_reread(ctx, &agenda->graph, source);
   if (mv_ok(ctx) && mv_agenda_action(agenda, source, mv_now(ctx)) == MV_SLOT_WAIT) {
     mv_undo(ctx, &lock);
     return NULL;
   }
-  MvEntry *entry = mv_entry(&agenda->graph, source);
+  entry->was_gone = entry->is_gone;
   entry->use = MV_SLOT_TAKEN;
   entry->used_at = started_at;
   mv_lineage_save_source(ctx, &agenda->graph, source);

@@ -4,44 +4,54 @@
 #include "base/sql.h"
 #include "base/time.h"
 #include "catalog/outbox.h"
+#include "catalog/quoted_names.h"
 #include "catalog/settings.h"
 #include "catalog/transaction.h"
 #include "catalog/view.h"
+#include "catalog/watch.h"
 #include "lifecycle/remove.h"
 #include "query/inputs.h"
 #include "query/vet.h"
 
 static bool compiles_again(MvCtx *ctx, const MvView *view) {
   MvCtx trial = mv_child(ctx);
-  mv_vet(&trial, view->settled_query);
+  mv_quoted_names_require(&trial, "_mv_views", view->id, mv_vet(&trial, view->settled_query));
   return mv_tried(ctx, &trial);
 }
 
-/* The view if it is broken and `test` holds, with the lock taken; else NULL, and no lock unless the
- * database changed while it was being taken. */
-static MvView *lock_broken_view(MvCtx *ctx, const char *name, MvLock *lock,
-                                bool (*test)(MvCtx *, const MvView *)) {
+/* The view if `test` holds, with the lock taken; else NULL, and no lock unless the database changed
+ * while it was being taken. */
+static MvView *lock_view_if(MvCtx *ctx, const char *name, MvLock *lock,
+                            bool (*test)(MvCtx *, const MvView *)) {
   sqlite3_stmt *snapshot = mv_snapshot(ctx);
   MvView *view = mv_view_find(ctx, name);
-  bool applies = view && view->standing.broken && test(ctx, view);
+  bool applies = view && test(ctx, view);
   mv_release(ctx, snapshot);
   if (!applies) return NULL;
   mv_lock(ctx, lock);
   view = mv_view_find(ctx, name);
-  return view && view->standing.broken && test(ctx, view) ? view : NULL;
+  return view && test(ctx, view) ? view : NULL;
+}
+
+static bool is_mended(MvCtx *ctx, const MvView *view) {
+  return (view->standing.broken || mv_watch_sees_change(ctx, view)) && compiles_again(ctx, view);
 }
 
 bool mv_heal(MvCtx *ctx, const char *name) {
   MvLock lock = {0};
-  MvView *view = lock_broken_view(ctx, name, &lock, compiles_again);
-  if (view) view->standing.broken = false;
-  if (view) mv_view_save_standing(ctx, view);
+  MvView *view = lock_view_if(ctx, name, &lock, is_mended);
+  if (view) {
+    view->standing.broken = false;
+    mv_view_save_standing(ctx, view);
+    mv_watch_reset(ctx, view);
+    mv_give_slot_back(ctx, view);
+  }
   mv_unlock(ctx, &lock);
   return view && mv_ok(ctx);
 }
 
 static bool is_to_be_given_up(MvCtx *ctx, const MvView *view) {
-  if (!mv_settings(ctx).unmaterialize_missing) return false;
+  if (!view->standing.broken || !mv_settings(ctx).unmaterialize_missing) return false;
   MvObjects inputs = mv_all_inputs(ctx, view->settled_query);
   for (int i = 0; i < inputs.count; i++) {
     const MvObject *input = &inputs.items[i];
@@ -55,7 +65,7 @@ static bool is_to_be_given_up(MvCtx *ctx, const MvView *view) {
 bool mv_give_up(MvCtx *ctx, const char *name) {
   MvCtx trial = mv_child(ctx);
   MvLock lock = {0};
-  const MvView *view = lock_broken_view(&trial, name, &lock, is_to_be_given_up);
+  const MvView *view = lock_view_if(&trial, name, &lock, is_to_be_given_up);
   bool applies = view != NULL;
   if (view) mv_unmaterialize(&trial, view->name);
   if (view)
@@ -73,9 +83,10 @@ bool mv_give_up(MvCtx *ctx, const char *name) {
 }
 
 const char *mv_resume(MvCtx *ctx, const char *name) {
-  bool healed = mv_heal(ctx, name);
   MvView *view = mv_view_require(ctx, name);
   if (!view) return "";
+  bool healed = view->standing.broken && mv_heal(ctx, name);
+  if (healed) view->standing.broken = false;
   bool was_suspended = view->standing.suspended;
   if (!view->cadence)
     mv_fail(
@@ -89,8 +100,10 @@ const char *mv_resume(MvCtx *ctx, const char *name) {
         view->name);
   if (was_suspended) {
     view->standing = mv_standing_resumed(view->standing);
-    mv_exec(ctx, "UPDATE main._mv_views SET slot_use = 'taken', slot_used_at = ?2 WHERE id = ?1",
-            MV_BIND(mv_int(view->id), mv_int(mv_now(ctx))));
+    mv_exec(
+        ctx,
+        "UPDATE main._mv_views SET slot_use = 'taken', slot_used_at = ?2, manual_at = NULL, watched_schema = NULL, watched_empty = NULL WHERE id = ?1",
+        MV_BIND(mv_int(view->id), mv_int(mv_now(ctx))));
     mv_view_save_standing(ctx, view);
   }
   return mv_json_object(

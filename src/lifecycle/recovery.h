@@ -7,7 +7,8 @@
 /* Needs the write lock. Returns its JSON. */
 MV_PRIVATE const char *mv_resume(MvCtx *ctx, const char *name);
 
-/* Lifts `broken` if the view's query compiles again. Returns whether it does. */
+/* Makes a view due if what stopped it may have been put right: it is broken and its query compiles
+ * again, or its watch sees a change (catalog/watch.h). Returns whether it did. */
 MV_PRIVATE bool mv_heal(MvCtx *ctx, const char *name);
 
 /* Turns a broken view into a plain one, if the missing_table setting says so and an input is gone

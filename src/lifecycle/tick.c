@@ -3,11 +3,14 @@
 #include "base/json.h"
 #include "base/sql.h"
 #include "catalog/catalog.h"
+#include "catalog/manual.h"
+#include "catalog/orphans.h"
 #include "catalog/outbox.h"
+#include "catalog/streak.h"
+#include "lifecycle/attention.h"
 #include "lifecycle/batch.h"
 #include "lifecycle/inspect.h"
 #include "lifecycle/recovery.h"
-#include "sql/schedule.h"
 
 /* Passes that do nothing but find that others have changed the catalog. */
 enum { MOST_IDLE_PASSES = 4 };
@@ -25,6 +28,7 @@ typedef struct Tick {
   MvNames audits;
   const char *stopped; /* why it ended early, or NULL */
   bool locked_out;
+  const char *damage; /* see catalog/orphans.h */
 } Tick;
 
 /* One walk through the views in order. */
@@ -35,6 +39,7 @@ typedef struct TickPass {
                     one */
   bool waited;
   bool reaped;
+  bool has_confirmed_manual_runs;
   bool outdated; /* a definition has changed since the agenda was read */
 } TickPass;
 
@@ -106,6 +111,7 @@ static void run_claimed(MvCtx *ctx, TickPass *pass, int view, MvClaim *claim) {
   bool in_transaction = !sqlite3_get_autocommit(ctx->db);
   MvResult result =
       mv_batch_run(ctx, pass->agenda, view, (MvRequest){.scheduled = true, .claim = claim});
+  mv_claim_end(claim);
   if (!claim->lost) mv_batch_add(&pass->tick->batch, &result);
   if (!claim->lost && mv_is_transient(result.rc)) {
     mv_names_add(outer, &pass->tick->interrupted,
@@ -124,6 +130,8 @@ static void use_slot(MvCtx *ctx, TickPass *pass, int view) {
   const MvEntry *entry = mv_entry(&agenda->graph, view);
   MvLock lock = {0};
   mv_lock(ctx, &lock);
+  if (!pass->has_confirmed_manual_runs) mv_confirm_manual_runs(ctx, agenda);
+  pass->has_confirmed_manual_runs = true;
   MvClaim claim = {entry->id, .started_at = mv_now(ctx)};
   MvSlotAction action = confirm_action(ctx, pass, view);
   claim.runs_before = entry->run_count;
@@ -219,7 +227,7 @@ static void announce_failures(Tick *tick, const MvAgenda *agenda) {
   if (has_news || is_digest_due(&ctx, agenda)) {
     MvLock lock = {0};
     mv_lock(&ctx, &lock);
-    if (has_news) mv_notify_failing(&ctx);
+    if (has_news) mv_announce_waiting(&ctx);
     if (is_digest_due(&ctx, agenda)) mv_notify_digest(&ctx);
     mv_unlock(&ctx, &lock);
   }
@@ -245,28 +253,41 @@ static bool make_pass(Tick *tick, bool is_last) {
   return again;
 }
 
-static void raise_attention(MvCtx *ctx, const Tick *tick) {
-  enum { MOST_NAMED = 10 };
-  MvNames named = {0};
-  int count = 0;
+/* Makes due the views whose trouble may be over. While none is, this writes nothing, and its cost
+ * is in their number alone. */
+static void look_into_watched(Tick *tick) {
+  MvCtx *ctx = tick->batch.ctx;
+  MvNames names = {0};
+  const MvAgenda *agenda = mv_agenda(ctx);
+  for (int i = 0; agenda && i < agenda->watched.count; i++)
+    MV_APPEND(ctx, names.items, names.count,
+              mv_copy(ctx, agenda->graph.nodes[agenda->watched.items[i]].name));
+  for (int i = 0; i < names.count && mv_ok(ctx) && !tick->stopped; i++) {
+    MvCtx step = mv_child(ctx);
+    if (!mv_heal(&step, names.items[i])) mv_give_up(&step, names.items[i]);
+    end_step(tick, &step, names.items[i]);
+  }
+}
+
+static void take_damage(Tick *tick) {
+  MvCtx step = mv_child(tick->batch.ctx);
+  const char *damage = mv_take_damage(&step);
+  if (mv_ok(&step)) tick->damage = mv_copy(tick->batch.ctx, damage);
+  end_step(tick, &step, NULL);
+}
+
+static void raise_trouble(MvCtx *ctx, const Tick *tick) {
+  if (tick->damage) mv_fail(ctx, "attention is needed: %s", tick->damage);
   if (tick->locked_out) mv_fail_code(ctx, SQLITE_BUSY, "the tick was cut short: %s", tick->stopped);
-  sqlite3_stmt *snapshot = mv_snapshot(ctx);
-  sqlite3_stmt *row =
-      mv_catalog_exists(ctx) ? mv_prepare(ctx, MV_SQL_ATTENTION_SUMMARY, NULL) : NULL;
-  while (mv_step(ctx, row))
-    if (++count <= MOST_NAMED) mv_names_add(ctx, &named, mv_column_word(ctx, row, 0));
-  mv_release(ctx, snapshot);
-  if (count > MOST_NAMED)
-    mv_names_add(ctx, &named, mv_format(ctx, "and %d more", count - MOST_NAMED));
-  if (count > 0)
-    mv_fail(ctx, "attention is needed: %s; see SELECT * FROM mv_attention",
-            mv_names_join(ctx, &named, "%s", ", "));
+  mv_raise_attention(ctx);
 }
 
 const char *mv_tick(MvCtx *ctx, int64_t budget, bool raise) {
   Tick tick = {{ctx}, mv_now(ctx), mv_wall_clock() + budget};
+  take_damage(&tick);
+  look_into_watched(&tick);
   MvOutlook outlook = mv_agenda_outlook(ctx, tick.started_at);
-  bool is_idle = outlook.next_due_at > tick.started_at && !outlook.has_chores;
+  bool is_idle = tick.stopped || (outlook.next_due_at > tick.started_at && !outlook.has_chores);
   for (int idle_passes = 0, again = !is_idle; again && mv_ok(ctx);) {
     int done_before = tick.done.count;
     again = make_pass(&tick, idle_passes == MOST_IDLE_PASSES);
@@ -274,11 +295,14 @@ const char *mv_tick(MvCtx *ctx, int64_t budget, bool raise) {
   }
   if (!is_idle && !tick.locked_out) outlook = mv_agenda_outlook(ctx, mv_now(ctx));
   mv_reword(ctx, "the tick was cut short: %s", mv_error(ctx));
+  if (tick.damage) mv_reword(ctx, "%s (%s)", mv_error(ctx), tick.damage);
   if (!tick.locked_out) mv_outbox_deliver(ctx);
-  if (raise) raise_attention(ctx, &tick);
+  if (raise) raise_trouble(ctx, &tick);
   const char *next_due_at =
       outlook.next_due_at == MV_NEVER_DUE ? NULL : mv_time_text(ctx, outlook.next_due_at);
-  return mv_json_object(ctx, mv_batch_json(&tick.batch),
+  const char *json = mv_batch_json(&tick.batch);
+  if (tick.damage) json = mv_json_object(ctx, json, MV_FIELDS({"damage", mv_text(tick.damage)}));
+  return mv_json_object(ctx, json,
                         MV_FIELDS({"audits", mv_text(mv_json_array(ctx, &tick.audits)), true},
                                   {"stopped", mv_text(tick.stopped)},
                                   {"next_due_at", mv_text(next_due_at)}));

@@ -2,15 +2,23 @@
 
 MvNotices mv_setback_notices(MvSetback setback) {
   MvNotices notices = {0};
-  MvAudience audience = setback.manual ? MV_AUDIENCE_CALLER : MV_AUDIENCE_ALL;
-  bool streak_starts = setback.fault == MV_FAULT_FAILED && setback.failures_before == 0;
-  if (setback.fault == MV_FAULT_BLOCKED)
-    notices.blocked = audience;
-  else if (streak_starts || (setback.manual && setback.fault != MV_FAULT_NONE))
-    notices.failing = audience;
+  bool is_blocked = setback.fault == MV_FAULT_BLOCKED;
+  int kind = is_blocked ? MV_NOTICE_BLOCKED : MV_NOTICE_FAILING;
+  if (setback.manual) notices.to_caller = kind;
 
-  /* A view that stops running concerns everyone, whoever ran it. */
-  if (setback.fault == MV_FAULT_SUSPENDED) notices.suspended = MV_AUDIENCE_ALL;
-  if (setback.fault == MV_FAULT_BROKEN && !setback.was_broken) notices.broken = MV_AUDIENCE_ALL;
+  /* A view that stops running concerns everyone at once, whoever ran it. A tick gathers its failing
+   * views into one notification. The caller of a manual run may put it right before a tick comes,
+   * and no tick ever comes to a paused view. */
+  if (setback.fault == MV_FAULT_SUSPENDED)
+    notices.to_all = MV_NOTICE_SUSPENDED;
+  else if (setback.fault == MV_FAULT_BROKEN)
+    notices.to_all = MV_NOTICE_BROKEN;
+  else if (is_blocked && !setback.manual)
+    notices.to_all = kind;
+  else if (!setback.paused)
+    notices.at_tick = kind;
+
+  notices.to_all &= ~setback.announced;
+  notices.at_tick &= ~setback.announced;
   return notices;
 }

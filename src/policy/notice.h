@@ -1,35 +1,38 @@
-/* Which events are worth a notification, while the `notify` setting is on. The digest follows
+/* Which events are worth a notification, while the `notify` setting is on.
+ *
+ * A view's streak runs from a run that fails or is blocked to its next publish. Everyone hears of
+ * each kind of trouble once in a streak, and then once that it has ended. The digest follows
  * policy/slot.h: one in each slot of a day in which some view is failing. */
 #ifndef MV_POLICY_NOTICE_H
 #define MV_POLICY_NOTICE_H
 
 #include "policy/graph.h"
 
-typedef enum MvAudience { MV_AUDIENCE_NOBODY, MV_AUDIENCE_CALLER, MV_AUDIENCE_ALL } MvAudience;
+typedef enum MvAudience { MV_AUDIENCE_CALLER, MV_AUDIENCE_ALL } MvAudience;
 
-/* A run that failed or was blocked, or a view found broken. Other runs notify nobody. */
+/* Kinds of notification, as a set. The catalog stores these numbers. */
+enum {
+  MV_NOTICE_FAILING = 1,
+  MV_NOTICE_BLOCKED = 2,
+  MV_NOTICE_SUSPENDED = 4,
+  MV_NOTICE_BROKEN = 8
+};
+
+/* A run that failed or was blocked, or found its view broken. Other runs start no streak. */
 typedef struct MvSetback {
   bool manual;
-  MvFault fault;       /* the view's, now: suspended if this failure was one too many */
-  bool was_broken;     /* before this */
-  int failures_before; /* its count of failed runs in a row, before this */
+  MvFault fault; /* the view's, now: suspended if this failure was one too many */
+  bool paused;
+  int announced; /* the kinds that everyone has had in this streak */
 } MvSetback;
 
-/* Who gets a notification of each kind. A tick gathers all its `failing` views into one. */
+/* Sets of kinds, by who gets them and when. */
 typedef struct MvNotices {
-  MvAudience failing;
-  MvAudience blocked;
-  MvAudience suspended;
-  MvAudience broken;
+  int to_caller;
+  int to_all;
+  int at_tick; /* to all, at the end of a tick that finds the streak still going */
 } MvNotices;
 
 MV_PRIVATE MvNotices mv_setback_notices(MvSetback setback);
-
-/* Whether a check's result calls for `check_failed`, whose audience is all. `failed_before` is
- * whether it failed the last time that it passed or failed: an errored or skipped result neither
- * starts a streak nor ends one. */
-static inline bool mv_check_streak_starts(bool error_severity, bool failed, bool failed_before) {
-  return error_severity && failed && !failed_before;
-}
 
 #endif

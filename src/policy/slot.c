@@ -1,6 +1,6 @@
 #include "policy/slot.h"
 
-static int64_t slot_start(const MvSchedule *schedule, int64_t instant) {
+int64_t mv_slot_start(const MvSchedule *schedule, int64_t instant) {
   int64_t into = (instant - schedule->phase) % schedule->cadence;
   return instant - (into < 0 ? into + schedule->cadence : into);
 }
@@ -8,14 +8,14 @@ static int64_t slot_start(const MvSchedule *schedule, int64_t instant) {
 MvSlotAction mv_slot_action(const MvSchedule *schedule, int64_t now) {
   if (schedule->cadence <= 0) return MV_SLOT_WAIT;
   bool used = schedule->use != MV_SLOT_UNUSED &&
-              slot_start(schedule, schedule->used_at) == slot_start(schedule, now);
+              mv_slot_start(schedule, schedule->used_at) == mv_slot_start(schedule, now);
   if (schedule->held) return used ? MV_SLOT_WAIT : MV_SLOT_RECORD_SKIP;
   return used && schedule->use == MV_SLOT_TAKEN ? MV_SLOT_WAIT : MV_SLOT_RUN;
 }
 
 int64_t mv_next_due_at(const MvSchedule *schedule, int64_t now) {
   if (schedule->cadence <= 0) return MV_NEVER_DUE;
-  int64_t start = slot_start(schedule, now);
+  int64_t start = mv_slot_start(schedule, now);
   return mv_slot_action(schedule, now) == MV_SLOT_WAIT ? start + schedule->cadence : start;
 }
 

@@ -12,7 +12,8 @@
  * if the clock has gone back. An interrupted run is no such event: it leaves them as they were. */
 typedef enum MvSlotUse {
   MV_SLOT_UNUSED,
-  MV_SLOT_TAKEN,  /* by a completed, failed or blocked run, manual or not; or by mv_resume */
+  MV_SLOT_TAKEN,  /* by a completed, failed or blocked run (for a manual one see catalog/manual.h);
+                     or by mv_resume */
   MV_SLOT_SKIPPED /* by a skipped run */
 } MvSlotUse;
 
@@ -23,6 +24,9 @@ typedef struct MvSchedule {
   int64_t used_at; /* for a run, when it started */
   bool held;       /* mv_skip_cause() finds a cause upstream */
 } MvSchedule;
+
+/* The start of the slot that holds `instant`. There must be a cadence. */
+MV_PRIVATE int64_t mv_slot_start(const MvSchedule *schedule, int64_t instant);
 
 typedef enum MvSlotAction { MV_SLOT_WAIT, MV_SLOT_RUN, MV_SLOT_RECORD_SKIP } MvSlotAction;
 

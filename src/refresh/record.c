@@ -3,7 +3,8 @@
 #include "base/json.h"
 #include "base/time.h"
 #include "catalog/catalog.h"
-#include "catalog/outbox.h"
+#include "catalog/streak.h"
+#include "catalog/watch.h"
 
 static void describe_block(MvRun *run) {
   MvCtx *ctx = run->ctx;
@@ -31,15 +32,19 @@ void mv_record_unsaved(MvRun *run) {
 static void update_standing(const MvRun *run, MvView *view) {
   MvOutcome outcome = run->record.outcome;
   bool manual = !run->request->scheduled;
-  MvStanding before = manual ? mv_standing_resumed(view->standing) : view->standing;
-  view->standing = mv_standing_after(before, outcome);
+  bool was_set_back = view->standing.failures || view->standing.broken || view->standing.blocked;
+  if (manual) view->standing = mv_standing_resumed(view->standing);
+  view->standing = mv_standing_after(view->standing, outcome);
   if (outcome == MV_OUTCOME_FAILED) view->refused_watermark = run->view->refused_watermark;
   mv_view_save_standing(run->ctx, view);
-  if (outcome == MV_OUTCOME_COMPLETED || outcome == MV_OUTCOME_INTERRUPTED) return;
-  MvFault fault = mv_fault_of(view->standing.suspended, view->standing.broken,
-                              outcome == MV_OUTCOME_BLOCKED ? MV_FAULT_BLOCKED : MV_FAULT_FAILED);
-  mv_notify_setback(run->ctx, view->name, run->record.error,
-                    (MvSetback){manual, fault, before.broken, before.failures});
+  if (outcome == MV_OUTCOME_COMPLETED) {
+    /* A tick does this before the run. */
+    if (manual && was_set_back) mv_watch_reset(run->ctx, view);
+    mv_announce_recovery(run->ctx, view->name);
+  } else if (outcome != MV_OUTCOME_INTERRUPTED) {
+    mv_watch_start(run->ctx, view);
+    mv_announce_setback(run->ctx, view, &run->record, manual);
+  }
 }
 
 /* The view to record the run against, read again since the lock may have been let go. A new view
@@ -50,9 +55,8 @@ static MvView *recorded_view(const MvRun *run) {
   if (!view || view->id != run->view->id) return NULL;
   bool is_published = run->record.outcome == MV_OUTCOME_COMPLETED;
   if (claim && !is_published && mv_claim_is_lost(claim, view)) return NULL;
-  if (claim && claim->run_id)
-    mv_claim_end(run->ctx, claim);
-  else if (view->running_id)
+  bool is_own_claim = claim && claim->run_id;
+  if (view->running_id && !is_own_claim)
     mv_claim_reap(run->ctx, view->id, view->running_id, run->settings.history);
   return view;
 }
