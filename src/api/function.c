@@ -5,6 +5,7 @@
 #include "base/sql.h"
 #include "catalog/catalog.h"
 #include "catalog/format.h"
+#include "catalog/orphans.h"
 #include "catalog/settings.h"
 #include "catalog/transaction.h"
 #include "query/naming.h"
@@ -93,6 +94,11 @@ static void upgrade_catalog(MvCtx *ctx) {
 /* Makes sure that the catalog can be read, and learns how long to wait for locks. */
 static void open_catalog(MvCtx *ctx, bool may_write) {
   sqlite3_stmt *snapshot = mv_snapshot(ctx);
+  if (may_write && mv_has_orphans(ctx)) {
+    mv_release(ctx, snapshot);
+    mv_remove_orphans(ctx);
+    snapshot = mv_snapshot(ctx);
+  }
   if (may_write && mv_catalog_is_old(ctx)) {
     mv_release(ctx, snapshot);
     upgrade_catalog(ctx);

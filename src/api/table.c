@@ -7,6 +7,7 @@
 #include "base/vtab.h"
 #include "catalog/catalog.h"
 #include "catalog/format.h"
+#include "catalog/orphans.h"
 #include "query/naming.h"
 
 typedef struct TableModule {
@@ -310,6 +311,7 @@ static int table_update(sqlite3_vtab *vtab, int argc, sqlite3_value **argv,
   MvCtx ctx = mv_open(module->connection);
   sqlite3_int64 last_rowid = sqlite3_last_insert_rowid(ctx.db);
   mv_use_default_naming(&ctx);
+  mv_remove_orphans_in_write(&ctx);
   mv_catalog_upgrade(&ctx);
   write_row(&ctx, module, argc, argv, new_rowid);
   int rc = report_to_caller(vtab, &ctx);

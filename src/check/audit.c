@@ -5,6 +5,7 @@
 #include "base/time.h"
 #include "catalog/catalog.h"
 #include "catalog/quoted_names.h"
+#include "catalog/streak.h"
 #include "query/columns.h"
 #include "query/stored.h"
 #include "query/token.h"
@@ -233,6 +234,10 @@ void mv_audit_save(MvAudit *audit, int64_t run_id, int64_t keep) {
     audit->items[i]->result.id = first_id + i;
     mv_check_run_save(audit->ctx, &audit->items[i]->result, run_id, keep);
   }
+  MvNames subjects = {0};
+  for (int i = 0; i < audit->count; i++)
+    mv_names_add(audit->ctx, &subjects, audit->items[i]->result.subject);
+  for (int i = 0; i < subjects.count; i++) mv_announce_recovery(audit->ctx, subjects.items[i]);
 }
 
 void mv_audited_warn(MvCtx *ctx, const MvAudited *audited, MvNames *warnings) {

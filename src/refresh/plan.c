@@ -1,6 +1,7 @@
 #include "refresh/plan.h"
 
 #include "base/memo.h"
+#include "query/breakage.h"
 #include "query/masking.h"
 #include "query/parse.h"
 #include "query/relation.h"
@@ -20,25 +21,10 @@ MvOutcome mv_error_outcome(const MvCtx *failed) {
                                                         : MV_OUTCOME_FAILED;
 }
 
-/* Whether the query names a database or a table-valued function that this connection lacks. */
-static bool names_what_connection_lacks(MvCtx *ctx, const char *sql) {
-  const MvParsed *parsed = mv_parse(ctx, sql);
-  for (int i = 0; parsed && i < parsed->table_count; i++) {
-    const MvTableRef *table = parsed->tables[i];
-    if (table->schema && !mv_schema_exists(ctx, table->schema)) return true;
-    if (table->has_arguments && mv_object(ctx, "main", table->name).kind == MV_OBJECT_NONE)
-      return true;
-  }
-  return false;
-}
-
 MvOutcome mv_compile_outcome(const MvCtx *failed, const MvView *view) {
-  if (!mv_has_prefix(mv_error(failed), "no such table")) return mv_error_outcome(failed);
-  MvCtx scratch = mv_child(failed);
-  bool lacks =
-      names_what_connection_lacks(&scratch, view->settled_query) || mv_is_transient(scratch.rc);
-  mv_close(&scratch);
-  return lacks ? MV_OUTCOME_INTERRUPTED : MV_OUTCOME_INPUT_MISSING;
+  MvBreakage breakage = mv_breakage(failed, view->settled_query);
+  if (breakage == MV_BREAKAGE_OTHER) return mv_error_outcome(failed);
+  return breakage == MV_BREAKAGE_SCHEMA ? MV_OUTCOME_INPUT_MISSING : MV_OUTCOME_INTERRUPTED;
 }
 
 static const void *find_order_by(MvCtx *ctx, const char *sql, const void *unused) {

@@ -85,6 +85,7 @@ static void guard_meaning(MvRun *run) {
   const MvView *view = run->view;
   if (!mv_ok(ctx)) return;
   mv_quoted_names_require(ctx, "_mv_views", view->id, run->query);
+  if (!mv_ok(ctx)) run->record.outcome = mv_compile_outcome(ctx, view);
   if (run->rebuild_reason) mv_warn_of_strings_below(ctx, run->query, &run->warnings);
   const char *objection = view->replaces_view ? mv_trigger_objection(ctx, view->name) : NULL;
   if (objection) mv_refuse(run, "%s", objection);
