@@ -70,6 +70,9 @@ bad_arguments_exit_2() {
   expect_exit 2 usage: job tick
   expect_exit 2 usage: job deliver app.db
   expect_exit 2 'no kind is named weekly' job deliver --kind weekly app.db cat
+  expect_exit 2 'no audience is named me' job deliver --audience me app.db cat
+  expect_exit 2 'use on or off' env MVMOD_FOREIGN_KEYS=maybe "$jobs/mvmod-job.sh" tick app.db
+  expect_exit 2 'MVMOD_SETUP' env MVMOD_SETUP=none.sql "$jobs/mvmod-job.sh" tick app.db
   expect_exit 2 'cannot read the script' job define app.db none.sql
 }
 
@@ -79,6 +82,81 @@ the_extension_may_have_any_path() {
   mkdir "$folder"
   cp "$root/$EXTENSION" "$folder"
   MVMOD_EXTENSION=$folder/mvmod "$jobs/mvmod-job.sh" tick app.db
+}
+
+tick_fails_on_a_query_that_no_run_has_met() {
+  mvmod_sql app.db "CREATE TABLE t(x); SELECT mv_create('v', 'SELECT x FROM t', 'cadence', '100y');
+    ALTER TABLE t RENAME x TO y"
+  expect_exit 1 'v (broken): no such column: x' job tick app.db
+}
+
+tick_says_that_the_definitions_are_gone() {
+  mvmod_sql app.db "CREATE TABLE t(x); SELECT mv_create('v', 'SELECT x FROM t', 'mode', 'tracked');
+    INSERT INTO t VALUES (1)"
+  drops=$(plain_sql app.db "SELECT 'DROP TABLE ' || name || ';' FROM sqlite_master
+    WHERE type = 'table' AND name GLOB '_mv_*'")
+  plain_sql app.db "$drops"
+  expect_exit 1 'definitions of its views and checks are gone' job tick app.db
+  plain_sql app.db 'DELETE FROM t'
+  expect broken "$(undelivered)"
+}
+
+# Makes app.db, in which the next run of a view deletes a row that another refers to.
+view_with_a_child() {
+  rm -f app.db
+  mvmod_sql app.db "CREATE TABLE t(id INT); INSERT INTO t VALUES (1), (2); SELECT mv_clock('2020-01-01');
+    SELECT mv_create('v', 'SELECT id FROM t', 'unique_key', 'id');
+    CREATE TABLE notes(id INT REFERENCES v(id) ON DELETE CASCADE); INSERT INTO notes VALUES (1), (2);
+    DELETE FROM t WHERE id = 1"
+}
+
+foreign_keys_are_on_unless_turned_off() {
+  view_with_a_child
+  job tick app.db
+  expect 2 "$(plain_sql app.db 'SELECT group_concat(id) FROM notes')"
+  view_with_a_child
+  MVMOD_FOREIGN_KEYS=off "$jobs/mvmod-job.sh" tick app.db
+  expect 1,2 "$(plain_sql app.db 'SELECT group_concat(id) FROM notes')"
+}
+
+settings_do_not_depend_on_the_shell() {
+  mvmod_sql app.db "PRAGMA trusted_schema = on; CREATE VIRTUAL TABLE docs USING fts5(body);
+    SELECT mv_clock('2020-01-01');
+    SELECT mv_create('hits', 'SELECT highlight(docs, 0, ''<'', ''>'') AS hit FROM docs(''cat'')');
+    INSERT INTO docs VALUES ('a cat')"
+  # A shell whose defaults are the opposite of the library's.
+  echo 'PRAGMA trusted_schema = off; PRAGMA legacy_alter_table = on; PRAGMA recursive_triggers = on;' > defaults
+  printf '#!/bin/sh\nexec "%s" -cmd ".read defaults" "$@"\n' "${SQLITE3:-sqlite3}" > other-shell
+  chmod +x other-shell
+  expect_exit 1 'trusted_schema is off' env MVMOD_TRUSTED_SCHEMA=off "$jobs/mvmod-job.sh" tick app.db
+  SQLITE3=./other-shell "$jobs/mvmod-job.sh" tick app.db
+  expect 'a <cat>' "$(plain_sql app.db 'SELECT * FROM hits')"
+  echo 'CREATE TABLE seen AS SELECT * FROM pragma_legacy_alter_table, pragma_recursive_triggers;' > script.sql
+  SQLITE3=./other-shell "$jobs/mvmod-job.sh" define app.db script.sql
+  expect '0|0' "$(plain_sql app.db 'SELECT * FROM seen')"
+}
+
+the_users_setup_runs_on_each_connection() {
+  setup='my "set-up".sql'
+  printf '%s\n' "ATTACH 'other.db' AS aux; SELECT 'noise';" '.mode box' '.headers on' > "$setup"
+  mvmod_sql app.db "ATTACH 'other.db' AS aux; CREATE TABLE aux.t(x); SELECT mv_clock('2020-01-01');
+    SELECT mv_create('v', 'SELECT x FROM aux.t'); INSERT INTO aux.t VALUES (7)"
+  expect_exit 1 'v (interrupted)' job tick app.db
+  MVMOD_SETUP=$setup "$jobs/mvmod-job.sh" tick app.db > output 2>&1
+  expect '' "$(cat output)"
+  expect 7 "$(plain_sql app.db 'SELECT * FROM v')"
+  echo 'ATTACH;' > "$setup"
+  expect_exit 2 'syntax error' env MVMOD_SETUP="$setup" "$jobs/mvmod-job.sh" tick app.db
+}
+
+deliver_leaves_out_what_the_caller_was_told() {
+  failing_view parsed
+  mvmod_sql app.db "SELECT mv_refresh('parsed', 'raise', 0), mv_refresh('parsed', 'raise', 0)"
+  expect '' "$(job deliver app.db echo sent)"
+  mvmod_sql app.db "SELECT mv_scheduler(); DELETE FROM events; SELECT mv_refresh('parsed')"
+  expect recovered "$(job deliver --kind recovered app.db sh -c 'echo $MVMOD_KIND')"
+  expect 'caller caller' "$(job deliver --audience caller app.db sh -c 'echo $MVMOD_AUDIENCE' | xargs)"
+  expect all "$(job deliver --audience any --kind failing app.db sh -c 'echo $MVMOD_AUDIENCE')"
 }
 
 deliver_marks_only_what_was_sent() {
@@ -188,6 +266,9 @@ the_systemd_units_tick_and_mail() {
 
 run_cases tick_is_silent_when_all_is_well tick_fails_until_the_problem_is_fixed \
   tick_says_when_it_is_locked_out bad_arguments_exit_2 the_extension_may_have_any_path \
+  tick_fails_on_a_query_that_no_run_has_met tick_says_that_the_definitions_are_gone \
+  foreign_keys_are_on_unless_turned_off settings_do_not_depend_on_the_shell \
+  the_users_setup_runs_on_each_connection deliver_leaves_out_what_the_caller_was_told \
   deliver_marks_only_what_was_sent deliver_can_take_one_kind \
   deliver_passes_over_what_another_job_sent deliver_keeps_text_as_text \
   define_changes_only_what_was_edited define_keeps_nothing_of_a_script_with_an_error \
