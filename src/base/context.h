@@ -22,6 +22,13 @@ static const sqlite3_api_routines *sqlite3_api;
 #endif
 #endif
 
+/* Whether the SQLite that loaded mvmod has a routine that a build can leave out. */
+#if defined(SQLITE_CORE) || defined(SQLITE_OMIT_LOAD_EXTENSION)
+#define MV_HAS_ROUTINE(name) true
+#else
+#define MV_HAS_ROUTINE(name) (sqlite3_api->name != NULL)
+#endif
+
 #define MV_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
 typedef struct MvConnection MvConnection;

@@ -17,10 +17,8 @@ typedef struct TimedRows {
 static bool has_progress_handler(void) {
 #if defined(SQLITE_OMIT_PROGRESS_CALLBACK)
   return false;
-#elif defined(SQLITE_CORE) || defined(SQLITE_OMIT_LOAD_EXTENSION)
-  return true;
 #else
-  return sqlite3_api->progress_handler != NULL;
+  return MV_HAS_ROUTINE(progress_handler);
 #endif
 }
 

@@ -9,6 +9,7 @@
 #include "catalog/transaction.h"
 #include "catalog/view.h"
 #include "check/pass.h"
+#include "check/shared.h"
 #include "sql/tables.h"
 
 static void gather_checks(MvAudit *audit, const MvChecks *checks, const char *only,
@@ -21,6 +22,10 @@ static void gather_checks(MvAudit *audit, const MvChecks *checks, const char *on
     MvAudited *audited = check->enabled ? mv_audit_add(audit, check) : NULL;
     /* A view's stored rows are its published count, so they cannot have changed against it. */
     if (audited && view) audited->form.baseline = MV_NO_COUNT;
+    if (!audited || view || !mv_audited_is_pending(audited)) continue;
+    /* A reader in the same tick may have run it. The audit still gets its own line of history. */
+    mv_reuse_result(audit->ctx, audited);
+    audited->is_reused = false;
   }
   if (only && audit->count == 0)
     mv_fail(audit->ctx, "it has no check named '%s'; see SELECT name FROM mv_checks", only);

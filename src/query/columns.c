@@ -139,6 +139,16 @@ static bool may_have_collations(MvCtx *ctx, const char *sql) {
   return sqlite3_strlike("%COLLATE%", sql, 0) == 0;
 }
 
+/* SQLite can be built without declared types. A column then gets the usual one for its affinity. */
+static const char *declared_type(sqlite3_stmt *stmt, int column) {
+#if defined(SQLITE_OMIT_DECLTYPE)
+  (void)stmt, (void)column;
+  return NULL;
+#else
+  return MV_HAS_ROUTINE(column_decltype) ? sqlite3_column_decltype(stmt, column) : NULL;
+#endif
+}
+
 static const void *probe_shape(MvCtx *ctx, const char *sql, const void *unused) {
   (void)unused;
   MvShape *shape = mv_alloc(ctx, sizeof *shape);
@@ -152,7 +162,7 @@ static const void *probe_shape(MvCtx *ctx, const char *sql, const void *unused) 
   if (may_have_collations(ctx, sql)) probe_collations(ctx, shape, numbered);
   for (int i = 0; i < shape->count && i < names.count; i++) {
     MvColumn *column = &shape->columns[i];
-    const char *declared = mv_copy(ctx, sqlite3_column_decltype(stmt, i));
+    const char *declared = mv_copy(ctx, declared_type(stmt, i));
     bool fits =
         declared && mv_affinity_of(declared) == column->affinity && is_plain_type(ctx, declared);
     column->name = names.items[i];
