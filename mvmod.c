@@ -32,6 +32,13 @@ static const sqlite3_api_routines *sqlite3_api;
 #endif
 #endif
 
+/* Whether the SQLite that loaded mvmod has a routine that a build can leave out. */
+#if defined(SQLITE_CORE) || defined(SQLITE_OMIT_LOAD_EXTENSION)
+#define MV_HAS_ROUTINE(name) true
+#else
+#define MV_HAS_ROUTINE(name) (sqlite3_api->name != NULL)
+#endif
+
 #define MV_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
 typedef struct MvConnection MvConnection;
@@ -879,10 +886,8 @@ typedef struct TimedRows {
 static bool has_progress_handler(void) {
 #if defined(SQLITE_OMIT_PROGRESS_CALLBACK)
   return false;
-#elif defined(SQLITE_CORE) || defined(SQLITE_OMIT_LOAD_EXTENSION)
-  return true;
 #else
-  return sqlite3_api->progress_handler != NULL;
+  return MV_HAS_ROUTINE(progress_handler);
 #endif
 }
 
@@ -4833,23 +4838,21 @@ static int order_groups(const void *left, const void *right) {
 void mv_hash_table_sort(MvHashTable *table) {
   if (table->count) qsort((void *)table->groups, table->count, sizeof(MvHashGroup *), order_groups);
 }
-/************** src/query/columns.c **************/
-/************** src/query/columns.h **************/
-/* The columns of a query's result, worked out without running it or changing the schema. */
-#ifndef MV_QUERY_COLUMNS_H
-#define MV_QUERY_COLUMNS_H
+/************** src/query/breakage.c **************/
+/************** src/query/breakage.h **************/
+/* Why stored SQL that once compiled no longer does. */
+#ifndef MV_QUERY_BREAKAGE_H
+#define MV_QUERY_BREAKAGE_H
 
 
-/* The names as the plain query gives them. Repeats become `name:1`, `name:2`, as in a view. */
-MV_PRIVATE MvNames mv_query_names(MvCtx *ctx, const char *sql);
+typedef enum MvBreakage {
+  MV_BREAKAGE_OTHER,     /* not a matter of tables and columns */
+  MV_BREAKAGE_SCHEMA,    /* the tables or their columns have changed, for every connection */
+  MV_BREAKAGE_CONNECTION /* this one lacks a database or a table-valued function */
+} MvBreakage;
 
-/* With affinity, collation, and the source column's declared type where that fits. Parts of a
- * compound query can return values that the affinity would change; see mv_affinity_keeps(). */
-MV_PRIVATE MvShape mv_query_shape(MvCtx *ctx, const char *sql);
-
-/* Plain SQL for the same rows, whose columns compare as they would in a table. SQLite converts a
- * computed column to compare it with a typed one, but not a stored column without a type. */
-MV_PRIVATE const char *mv_query_as_stored(MvCtx *ctx, const char *sql);
+/* `failed` has the error from compiling `sql`. */
+MV_PRIVATE MvBreakage mv_breakage(const MvCtx *failed, const char *sql);
 
 #endif
 
@@ -4887,6 +4890,74 @@ MV_PRIVATE const char *mv_shadow(MvCtx *ctx, const char *sql, const MvStandIn *s
                                  int count);
 
 #endif
+
+/* The other errors that a change of schema can bring. Most come of a `*` that has changed width. */
+static bool is_about_columns(const char *error) {
+  static const char *const patterns[] = {"no such column*",
+                                         "no such index*",
+                                         "ambiguous column name*",
+                                         "cannot join using column*",
+                                         "SELECTs to the left and right*",
+                                         "sub-select returns * columns*",
+                                         "expected * columns for*",
+                                         "table * has * values for * columns",
+                                         "* BY term out of range*",
+                                         "* ORDER BY term does not match*",
+                                         "view * is circularly defined"};
+  for (int i = 0; i < MV_COUNT(patterns); i++)
+    if (sqlite3_strglob(patterns[i], error) == 0) return true;
+  return false;
+}
+
+static bool names_what_connection_lacks(MvCtx *ctx, const char *sql) {
+  const MvParsed *parsed = mv_parse(ctx, sql);
+  for (int i = 0; parsed && i < parsed->table_count; i++) {
+    const MvTableRef *table = parsed->tables[i];
+    if (table->schema && !mv_schema_exists(ctx, table->schema)) return true;
+    if (table->has_arguments && mv_object(ctx, "main", table->name).kind == MV_OBJECT_NONE)
+      return true;
+  }
+  return false;
+}
+
+static bool reads_what_connection_lacks(MvCtx *ctx, const char *sql) {
+  if (names_what_connection_lacks(ctx, sql)) return true;
+  MvObjects inputs = mv_all_inputs(ctx, sql);
+  for (int i = 0; i < inputs.count; i++)
+    if (inputs.items[i].kind == MV_OBJECT_VIEW &&
+        names_what_connection_lacks(ctx, mv_view_query(ctx, &inputs.items[i])))
+      return true;
+  return false;
+}
+
+MvBreakage mv_breakage(const MvCtx *failed, const char *sql) {
+  if (is_about_columns(mv_error(failed))) return MV_BREAKAGE_SCHEMA;
+  if (!mv_has_prefix(mv_error(failed), "no such table")) return MV_BREAKAGE_OTHER;
+  MvCtx scratch = mv_child(failed);
+  bool lacks = reads_what_connection_lacks(&scratch, sql) || mv_is_transient(scratch.rc);
+  mv_close(&scratch);
+  return lacks ? MV_BREAKAGE_CONNECTION : MV_BREAKAGE_SCHEMA;
+}
+/************** src/query/columns.c **************/
+/************** src/query/columns.h **************/
+/* The columns of a query's result, worked out without running it or changing the schema. */
+#ifndef MV_QUERY_COLUMNS_H
+#define MV_QUERY_COLUMNS_H
+
+
+/* The names as the plain query gives them. Repeats become `name:1`, `name:2`, as in a view. */
+MV_PRIVATE MvNames mv_query_names(MvCtx *ctx, const char *sql);
+
+/* With affinity, collation, and the source column's declared type where that fits. Parts of a
+ * compound query can return values that the affinity would change; see mv_affinity_keeps(). */
+MV_PRIVATE MvShape mv_query_shape(MvCtx *ctx, const char *sql);
+
+/* Plain SQL for the same rows, whose columns compare as they would in a table. SQLite converts a
+ * computed column to compare it with a typed one, but not a stored column without a type. */
+MV_PRIVATE const char *mv_query_as_stored(MvCtx *ctx, const char *sql);
+
+#endif
+
 
 enum { PROBE_WIDTH = 64 };
 
@@ -5020,6 +5091,16 @@ static bool may_have_collations(MvCtx *ctx, const char *sql) {
   return sqlite3_strlike("%COLLATE%", sql, 0) == 0;
 }
 
+/* SQLite can be built without declared types. A column then gets the usual one for its affinity. */
+static const char *declared_type(sqlite3_stmt *stmt, int column) {
+#if defined(SQLITE_OMIT_DECLTYPE)
+  (void)stmt, (void)column;
+  return NULL;
+#else
+  return MV_HAS_ROUTINE(column_decltype) ? sqlite3_column_decltype(stmt, column) : NULL;
+#endif
+}
+
 static const void *probe_shape(MvCtx *ctx, const char *sql, const void *unused) {
   (void)unused;
   MvShape *shape = mv_alloc(ctx, sizeof *shape);
@@ -5033,7 +5114,7 @@ static const void *probe_shape(MvCtx *ctx, const char *sql, const void *unused) 
   if (may_have_collations(ctx, sql)) probe_collations(ctx, shape, numbered);
   for (int i = 0; i < shape->count && i < names.count; i++) {
     MvColumn *column = &shape->columns[i];
-    const char *declared = mv_copy(ctx, sqlite3_column_decltype(stmt, i));
+    const char *declared = mv_copy(ctx, declared_type(stmt, i));
     bool fits =
         declared && mv_affinity_of(declared) == column->affinity && is_plain_type(ctx, declared);
     column->name = names.items[i];
@@ -5070,51 +5151,30 @@ const char *mv_query_as_stored(MvCtx *ctx, const char *sql) {
       "WITH _mv_typed AS MATERIALIZED (SELECT %s WHERE 0 UNION ALL SELECT * FROM (%s)) SELECT * FROM _mv_typed",
       mv_names_join(ctx, &nulls, "%s", ", "), sql);
 }
-/************** src/query/execute.c **************/
-/************** src/query/execute.h **************/
-/* Runs a query for a refresh. */
-#ifndef MV_QUERY_EXECUTE_H
-#define MV_QUERY_EXECUTE_H
+/************** src/query/columns_versions.c **************/
+/************** src/query/columns_versions.h **************/
+/* The types that other versions of SQLite may give a query's column.
+ *
+ * They agree except on compounds. Up to 3.40 such a column takes after its first arm. Later
+ * versions take the first arm that has an affinity, drop it if the arms conflict, and make NUMERIC
+ * of a CAST to a number. */
+#ifndef MV_QUERY_COLUMNS_VERSIONS_H
+#define MV_QUERY_COLUMNS_VERSIONS_H
 
 
-/* The rows of `sql`, which must be vetted and have `width` columns. Statements belong to `ctx`.
- * A grouping may be worked out at once, by hashing, with the same rows in the end. */
-MV_PRIVATE MvRows *mv_query_rows(MvCtx *ctx, const char *sql, int width, MvWorkspace *workspace);
+/* Whether a version other than this one could give the query's column the affinity and collation
+ * of `stored`. `probed` is what this one gives it. */
+MV_PRIVATE bool mv_type_may_differ_by_version(MvCtx *ctx, const char *sql, int column,
+                                              const MvColumn *probed, const MvColumn *stored);
 
 #endif
 
+/************** src/query/lineage.h **************/
+/* Where each column of a query comes from: its names resolved through the subqueries, CTEs and
+ * plain views in its FROM clauses. Subqueries in expressions are not followed. */
+#ifndef MV_QUERY_LINEAGE_H
+#define MV_QUERY_LINEAGE_H
 
-/* Data that made hashing give up after this many rows will probably do so again. */
-enum { COSTLY_SCAN_ROWS = 10000, RUNS_BEFORE_RETRY = 16 };
-
-/* The query's statement over hashed groups, or NULL. */
-static sqlite3_stmt *hashed_statement(MvCtx *ctx, const MvHashPlan *plan, MvWorkspace *workspace) {
-  if (*plan->runs_to_skip > 0) {
-    --*plan->runs_to_skip;
-    return NULL;
-  }
-  sqlite3_stmt *stmt = mv_prepare(ctx, plan->result, NULL);
-  int64_t scanned = 0;
-  for (int i = 0; i < plan->count && mv_ok(ctx); i++) {
-    const MvGrouping *grouping = plan->aggregations[i].grouping;
-    MvSpool *groups = mv_aggregate(ctx, &plan->aggregations[i], workspace, &scanned);
-    if (!groups) {
-      if (mv_ok(ctx) && scanned >= COSTLY_SCAN_ROWS) *plan->runs_to_skip = RUNS_BEFORE_RETRY;
-      mv_release(ctx, stmt);
-      return NULL;
-    }
-    int width = grouping->keys.count + grouping->aggregate_count;
-    mv_feed_bind(ctx, stmt, i + 1, mv_spool_rows(ctx, groups, width, 0));
-  }
-  return stmt;
-}
-
-MvRows *mv_query_rows(MvCtx *ctx, const char *sql, int width, MvWorkspace *workspace) {
-  const MvHashPlan *plan = workspace ? mv_hash_plan(ctx, sql) : NULL;
-  sqlite3_stmt *stmt = plan && plan->count ? hashed_statement(ctx, plan, workspace) : NULL;
-  return mv_statement_rows(ctx, stmt ? stmt : mv_prepare(ctx, sql, NULL), width);
-}
-/************** src/query/expr.c **************/
 /************** src/query/expr.h **************/
 /* Questions about the expressions of query/parse.h. Nothing here recurses, and nothing looks inside
  * a subquery unless it says so: follow MvExpr.select for that. */
@@ -5198,6 +5258,228 @@ MV_PRIVATE MvGroupTerm mv_group_term(const MvTokens *tokens, const MvCore *core,
                                      MvHasColumn *has_column, void *data);
 
 #endif
+
+typedef struct MvLineage MvLineage;
+
+/* One text: the query, or a plain view's with its tables qualified, so that it can be moved. */
+typedef struct MvStatementText {
+  const MvParsed *parsed;
+  MvNames aggregates;
+  MvNames overridden;   /* functions that the host defines */
+  MvLineage **resolved; /* by MvSelect.index */
+} MvStatementText;
+
+/* An expression, or a column of a FROM item, or an expression that is such a column. */
+typedef struct MvOrigin {
+  const MvExpr *expr;     /* NULL for a column that a star stands for */
+  const MvFromItem *item; /* or NULL */
+  int column;             /* of `item`; -1 for its rowid */
+} MvOrigin;
+
+typedef struct MvBranch {
+  const MvStatementText *text;
+  const MvCore *core;
+  MvScope scope;
+  MvOrigin *outputs; /* none for VALUES */
+  int output_count;
+  MvNames names;
+  bool has_aggregate;
+  bool has_unknown_columns; /* so `outputs` and origins are only a best guess */
+  bool merges_columns;      /* a RIGHT or FULL join can make one column of two */
+} MvBranch;
+
+struct MvLineage {
+  const MvStatementText *text;
+  const MvSelect *select;
+  const char *place; /* such as "the view 'v'" */
+  MvNames names;
+  MvBranch *branches; /* one for each core */
+  int index;          /* in MvLineages */
+  bool complete;
+};
+
+typedef struct MvLineages {
+  MvLineage **items; /* the query, then each select that a FROM clause leads to, once */
+  int count;
+} MvLineages;
+
+/* The columns that a name in main is to be taken to have, as a table; none to look it up. */
+typedef MvNames MvAssumedColumns(MvCtx *ctx, const char *name);
+
+/* For a query that compiles. `assumed` may be NULL. Empty on error. */
+MV_PRIVATE MvLineages mv_lineages(MvCtx *ctx, const char *sql, MvAssumedColumns *assumed);
+
+MV_PRIVATE MvOrigin mv_origin(const MvBranch *branch, const MvExpr *expr);
+
+/* Whether two expressions of the branch are known to be the same. */
+MV_PRIVATE bool mv_same_expression(const MvBranch *branch, const MvExpr *a, const MvExpr *b);
+
+/* Whether result column `output` is GROUP BY term `term`, or any of them. */
+MV_PRIVATE bool mv_is_group_term(const MvBranch *branch, int output, int term);
+MV_PRIVATE bool mv_is_grouped_by(const MvBranch *branch, int output);
+
+static inline bool mv_branch_aggregates(const MvBranch *branch) {
+  return branch->has_aggregate || branch->core->group.count > 0;
+}
+
+#endif
+
+enum { MOST_TYPING_STEPS = 2000, EVERY_AFFINITY = (1U << (MV_AFFINITY_REAL + 1)) - 1 };
+
+/* What the arms behind a column have. */
+typedef struct ArmTypes {
+  MvCtx *ctx;
+  unsigned affinities; /* a bit for each */
+  MvNames collations;
+  bool has_numeric_cast;
+  bool is_compound;
+  bool is_unknown; /* an arm could have any type */
+  int steps;
+} ArmTypes;
+
+/* A CAST or a COLLATE around a column overrides that part of its type. */
+typedef struct TypeParts {
+  bool affinity;
+  bool collation;
+} TypeParts;
+
+static void add_arm_type(ArmTypes *arms, TypeParts parts, MvAffinity affinity,
+                         const char *collation) {
+  if (parts.affinity) arms->affinities |= 1U << affinity;
+  if (parts.collation) mv_names_add(arms->ctx, &arms->collations, collation);
+}
+
+static void add_select_types(ArmTypes *arms, TypeParts parts, const MvLineage *lineage, int column);
+
+static void add_item_types(ArmTypes *arms, TypeParts parts, MvOrigin origin) {
+  const MvFromItem *item = origin.item;
+  if (origin.column < 0) {
+    add_arm_type(arms, parts, MV_AFFINITY_INTEGER, "BINARY");
+  } else if (item->inner) {
+    add_select_types(arms, parts, item->inner, origin.column);
+  } else if (item->object.kind == MV_OBJECT_TABLE) {
+    MvShape shape = mv_table_shape(arms->ctx, &item->object);
+    int at = mv_shape_find(&shape, item->columns.items[origin.column]);
+    if (at >= 0) add_arm_type(arms, parts, shape.columns[at].affinity, shape.columns[at].collation);
+  } else {
+    arms->is_unknown = true;
+  }
+}
+
+static bool passes_type_on(const MvExpr *expr) {
+  return expr->kind == MV_EXPR_CAST || expr->kind == MV_EXPR_COLLATE ||
+         (expr->kind == MV_EXPR_UNARY && mv_same_text(expr->name, "+"));
+}
+
+static void add_output_types(ArmTypes *arms, TypeParts parts, const MvBranch *branch,
+                             MvOrigin origin) {
+  while (!origin.item && passes_type_on(origin.expr)) {
+    const MvExpr *expr = origin.expr;
+    if (expr->kind == MV_EXPR_COLLATE) {
+      add_arm_type(arms, (TypeParts){.collation = parts.collation}, MV_AFFINITY_NONE, expr->name);
+      parts.collation = false;
+    } else {
+      MvAffinity affinity =
+          expr->kind == MV_EXPR_CAST ? mv_affinity_of(expr->name) : MV_AFFINITY_NONE;
+      arms->has_numeric_cast |= parts.affinity && affinity >= MV_AFFINITY_NUMERIC;
+      add_arm_type(arms, (TypeParts){.affinity = parts.affinity}, affinity, NULL);
+      parts.affinity = false;
+    }
+    origin = mv_origin(branch, expr->operands.items[0]);
+  }
+  if (origin.item)
+    add_item_types(arms, parts, origin);
+  else if (origin.expr->kind == MV_EXPR_SUBQUERY || origin.expr->kind == MV_EXPR_COLUMN)
+    arms->is_unknown = true;
+  else
+    add_arm_type(arms, parts, MV_AFFINITY_NONE, "BINARY");
+}
+
+static void add_select_types(ArmTypes *arms, TypeParts parts, const MvLineage *lineage,
+                             int column) {
+  arms->is_compound |= lineage->select->core_count > 1;
+  for (int i = 0; i < lineage->select->core_count; i++) {
+    const MvBranch *branch = &lineage->branches[i];
+    arms->is_compound |= branch->core->rows.count > 1;
+    if (column < branch->output_count && arms->steps++ < MOST_TYPING_STEPS)
+      add_output_types(arms, parts, branch, branch->outputs[column]);
+    else
+      arms->is_unknown = true;
+  }
+}
+
+static unsigned possible_affinities(const ArmTypes *arms) {
+  if (arms->is_unknown) return EVERY_AFFINITY;
+  unsigned possible = arms->affinities;
+  bool arms_differ = (possible & (possible - 1)) != 0;
+  if (arms_differ) possible |= 1U << MV_AFFINITY_NONE;
+  if (arms->has_numeric_cast) possible |= 1U << MV_AFFINITY_NUMERIC;
+  return possible;
+}
+
+static const void *find_query_lineage(MvCtx *ctx, const char *sql, const void *unused) {
+  (void)unused;
+  MvLineages lineages = mv_lineages(ctx, sql, NULL);
+  return lineages.count > 0 ? lineages.items[0] : NULL;
+}
+
+bool mv_type_may_differ_by_version(MvCtx *ctx, const char *sql, int column, const MvColumn *probed,
+                                   const MvColumn *stored) {
+  MvCtx trial = mv_child(ctx);
+  const MvLineage *query = mv_memo(&trial, find_query_lineage, sql, NULL);
+  ArmTypes arms = {.ctx = &trial};
+  if (query) add_select_types(&arms, (TypeParts){true, true}, query, column);
+  bool affinity_fits =
+      stored->affinity == probed->affinity || (possible_affinities(&arms) >> stored->affinity & 1);
+  bool collation_fits = mv_same_name(stored->collation, probed->collation) || arms.is_unknown ||
+                        mv_names_find(&arms.collations, stored->collation) >= 0;
+  return mv_tried(ctx, &trial) && arms.is_compound && affinity_fits && collation_fits;
+}
+/************** src/query/execute.c **************/
+/************** src/query/execute.h **************/
+/* Runs a query for a refresh. */
+#ifndef MV_QUERY_EXECUTE_H
+#define MV_QUERY_EXECUTE_H
+
+
+/* The rows of `sql`, which must be vetted and have `width` columns. Statements belong to `ctx`.
+ * A grouping may be worked out at once, by hashing, with the same rows in the end. */
+MV_PRIVATE MvRows *mv_query_rows(MvCtx *ctx, const char *sql, int width, MvWorkspace *workspace);
+
+#endif
+
+
+/* Data that made hashing give up after this many rows will probably do so again. */
+enum { COSTLY_SCAN_ROWS = 10000, RUNS_BEFORE_RETRY = 16 };
+
+/* The query's statement over hashed groups, or NULL. */
+static sqlite3_stmt *hashed_statement(MvCtx *ctx, const MvHashPlan *plan, MvWorkspace *workspace) {
+  if (*plan->runs_to_skip > 0) {
+    --*plan->runs_to_skip;
+    return NULL;
+  }
+  sqlite3_stmt *stmt = mv_prepare(ctx, plan->result, NULL);
+  int64_t scanned = 0;
+  for (int i = 0; i < plan->count && mv_ok(ctx); i++) {
+    const MvGrouping *grouping = plan->aggregations[i].grouping;
+    MvSpool *groups = mv_aggregate(ctx, &plan->aggregations[i], workspace, &scanned);
+    if (!groups) {
+      if (mv_ok(ctx) && scanned >= COSTLY_SCAN_ROWS) *plan->runs_to_skip = RUNS_BEFORE_RETRY;
+      mv_release(ctx, stmt);
+      return NULL;
+    }
+    int width = grouping->keys.count + grouping->aggregate_count;
+    mv_feed_bind(ctx, stmt, i + 1, mv_spool_rows(ctx, groups, width, 0));
+  }
+  return stmt;
+}
+
+MvRows *mv_query_rows(MvCtx *ctx, const char *sql, int width, MvWorkspace *workspace) {
+  const MvHashPlan *plan = workspace ? mv_hash_plan(ctx, sql) : NULL;
+  sqlite3_stmt *stmt = plan && plan->count ? hashed_statement(ctx, plan, workspace) : NULL;
+  return mv_statement_rows(ctx, stmt ? stmt : mv_prepare(ctx, sql, NULL), width);
+}
+/************** src/query/expr.c **************/
 
 const MvExpr *mv_expr_skip(const MvExpr *root, const MvExpr *at) {
   for (; at != root; at = at->parent) {
@@ -5901,77 +6183,6 @@ const char *mv_shadow(MvCtx *ctx, const char *sql, const MvStandIn *stand_ins, i
   return mv_format(ctx, form, mv_names_join(ctx, &shadows.ctes, "%s", ", "), body);
 }
 /************** src/query/lineage.c **************/
-/************** src/query/lineage.h **************/
-/* Where each column of a query comes from: its names resolved through the subqueries, CTEs and
- * plain views in its FROM clauses. Subqueries in expressions are not followed. */
-#ifndef MV_QUERY_LINEAGE_H
-#define MV_QUERY_LINEAGE_H
-
-
-typedef struct MvLineage MvLineage;
-
-/* One text: the query, or a plain view's with its tables qualified, so that it can be moved. */
-typedef struct MvStatementText {
-  const MvParsed *parsed;
-  MvNames aggregates;
-  MvNames overridden;   /* functions that the host defines */
-  MvLineage **resolved; /* by MvSelect.index */
-} MvStatementText;
-
-/* An expression, or a column of a FROM item, or an expression that is such a column. */
-typedef struct MvOrigin {
-  const MvExpr *expr;     /* NULL for a column that a star stands for */
-  const MvFromItem *item; /* or NULL */
-  int column;             /* of `item`; -1 for its rowid */
-} MvOrigin;
-
-typedef struct MvBranch {
-  const MvStatementText *text;
-  const MvCore *core;
-  MvScope scope;
-  MvOrigin *outputs; /* none for VALUES */
-  int output_count;
-  MvNames names;
-  bool has_aggregate;
-  bool has_unknown_columns; /* so `outputs` and origins are only a best guess */
-  bool merges_columns;      /* a RIGHT or FULL join can make one column of two */
-} MvBranch;
-
-struct MvLineage {
-  const MvStatementText *text;
-  const MvSelect *select;
-  const char *place; /* such as "the view 'v'" */
-  MvNames names;
-  MvBranch *branches; /* one for each core */
-  int index;          /* in MvLineages */
-  bool complete;
-};
-
-typedef struct MvLineages {
-  MvLineage **items; /* the query, then each select that a FROM clause leads to, once */
-  int count;
-} MvLineages;
-
-/* The columns that a name in main is to be taken to have, as a table; none to look it up. */
-typedef MvNames MvAssumedColumns(MvCtx *ctx, const char *name);
-
-/* For a query that compiles. `assumed` may be NULL. Empty on error. */
-MV_PRIVATE MvLineages mv_lineages(MvCtx *ctx, const char *sql, MvAssumedColumns *assumed);
-
-MV_PRIVATE MvOrigin mv_origin(const MvBranch *branch, const MvExpr *expr);
-
-/* Whether two expressions of the branch are known to be the same. */
-MV_PRIVATE bool mv_same_expression(const MvBranch *branch, const MvExpr *a, const MvExpr *b);
-
-/* Whether result column `output` is GROUP BY term `term`, or any of them. */
-MV_PRIVATE bool mv_is_group_term(const MvBranch *branch, int output, int term);
-MV_PRIVATE bool mv_is_grouped_by(const MvBranch *branch, int output);
-
-static inline bool mv_branch_aggregates(const MvBranch *branch) {
-  return branch->has_aggregate || branch->core->group.count > 0;
-}
-
-#endif
 
 /************** src/query/vet.h **************/
 /* Stored SQL comes from the database file, so it gets the rights of a SQL view and no more. SQLite
@@ -6231,6 +6442,82 @@ bool mv_is_grouped_by(const MvBranch *branch, int output) {
   for (int i = 0; i < branch->core->group.count; i++)
     if (mv_is_group_term(branch, output, i)) return true;
   return false;
+}
+/************** src/query/lineage_nulls.c **************/
+/************** src/query/lineage_nulls.h **************/
+/* Where a SELECT drops NULLs, and where it makes them. */
+#ifndef MV_QUERY_LINEAGE_NULLS_H
+#define MV_QUERY_LINEAGE_NULLS_H
+
+
+/* Whether the WHERE clause plainly drops every row in which `origin` is NULL. */
+MV_PRIVATE bool mv_rejects_null(MvCtx *ctx, const MvBranch *branch, MvOrigin origin);
+
+/* Whether an outer join may give rows with NULLs for all of the item, and WHERE may keep them. */
+MV_PRIVATE bool mv_is_padded_with_nulls(MvCtx *ctx, const MvBranch *branch, const MvFromItem *item);
+
+#endif
+
+/* How many of the condition's first operands make it fail by being NULL. */
+static int count_strict_operands(const MvBranch *branch, const MvExpr *condition) {
+  static const char *const comparisons[] = {"=", "<>", "<", "<=", ">", ">="};
+  for (int i = 0; i < MV_COUNT(comparisons); i++)
+    if (mv_expr_is_binary(condition, comparisons[i])) return 2;
+  if (mv_expr_is_binary(condition, "IS NOT")) {
+    const MvExpr *right = condition->operands.items[1];
+    return right->kind == MV_EXPR_LITERAL &&
+           mv_token_is(&branch->text->parsed->tokens.items[right->first], "NULL");
+  }
+  if (condition->kind == MV_EXPR_ISNULL) return condition->negated;
+  if (condition->kind == MV_EXPR_IN) return !condition->negated;
+  return condition->kind == MV_EXPR_BETWEEN;
+}
+
+/* The expressions that no row which passes WHERE has as NULL. */
+static MvExprs required_expressions(MvCtx *ctx, const MvBranch *branch) {
+  MvExprs required = {0};
+  MvExprs conditions = mv_expr_conjuncts(ctx, branch->core->where);
+  for (int i = 0; i < conditions.count; i++) {
+    MvExpr *condition = conditions.items[i];
+    MV_APPEND(ctx, required.items, required.count, condition);
+    for (int j = 0; j < count_strict_operands(branch, condition); j++)
+      MV_APPEND(ctx, required.items, required.count, condition->operands.items[j]);
+  }
+  return required;
+}
+
+bool mv_rejects_null(MvCtx *ctx, const MvBranch *branch, MvOrigin origin) {
+  MvExprs required = required_expressions(ctx, branch);
+  for (int i = 0; i < required.count; i++) {
+    MvOrigin tested = mv_origin(branch, required.items[i]);
+    if (origin.item ? tested.item == origin.item && tested.column == origin.column
+                    : mv_same_expression(branch, origin.expr, tested.expr))
+      return true;
+  }
+  return false;
+}
+
+/* Whether `wanted` is among the sources, and on the right of a LEFT JOIN. */
+static bool is_left_joined(const MvSources *sources, const MvSource *wanted, bool is_inside_one) {
+  for (int i = 0; i < sources->count; i++) {
+    const MvSource *source = sources->items[i];
+    bool is_on_right = is_inside_one || source->join == MV_JOIN_LEFT;
+    if (source == wanted) return is_on_right;
+    if (is_left_joined(&source->nested, wanted, is_on_right)) return true;
+  }
+  return false;
+}
+
+bool mv_is_padded_with_nulls(MvCtx *ctx, const MvBranch *branch, const MvFromItem *item) {
+  if (!branch->merges_columns && !is_left_joined(&branch->core->sources, item->source, false))
+    return false;
+  MvExprs required = required_expressions(ctx, branch);
+  for (int i = 0; i < required.count; i++) {
+    const MvExpr *expr = required.items[i];
+    bool is_certain = !branch->merges_columns || expr->qualifier;
+    if (is_certain && mv_origin(branch, expr).item == item) return false;
+  }
+  return true;
 }
 /************** src/query/lookalike.c **************/
 /************** src/query/lookalike.h **************/
@@ -6499,6 +6786,70 @@ static const void *look_for_ignored_triggers(MvCtx *ctx, const char *sql, const 
 
 void mv_refuse_ignored_triggers(MvCtx *ctx, const char *sql) {
   mv_memo(ctx, look_for_ignored_triggers, sql, NULL);
+}
+/************** src/query/naming.c **************/
+/************** src/query/naming.h **************/
+/* PRAGMA short_column_names and full_column_names change what a query's columns are called, even in
+ * its subqueries. Stored SQL has to mean the same on every connection, so mvmod works under the
+ * default settings, and gives the host its own back. */
+#ifndef MV_QUERY_NAMING_H
+#define MV_QUERY_NAMING_H
+
+
+/* Until `ctx` closes. */
+MV_PRIVATE void mv_use_default_naming(MvCtx *ctx);
+
+#endif
+
+
+typedef struct Naming {
+  sqlite3 *db;
+  bool short_names;
+  bool full_names;
+} Naming;
+
+/* Such a pragma takes effect when it is compiled. Running it would only add that every statement of
+ * the connection expires, the caller's included. */
+static int compile_pragma(sqlite3 *db, const char *sql) {
+  sqlite3_stmt *stmt = NULL;
+  int rc = sqlite3_prepare_v2(db, sql, -1, &stmt, NULL);
+  sqlite3_finalize(stmt);
+  return rc;
+}
+
+static int set_naming(const Naming *naming) {
+  int rc = compile_pragma(naming->db, naming->short_names ? "PRAGMA short_column_names = ON"
+                                                          : "PRAGMA short_column_names = OFF");
+  if (rc != SQLITE_OK) return rc;
+  return compile_pragma(naming->db, naming->full_names ? "PRAGMA full_column_names = ON"
+                                                       : "PRAGMA full_column_names = OFF");
+}
+
+static void restore_naming(void *host) {
+  /* Nobody is left to hear of a failure, and one allocation that fails need not be the end. */
+  if (set_naming(host) != SQLITE_OK) set_naming(host);
+}
+
+/* An authorizer may refuse pragmas, so they are not asked unless this shows a need. */
+static bool has_default_naming(MvCtx *ctx) {
+  MvCtx trial = mv_child(ctx);
+  sqlite3_stmt *stmt = mv_compile(&trial, "SELECT t.a FROM (SELECT 1 AS a) AS t");
+  const char *name = stmt ? sqlite3_column_name(stmt, 0) : NULL;
+  if (stmt && !name) mv_fail_memory(&trial);
+  bool is_default = !name || mv_same_text(name, "a");
+  mv_tried(ctx, &trial);
+  return is_default;
+}
+
+void mv_use_default_naming(MvCtx *ctx) {
+  if (!mv_ok(ctx) || has_default_naming(ctx)) return;
+  Naming *host = mv_alloc(ctx, sizeof *host);
+  if (!host) return;
+  *host = (Naming){.db = ctx->db,
+                   .short_names = mv_select_int(ctx, "PRAGMA short_column_names", NULL),
+                   .full_names = mv_select_int(ctx, "PRAGMA full_column_names", NULL)};
+  if (mv_ok(ctx) && mv_defer(ctx, restore_naming, host))
+    mv_check_rc(ctx, set_naming(&(Naming){.db = ctx->db, .short_names = true}));
 }
 /************** src/query/parse.c **************/
 /* Reads the clauses of SELECT, and finds the CTE that each table reference names. */
@@ -10533,53 +10884,64 @@ void mv_graph_refuse_cycle(MvCtx *ctx, const MvGraph *graph, int node) {
 }
 /************** src/policy/notice.c **************/
 /************** src/policy/notice.h **************/
-/* Which events are worth a notification, while the `notify` setting is on. The digest follows
+/* Which events are worth a notification, while the `notify` setting is on.
+ *
+ * A view's streak runs from a run that fails or is blocked to its next publish. Everyone hears of
+ * each kind of trouble once in a streak, and then once that it has ended. The digest follows
  * policy/slot.h: one in each slot of a day in which some view is failing. */
 #ifndef MV_POLICY_NOTICE_H
 #define MV_POLICY_NOTICE_H
 
 
-typedef enum MvAudience { MV_AUDIENCE_NOBODY, MV_AUDIENCE_CALLER, MV_AUDIENCE_ALL } MvAudience;
+typedef enum MvAudience { MV_AUDIENCE_CALLER, MV_AUDIENCE_ALL } MvAudience;
 
-/* A run that failed or was blocked, or a view found broken. Other runs notify nobody. */
+/* Kinds of notification, as a set. The catalog stores these numbers. */
+enum {
+  MV_NOTICE_FAILING = 1,
+  MV_NOTICE_BLOCKED = 2,
+  MV_NOTICE_SUSPENDED = 4,
+  MV_NOTICE_BROKEN = 8
+};
+
+/* A run that failed or was blocked, or found its view broken. Other runs start no streak. */
 typedef struct MvSetback {
   bool manual;
-  MvFault fault;       /* the view's, now: suspended if this failure was one too many */
-  bool was_broken;     /* before this */
-  int failures_before; /* its count of failed runs in a row, before this */
+  MvFault fault; /* the view's, now: suspended if this failure was one too many */
+  bool paused;
+  int announced; /* the kinds that everyone has had in this streak */
 } MvSetback;
 
-/* Who gets a notification of each kind. A tick gathers all its `failing` views into one. */
+/* Sets of kinds, by who gets them and when. */
 typedef struct MvNotices {
-  MvAudience failing;
-  MvAudience blocked;
-  MvAudience suspended;
-  MvAudience broken;
+  int to_caller;
+  int to_all;
+  int at_tick; /* to all, at the end of a tick that finds the streak still going */
 } MvNotices;
 
 MV_PRIVATE MvNotices mv_setback_notices(MvSetback setback);
-
-/* Whether a check's result calls for `check_failed`, whose audience is all. `failed_before` is
- * whether it failed the last time that it passed or failed: an errored or skipped result neither
- * starts a streak nor ends one. */
-static inline bool mv_check_streak_starts(bool error_severity, bool failed, bool failed_before) {
-  return error_severity && failed && !failed_before;
-}
 
 #endif
 
 MvNotices mv_setback_notices(MvSetback setback) {
   MvNotices notices = {0};
-  MvAudience audience = setback.manual ? MV_AUDIENCE_CALLER : MV_AUDIENCE_ALL;
-  bool streak_starts = setback.fault == MV_FAULT_FAILED && setback.failures_before == 0;
-  if (setback.fault == MV_FAULT_BLOCKED)
-    notices.blocked = audience;
-  else if (streak_starts || (setback.manual && setback.fault != MV_FAULT_NONE))
-    notices.failing = audience;
+  bool is_blocked = setback.fault == MV_FAULT_BLOCKED;
+  int kind = is_blocked ? MV_NOTICE_BLOCKED : MV_NOTICE_FAILING;
+  if (setback.manual) notices.to_caller = kind;
 
-  /* A view that stops running concerns everyone, whoever ran it. */
-  if (setback.fault == MV_FAULT_SUSPENDED) notices.suspended = MV_AUDIENCE_ALL;
-  if (setback.fault == MV_FAULT_BROKEN && !setback.was_broken) notices.broken = MV_AUDIENCE_ALL;
+  /* A view that stops running concerns everyone at once, whoever ran it. A tick gathers its failing
+   * views into one notification. The caller of a manual run may put it right before a tick comes,
+   * and no tick ever comes to a paused view. */
+  if (setback.fault == MV_FAULT_SUSPENDED)
+    notices.to_all = MV_NOTICE_SUSPENDED;
+  else if (setback.fault == MV_FAULT_BROKEN)
+    notices.to_all = MV_NOTICE_BROKEN;
+  else if (is_blocked && !setback.manual)
+    notices.to_all = kind;
+  else if (!setback.paused)
+    notices.at_tick = kind;
+
+  notices.to_all &= ~setback.announced;
+  notices.at_tick &= ~setback.announced;
   return notices;
 }
 /************** src/policy/skip.c **************/
@@ -10668,7 +11030,8 @@ const char *mv_skip_text(MvCtx *ctx, const MvGraph *graph, int cause) {
  * if the clock has gone back. An interrupted run is no such event: it leaves them as they were. */
 typedef enum MvSlotUse {
   MV_SLOT_UNUSED,
-  MV_SLOT_TAKEN,  /* by a completed, failed or blocked run, manual or not; or by mv_resume */
+  MV_SLOT_TAKEN,  /* by a completed, failed or blocked run (for a manual one see catalog/manual.h);
+                     or by mv_resume */
   MV_SLOT_SKIPPED /* by a skipped run */
 } MvSlotUse;
 
@@ -10679,6 +11042,9 @@ typedef struct MvSchedule {
   int64_t used_at; /* for a run, when it started */
   bool held;       /* mv_skip_cause() finds a cause upstream */
 } MvSchedule;
+
+/* The start of the slot that holds `instant`. There must be a cadence. */
+MV_PRIVATE int64_t mv_slot_start(const MvSchedule *schedule, int64_t instant);
 
 typedef enum MvSlotAction { MV_SLOT_WAIT, MV_SLOT_RUN, MV_SLOT_RECORD_SKIP } MvSlotAction;
 
@@ -10700,7 +11066,7 @@ MV_PRIVATE int64_t mv_behind_by(int64_t cadence, int64_t last_success_at, int64_
 
 #endif
 
-static int64_t slot_start(const MvSchedule *schedule, int64_t instant) {
+int64_t mv_slot_start(const MvSchedule *schedule, int64_t instant) {
   int64_t into = (instant - schedule->phase) % schedule->cadence;
   return instant - (into < 0 ? into + schedule->cadence : into);
 }
@@ -10708,14 +11074,14 @@ static int64_t slot_start(const MvSchedule *schedule, int64_t instant) {
 MvSlotAction mv_slot_action(const MvSchedule *schedule, int64_t now) {
   if (schedule->cadence <= 0) return MV_SLOT_WAIT;
   bool used = schedule->use != MV_SLOT_UNUSED &&
-              slot_start(schedule, schedule->used_at) == slot_start(schedule, now);
+              mv_slot_start(schedule, schedule->used_at) == mv_slot_start(schedule, now);
   if (schedule->held) return used ? MV_SLOT_WAIT : MV_SLOT_RECORD_SKIP;
   return used && schedule->use == MV_SLOT_TAKEN ? MV_SLOT_WAIT : MV_SLOT_RUN;
 }
 
 int64_t mv_next_due_at(const MvSchedule *schedule, int64_t now) {
   if (schedule->cadence <= 0) return MV_NEVER_DUE;
-  int64_t start = slot_start(schedule, now);
+  int64_t start = mv_slot_start(schedule, now);
   return mv_slot_action(schedule, now) == MV_SLOT_WAIT ? start + schedule->cadence : start;
 }
 
@@ -10748,6 +11114,8 @@ typedef struct MvPublished {
   MvMode mode;
   const char *incremental_column;
   const char *unique_key;
+  bool has_inputs; /* false if format 1 could not tell them */
+  int64_t inputs;  /* see catalog/meaning.h */
 } MvPublished;
 
 typedef struct MvView {
@@ -10769,9 +11137,12 @@ typedef struct MvView {
 
   int64_t generation; /* rises with each publish */
   MvPublished published;
-  const char *untyped; /* NULL, or a 1 for each column that needs no affinity, else a 0 */
+  const char *untyped;      /* NULL, or a 1 for each column that needs no affinity, else a 0 */
+  const char *probed_types; /* see refresh/steady_shape.h */
+  int64_t inputs;           /* the present digest, once mv_view_read_inputs() has set it */
   int64_t row_count;
   MvValue watermark;
+  MvValue refused_watermark; /* of the last run that a purge held back, since the last publish */
   MvStanding standing;
   int64_t run_count;
   int64_t running_id; /* the run that has claimed it, or 0 */
@@ -10790,10 +11161,13 @@ MV_PRIVATE void mv_view_save_definition(MvCtx *ctx, MvView *view);
 /* The same for a saved view whose query is as it was. */
 MV_PRIVATE void mv_view_save_options(MvCtx *ctx, const MvView *view);
 
-/* Notes a publish under the saved definition, with `untyped`, `row_count` and `watermark`. */
+/* Notes a publish under the saved definition, with the fields from `untyped` to `watermark`. */
 MV_PRIVATE void mv_view_save_publish(MvCtx *ctx, const MvView *view);
 
 MV_PRIVATE void mv_view_save_standing(MvCtx *ctx, const MvView *view);
+
+/* Removes what an incremental view has recorded of its sources and inputs. */
+MV_PRIVATE void mv_view_forget_sources(MvCtx *ctx, const MvView *view);
 
 /* Removes the view, its runs and its endpoints from the catalog. */
 MV_PRIVATE void mv_view_delete(MvCtx *ctx, const MvView *view);
@@ -10809,6 +11183,13 @@ MV_PRIVATE bool mv_view_query_changed(MvCtx *ctx, const MvView *view);
  * been blocked since. */
 MV_PRIVATE bool mv_view_is_published(MvCtx *ctx, const MvView *view);
 
+MV_PRIVATE void mv_view_read_inputs(MvCtx *ctx, MvView *view);
+
+/* After that: whether a view that it reads, at any depth, was redefined since its last publish. */
+static inline bool mv_view_inputs_changed(const MvView *view) {
+  return view->published.has_inputs && view->published.inputs != view->inputs;
+}
+
 /* The names in a unique_key, which is comma-separated or a JSON array. None for NULL. */
 MV_PRIVATE MvNames mv_view_key(MvCtx *ctx, const char *unique_key);
 
@@ -10817,6 +11198,13 @@ MV_PRIVATE MvNames mv_view_key(MvCtx *ctx, const char *unique_key);
 MV_PRIVATE const char *mv_as_defined(MvCtx *ctx, const char *sql);
 
 #endif
+
+/* A view's latest run, if that was a manual one; see catalog/manual.h. */
+typedef struct MvManualRun {
+  int64_t id; /* or 0 */
+  int64_t at;
+  int64_t counting_id; /* of the run in the same slot that was judged to use it, or 0 */
+} MvManualRun;
 
 /* What is known of a view or source besides its node. */
 typedef struct MvEntry {
@@ -10830,14 +11218,19 @@ typedef struct MvEntry {
   MvNodeList checked; /* the other views that its checks read */
   int64_t run_count;
   int64_t running_id;
-  bool has_succeeded;
-  int64_t last_success_at;
+  int64_t ages_from; /* its last success, or else when it was defined */
   bool unannounced;
+  int64_t slot_run_id; /* the newest run, of any view, when `use` was made */
+  MvManualRun manual;
+  bool follows_schedule; /* some view upstream is on the schedule */
+  bool is_watched;       /* see catalog/watch.h */
 
   /* Of a source. */
   const char *sql; /* that made a plain view */
   bool listed;     /* a view reads it, or it has checks */
   bool has_enabled_checks;
+  bool is_gone;
+  bool was_gone; /* at its last audit */
   int64_t check_cadence;
 } MvEntry;
 
@@ -10917,6 +11310,8 @@ typedef struct MvAgenda {
   bool has_cycle;
   const MvCadence *cadences;
   MvSkips skips;
+  MvNodeList watched; /* the views that are broken, or could get their slots back; see watch.h */
+  bool is_calm; /* mv_attention was found empty, and nothing has changed or fallen due since */
 } MvAgenda;
 
 /* An agenda of the caller's own, to keep up to date as it runs views. NULL on error. */
@@ -10936,6 +11331,9 @@ MV_PRIVATE void mv_agenda_save_options(MvCtx *ctx, const MvView *view);
 MV_PRIVATE void mv_agenda_save_source(MvCtx *ctx, int source, int64_t cadence,
                                       int64_t check_cadence);
 
+/* How often a view runs or a source is audited; 0 for not at all. */
+MV_PRIVATE int64_t mv_agenda_cadence(const MvAgenda *agenda, int node);
+
 /* The slots of a view's runs, or of a source's audits. This settles whether the view is skipped,
  * so a caller that runs views asks in the graph's order. */
 MV_PRIVATE MvSchedule mv_agenda_schedule(MvAgenda *agenda, int node);
@@ -10950,7 +11348,7 @@ MV_PRIVATE MvSchedule mv_agenda_digest(MvCtx *ctx, const MvAgenda *agenda);
 
 typedef struct MvOutlook {
   int64_t next_due_at; /* of any run, audit or digest; MV_NEVER_DUE if there is none */
-  bool has_chores;     /* a view is broken or claimed, or its failure is not announced */
+  bool has_chores;     /* a view is claimed, or its failure is not announced */
 } MvOutlook;
 
 /* While nothing changes and nothing falls due, this costs the same however many views there are. */
@@ -10984,6 +11382,30 @@ MV_PRIVATE void mv_revise(MvCtx *ctx);
 /* Notes a change to anything that the schedule depends on; mv_revise() does so too. The stamp is
  * random, so that unlike a counter it never comes back with another meaning after a rollback. */
 MV_PRIVATE void mv_restamp(MvCtx *ctx);
+
+#endif
+/************** src/catalog/manual.h **************/
+/* Whether a manual run uses up its view's slot.
+ *
+ * It does only if no view upstream was still due when it ran. Otherwise it read rows that were
+ * about to be replaced, and the view would keep them for a whole slot. To know what is due takes
+ * the whole graph, which a small refresh must not pay for. So the run only notes its time, and is
+ * judged when the schedule is next worked out. Run ids give the order of events, since times can be
+ * equal. */
+#ifndef MV_CATALOG_MANUAL_H
+#define MV_CATALOG_MANUAL_H
+
+
+/* Sets each view's `follows_schedule` and `manual.counting_id`. The cadences must be known. */
+MV_PRIVATE void mv_judge_manual_runs(MvCtx *ctx, MvAgenda *agenda);
+
+static inline bool mv_manual_run_counts(const MvEntry *view) {
+  return view->manual.id && (!view->follows_schedule || view->manual.counting_id);
+}
+
+/* Records those that count as having taken their slots. A tick does this before it runs a view,
+ * since that run overwrites what they were judged by. Needs the write lock. */
+MV_PRIVATE void mv_confirm_manual_runs(MvCtx *ctx, const MvAgenda *agenda);
 
 #endif
 /************** src/catalog/transaction.h **************/
@@ -11060,15 +11482,34 @@ static MvAgenda *read_agenda(MvCtx *ctx) {
   return agenda;
 }
 
+static MvNodeList watched_views(MvCtx *ctx, const MvAgenda *agenda) {
+  MvNodeList views = {0};
+  for (int i = 0; i < agenda->graph.count; i++) {
+    int node = agenda->graph.order[i];
+    const MvEntry *entry = mv_entry(&agenda->graph, node);
+    if (agenda->graph.nodes[node].fault == MV_FAULT_BROKEN ||
+        (entry && entry->is_watched && mv_agenda_cadence(agenda, node)))
+      MV_APPEND(ctx, views.items, views.count, node);
+  }
+  return views;
+}
+
 static bool derive_agenda(MvCtx *ctx, MvAgenda *agenda) {
   agenda->skips = mv_skips(ctx, &agenda->graph);
   agenda->cadences = mv_ok(ctx) ? mv_cadences(ctx, &agenda->graph) : NULL;
-  return agenda->cadences != NULL;
+  if (!agenda->cadences) return false;
+  agenda->watched = watched_views(ctx, agenda);
+  mv_judge_manual_runs(ctx, agenda);
+  if (!mv_ok(ctx)) agenda->cadences = NULL;
+  return mv_ok(ctx);
 }
 
 MvAgenda *mv_agenda_load(MvCtx *ctx) {
+  sqlite3_stmt *snapshot = mv_snapshot(ctx);
   MvAgenda *agenda = read_agenda(ctx);
-  return agenda && derive_agenda(ctx, agenda) ? agenda : NULL;
+  bool is_loaded = agenda && derive_agenda(ctx, agenda);
+  mv_release(ctx, snapshot);
+  return is_loaded ? agenda : NULL;
 }
 
 static AgendaBasis read_agenda_basis(MvCtx *ctx) {
@@ -11150,15 +11591,33 @@ void mv_agenda_save_source(MvCtx *ctx, int source, int64_t cadence, int64_t chec
   note_amended(ctx, kept);
 }
 
+int64_t mv_agenda_cadence(const MvAgenda *agenda, int node) {
+  const MvNode *at = &agenda->graph.nodes[node];
+  const MvEntry *entry = at->data;
+  if (at->kind != MV_NODE_VIEW)
+    return entry && entry->has_enabled_checks ? entry->check_cadence : 0;
+  if (at->fault == MV_FAULT_SUSPENDED || at->fault == MV_FAULT_BROKEN) return 0;
+  return agenda->cadences[node].effective;
+}
+
 MvSchedule mv_agenda_schedule(MvAgenda *agenda, int node) {
   const MvNode *at = &agenda->graph.nodes[node];
   const MvEntry *entry = at->data;
   if (!entry) return (MvSchedule){0};
-  MvSchedule schedule = {0, agenda->settings.phase, entry->use, entry->used_at};
-  if (entry->has_enabled_checks) schedule.cadence = entry->check_cadence;
-  if (at->kind != MV_NODE_VIEW || at->fault == MV_FAULT_SUSPENDED || at->fault == MV_FAULT_BROKEN)
-    return schedule;
-  schedule.cadence = agenda->cadences[node].effective;
+  MvSchedule schedule = {.cadence = mv_agenda_cadence(agenda, node),
+                         .phase = agenda->settings.phase,
+                         .use = entry->use,
+                         .used_at = entry->used_at};
+  /* It takes an audit to announce that a checked source has gone or come back, so one is due. */
+  if (entry->has_enabled_checks && entry->is_gone != entry->was_gone) {
+    schedule.use = MV_SLOT_UNUSED;
+    if (!schedule.cadence) schedule.cadence = MV_DEFAULT_CADENCE;
+  }
+  if (at->kind != MV_NODE_VIEW || !schedule.cadence) return schedule;
+  if (mv_manual_run_counts(entry)) {
+    schedule.use = MV_SLOT_TAKEN;
+    schedule.used_at = entry->manual.at;
+  }
   schedule.held = mv_skip_cause(&agenda->skips, node) != MV_NO_NODE;
   return schedule;
 }
@@ -11188,8 +11647,7 @@ static MvOutlook work_out_outlook(MvCtx *ctx, MvAgenda *agenda, int64_t now) {
     MvSchedule schedule = mv_agenda_schedule(agenda, node);
     int64_t due_at = mv_next_due_at(&schedule, now);
     if (due_at < outlook.next_due_at) outlook.next_due_at = due_at;
-    outlook.has_chores |= agenda->graph.nodes[node].fault == MV_FAULT_BROKEN ||
-                          (entry && (entry->running_id || entry->unannounced));
+    outlook.has_chores |= entry && (entry->running_id || entry->unannounced);
   }
   return outlook;
 }
@@ -11201,7 +11659,10 @@ MvOutlook mv_agenda_outlook(MvCtx *ctx, int64_t now) {
     kept->outlook = work_out_outlook(ctx, kept->agenda, now);
     kept->outlook_from = now;
     kept->has_outlook = mv_ok(ctx);
+    kept->agenda->is_calm = false;
   }
+  /* A run can die without a trace in the catalog. */
+  if (kept->outlook.has_chores) kept->agenda->is_calm = false;
   return kept->outlook;
 }
 /************** src/catalog/catalog.c **************/
@@ -11479,8 +11940,9 @@ void mv_restamp(MvCtx *ctx) {
 
 /************** src/catalog/lease.h **************/
 /* Proof that a run is alive: a lock on an empty file beside the database, one for each view. The
- * system lets go of it when the process dies, however that happens. The file is made and removed
- * only under the database's write lock, so that nobody removes another's. */
+ * system lets go of it when the process dies, however that happens. The file is made only under the
+ * database's write lock, and removed under that lock or by its holder, so that nobody removes
+ * another's. */
 #ifndef MV_CATALOG_LEASE_H
 #define MV_CATALOG_LEASE_H
 
@@ -11490,6 +11952,9 @@ typedef struct MvLease MvLease;
 /* Holds it until mv_dispose() or mv_close(). NULL, with no error, where there can be no such file,
  * as for a database in memory. */
 MV_PRIVATE MvLease *mv_lease_take(MvCtx *ctx, int64_t view_id);
+
+/* Removes the file and lets go of it. `owner` is the context that took it. */
+MV_PRIVATE void mv_lease_give_up(MvCtx *owner, MvLease *lease);
 
 MV_PRIVATE bool mv_lease_is_held(MvCtx *ctx, int64_t view_id);
 
@@ -11508,16 +11973,20 @@ typedef struct MvClaim {
   bool lost;
 } MvClaim;
 
-/* These three need the write lock. */
+#define MV_DEAD_RUN "the run was killed, cancelled or locked out before it could record a result"
 
-/* Writes the `running` row, if a lease can be had. */
+/* Writes the `running` row, if a lease can be had. Needs the write lock. */
 MV_PRIVATE void mv_claim_begin(MvCtx *ctx, MvClaim *claim, int64_t keep);
 
-/* Gives up the lease, in the transaction that records the result. */
-MV_PRIVATE void mv_claim_end(MvCtx *ctx, MvClaim *claim);
+/* Gives up the lease, once the result is committed: until then others still see the `running` row.
+ */
+MV_PRIVATE void mv_claim_end(MvClaim *claim);
 
-/* Records the run as interrupted if it has died. */
+/* Records the run as interrupted if it has died. Needs the write lock. */
 MV_PRIVATE void mv_claim_reap(MvCtx *ctx, int64_t view_id, int64_t run_id, int64_t keep);
+
+/* Whether a run that the present snapshot shows as running has died. Needs no lock. */
+MV_PRIVATE bool mv_claim_is_dead(MvCtx *ctx, int64_t view_id, int64_t run_id);
 
 /* Whether a run without a lease was overtaken, going by `view` as just read. */
 static inline bool mv_claim_is_lost(MvClaim *claim, const MvView *view) {
@@ -11607,24 +12076,118 @@ void mv_claim_begin(MvCtx *ctx, MvClaim *claim, int64_t keep) {
   claim->run_id = run.id;
 }
 
-void mv_claim_end(MvCtx *ctx, MvClaim *claim) {
-  if (!claim->lease) return;
-  mv_dispose(claim->owner, claim->lease);
+void mv_claim_end(MvClaim *claim) {
+  if (claim->lease) mv_lease_give_up(claim->owner, claim->lease);
   claim->lease = NULL;
-  mv_lease_remove(ctx, claim->view_id);
+}
+
+/* In WAL mode a run can end, and give up its lease, after the caller's snapshot began. Only another
+ * connection can see that. If none can read the file, the snapshot is all there is to go by. */
+static bool has_ended_since_snapshot(const MvCtx *ctx, int64_t view_id, int64_t run_id) {
+  const char *path = sqlite3_db_filename(ctx->db, "main");
+  sqlite3_vfs *vfs = NULL;
+  sqlite3_file_control(ctx->db, "main", SQLITE_FCNTL_VFS_POINTER, (void *)&vfs);
+  if (!path || !*path || !vfs || sqlite3_uri_boolean(path, "immutable", false)) return false;
+  sqlite3 *other = NULL;
+  sqlite3_stmt *stmt = NULL;
+  if (sqlite3_open_v2(path, &other, SQLITE_OPEN_READONLY | SQLITE_OPEN_PRIVATECACHE, vfs->zName) ==
+      SQLITE_OK)
+    sqlite3_prepare_v2(other, "SELECT 1 FROM _mv_views WHERE id = ?1 AND running_id = ?2", -1,
+                       &stmt, NULL);
+  bool has_ended = stmt && sqlite3_bind_int64(stmt, 1, view_id) == SQLITE_OK &&
+                   sqlite3_bind_int64(stmt, 2, run_id) == SQLITE_OK &&
+                   sqlite3_step(stmt) == SQLITE_DONE;
+  sqlite3_finalize(stmt);
+  sqlite3_close(other);
+  return has_ended;
+}
+
+bool mv_claim_is_dead(MvCtx *ctx, int64_t view_id, int64_t run_id) {
+  return !mv_lease_is_held(ctx, view_id) && mv_ok(ctx) &&
+         !has_ended_since_snapshot(ctx, view_id, run_id);
 }
 
 void mv_claim_reap(MvCtx *ctx, int64_t view_id, int64_t run_id, int64_t keep) {
   if (mv_lease_is_held(ctx, view_id) || !mv_ok(ctx)) return;
   MvRunRecord run = {
-      .id = run_id,
-      .origin = "schedule",
-      .outcome = MV_OUTCOME_INTERRUPTED,
-      .error = "the run was killed, cancelled or locked out before it could record a result"};
+      .id = run_id, .origin = "schedule", .outcome = MV_OUTCOME_INTERRUPTED, .error = MV_DEAD_RUN};
   mv_run_save_unstaged(ctx, &run, view_id, keep);
   mv_lease_remove(ctx, view_id);
 }
 /************** src/catalog/format.c **************/
+
+/************** src/catalog/meaning.h **************/
+/* The rows of a query change their meaning when a view that it reads is redefined, at any depth,
+ * though the query's own text stays the same. A digest of those definitions shows it.
+ *
+ * A plain view counts by its present SQL. A materialized one counts by _mv_views.meaning, the
+ * digest of the query and inputs under which its rows were published. */
+#ifndef MV_CATALOG_MEANING_H
+#define MV_CATALOG_MEANING_H
+
+
+/* White space, comments, quotes around names and the case of keywords do not count. */
+MV_PRIVATE int64_t mv_inputs_digest(MvCtx *ctx, const char *query);
+
+/* For _mv_views.meaning. It is what a plain view of this name and query would count for. */
+MV_PRIVATE int64_t mv_meaning(MvCtx *ctx, const char *name, const char *query, int64_t inputs);
+
+/* Catalog format 1 has no digests, so this takes the present definitions for the published ones. */
+MV_PRIVATE void mv_adopt_meanings(MvCtx *ctx);
+
+#endif
+/************** sql/window.h **************/
+#define MV_SQL_FIRST_UNIX_TEXT_TO_READ \
+  "iif((SELECT v FROM (SELECT %s AS v FROM %s) WHERE v >= '1/' ORDER BY v LIMIT 1)\n" \
+  "  GLOB '[1-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]*', %s, '1/')\n" \
+  ""
+
+#define MV_SQL_FIRST_TEXT_TO_READ \
+  "(WITH RECURSIVE _mv_index(v) AS NOT MATERIALIZED (SELECT %s FROM %s),\n" \
+  "_mv_years(found) AS (\n" \
+  "  SELECT (SELECT v FROM _mv_index WHERE v >= max('18:', %s) ORDER BY v LIMIT 1)\n" \
+  "  UNION ALL\n" \
+  "  SELECT (SELECT v FROM _mv_index WHERE v >= substr(found, 1, 4) || '-13' ORDER BY v LIMIT 1)\n" \
+  "  FROM _mv_years WHERE found < %s\n" \
+  "    AND (found GLOB '[0-9][0-9][0-9][0-9]-0[1-9]*' OR found GLOB '[0-9][0-9][0-9][0-9]-1[0-2]*'))\n" \
+  "SELECT min(max(coalesce(found, %s)), %s) FROM _mv_years)\n" \
+  ""
+
+#define MV_SQL_WATERMARK_TABLES \
+  "CREATE TABLE IF NOT EXISTS main._mv_source_records(\n" \
+  "  view_id INTEGER NOT NULL,\n" \
+  "  source TEXT NOT NULL,\n" \
+  "  edge_rowid INTEGER NOT NULL,\n" \
+  "  older_rows INTEGER, -- NULL if the source has no tallies\n" \
+  "  PRIMARY KEY (view_id, source)\n" \
+  ") WITHOUT ROWID;\n" \
+  "CREATE TABLE IF NOT EXISTS main._mv_tallies(\n" \
+  "  view_id INTEGER NOT NULL,\n" \
+  "  source TEXT NOT NULL,\n" \
+  "  rank INTEGER NOT NULL,\n" \
+  "  bucket NOT NULL,\n" \
+  "  rows INTEGER NOT NULL,\n" \
+  "  first_rowid INTEGER NOT NULL,\n" \
+  "  head TEXT NOT NULL, -- each of the first positions, and its number of rows\n" \
+  "  PRIMARY KEY (view_id, source, rank)\n" \
+  ") WITHOUT ROWID;\n" \
+  "CREATE TABLE IF NOT EXISTS main._mv_rewrites(\n" \
+  "  input_id INTEGER NOT NULL,\n" \
+  "  reader_id INTEGER NOT NULL,\n" \
+  "  column_name TEXT NOT NULL COLLATE NOCASE,\n" \
+  "  since, -- NULL if the reader has taken in all that the input wrote\n" \
+  "  PRIMARY KEY (input_id, reader_id, column_name)\n" \
+  ") WITHOUT ROWID;\n" \
+  ""
+
+#define MV_SQL_LOAD_SOURCE_RECORD \
+  "SELECT edge_rowid, older_rows FROM main._mv_source_records WHERE view_id = ?1 AND source = ?2\n" \
+  ""
+
+#define MV_SQL_LOAD_TALLIES \
+  "SELECT rank, bucket, rows, first_rowid, head FROM main._mv_tallies\n" \
+  "WHERE view_id = ?1 AND source = ?2 ORDER BY rank\n" \
+  ""
 
 
 typedef struct AddedColumn {
@@ -11641,6 +12204,26 @@ static const AddedColumn added_columns[] = {
     {"_mv_views", "timeout_is_set", "INTEGER NOT NULL DEFAULT 0", "timeout <> 3600000000"},
     {"_mv_views", "quoted_names", "TEXT", "NULL"},
     {"_mv_checks", "quoted_names", "TEXT", "NULL"},
+    {"_mv_views", "published_inputs", "INTEGER", "NULL"},
+    {"_mv_views", "meaning", "INTEGER", "NULL"},
+    {"_mv_views", "probed_types", "TEXT", "NULL"},
+    {"_mv_views", "refused_watermark", "", "NULL"},
+    /* The kinds of notification that everyone has had in this streak; see policy/notice.h. */
+    {"_mv_views", "announced", "INTEGER NOT NULL DEFAULT 0",
+     "4 * suspended + 8 * broken + coalesce((SELECT iif(setback = 'blocked', 2, setback = 'failed' AND NOT (unannounced OR broken)) FROM main._mv_runs r WHERE r.id = last_failure_id AND r.origin = 'schedule'), 0)"},
+    /* 1 if it was announced as failing, plus 2 if its subject was announced as gone. */
+    {"_mv_checks", "announced", "INTEGER NOT NULL DEFAULT 0",
+     "severity = 'error' AND coalesce(last_failure_id, 0) > coalesce(last_success_id, 0)"},
+    /* See catalog/manual.h: the start of a manual run since the slot was last used, and the newest
+       run id when it was. */
+    {"_mv_views", "manual_at", "INTEGER", "NULL"},
+    {"_mv_views", "slot_run_id", "INTEGER", "NULL"},
+    /* See catalog/watch.h. */
+    {"_mv_views", "watched_schema", "TEXT", "NULL"},
+    {"_mv_views", "watched_empty", "TEXT", "NULL"},
+    {"_mv_views", "defined_at", "INTEGER", "_mv_now()"},
+    /* See catalog/orphans.h. */
+    {"_mv_meta", "damage", "TEXT", "NULL"},
 };
 
 /* mvmod's own SQL has more rights than a view, so no table that it names may be a virtual one. */
@@ -11705,6 +12288,8 @@ void mv_catalog_upgrade(MvCtx *ctx) {
       mv_script(ctx, mv_format(ctx, "UPDATE main.%s SET %s = %s", column->table, column->name,
                                column->value));
   }
+  mv_script(ctx, MV_SQL_WATERMARK_TABLES);
+  mv_adopt_meanings(ctx);
   mv_exec(ctx, "UPDATE main._mv_meta SET format = ?1", MV_BIND(mv_int(MV_CATALOG_FORMAT)));
 }
 
@@ -11723,6 +12308,9 @@ static void widen_stand_in(MvCtx *ctx, MvStandIn *stand_in, const AddedColumn *c
 }
 
 sqlite3_stmt *mv_catalog_prepare(MvCtx *ctx, const char *sql, const MvValue *parameters) {
+  /* The columns are added in order, so a catalog that has the last has them all. */
+  if (!is_missing_column(ctx, &added_columns[MV_COUNT(added_columns) - 1]))
+    return mv_prepare(ctx, sql, parameters);
   MvStandIn stand_ins[MV_COUNT(added_columns)] = {{0}};
   int count = 0;
   for (int i = 0; i < MV_COUNT(added_columns) && mv_ok(ctx); i++) {
@@ -11737,35 +12325,35 @@ sqlite3_stmt *mv_catalog_prepare(MvCtx *ctx, const char *sql, const MvValue *par
 }
 /************** src/catalog/history.c **************/
 
-/************** src/catalog/outbox.h **************/
-/* The notifications. Those that write need the write lock, and write none while `notify` is off. */
-#ifndef MV_CATALOG_OUTBOX_H
-#define MV_CATALOG_OUTBOX_H
+/************** src/catalog/streak.h **************/
+/* Telling everyone once that a view or a check is in trouble, and once that it is over. The rules
+ * are in policy/notice.h. Each view and check has `announced`, for what was told in its present
+ * streak. All of this needs the write lock. */
+#ifndef MV_CATALOG_STREAK_H
+#define MV_CATALOG_STREAK_H
 
 
-MV_PRIVATE void mv_notify(MvCtx *ctx, const char *kind, MvAudience audience, const char *subject,
-                          const char *title, const char *body);
+/* Writes what a run that failed or was blocked calls for; the view's standing is that after the
+ * run. What waits for the end of a tick is noted on the view, where a crash cannot lose it. */
+MV_PRIVATE void mv_announce_setback(MvCtx *ctx, const MvView *view, const MvRunRecord *run,
+                                    bool manual);
 
-/* Writes what a view's setback calls for. A scheduled run's `failing` is only noted on the view,
- * where a crash cannot lose it, for mv_notify_failing() to gather at the end of a tick. */
-MV_PRIVATE void mv_notify_setback(MvCtx *ctx, const char *view, const char *error,
-                                  MvSetback setback);
-MV_PRIVATE void mv_notify_failing(MvCtx *ctx);
+/* Writes those that waited. */
+MV_PRIVATE void mv_announce_waiting(MvCtx *ctx);
+
+/* For an error-severity check. */
+MV_PRIVATE void mv_announce_failed_check(MvCtx *ctx, const MvCheckRecord *result);
+
+/* For a table or plain view that has checks and is not there. */
+MV_PRIVATE void mv_announce_gone(MvCtx *ctx, const char *subject);
+MV_PRIVATE const char *mv_subject_gone_text(MvCtx *ctx, const char *subject);
+
+/* Ends the streaks of a view or source and of its checks, as far as the saved results allow. They
+ * share one `recovered`. */
+MV_PRIVATE void mv_announce_recovery(MvCtx *ctx, const char *subject);
 
 /* Lists the views that are failing, and uses up the day's digest. */
 MV_PRIVATE void mv_notify_digest(MvCtx *ctx);
-
-MV_PRIVATE void mv_outbox_rename(MvCtx *ctx, const char *old_name, const char *new_name);
-
-/* The host's callback, as mvmod.h describes it. */
-typedef int MvCourier(void *data, sqlite3_int64 id, const char *kind, const char *audience,
-                      const char *subjects, const char *title, const char *body);
-
-MV_PRIVATE void mv_outbox_set_courier(MvCtx *ctx, MvCourier *courier, void *data);
-
-/* Offers the courier what is committed and undelivered. It works whatever error the context has,
- * and gives it none: what is left is offered again. */
-MV_PRIVATE void mv_outbox_deliver(const MvCtx *parent);
 
 #endif
 /************** sql/history.h **************/
@@ -11775,7 +12363,12 @@ MV_PRIVATE void mv_outbox_deliver(const MvCtx *parent);
   "  last_error = iif(?3 = 'running', last_error, ?4),\n" \
   "  setback = iif(?3 IN ('completed', 'failed', 'blocked'), nullif(?3, 'completed'), setback),\n" \
   "  unannounced = unannounced AND ?3 <> 'completed',\n" \
-  "  slot_use = coalesce(?6, slot_use), slot_used_at = iif(?6 IS NULL, slot_used_at, ?5),\n" \
+  "  slot_use = iif(?6 <> 'manual', ?6, slot_use),\n" \
+  "  slot_used_at = iif(?6 <> 'manual', ?5, slot_used_at),\n" \
+  "  slot_run_id = iif(?6 <> 'manual', (SELECT last_run_id FROM main._mv_meta), slot_run_id),\n" \
+  "  manual_at = CASE WHEN ?6 IS NULL THEN manual_at WHEN ?6 = 'manual' THEN ?5 END,\n" \
+  "  watched_schema = iif(?3 = 'completed', NULL, watched_schema),\n" \
+  "  watched_empty = iif(?3 = 'completed' AND setback IS NULL, NULL, watched_empty),\n" \
   "  last_success_at = iif(?3 = 'completed', ?5, last_success_at),\n" \
   "  last_success_id = iif(?3 = 'completed', ?2, last_success_id),\n" \
   "  last_failure_id = iif(?3 IN ('failed', 'blocked'), ?2, last_failure_id)\n" \
@@ -11799,11 +12392,6 @@ MV_PRIVATE void mv_outbox_deliver(const MvCtx *parent);
   "  AND status <> 'running'\n" \
   "  AND id IS NOT (SELECT last_success_id FROM main._mv_views WHERE id = ?1)\n" \
   "  AND id IS NOT (SELECT last_failure_id FROM main._mv_views WHERE id = ?1)\n" \
-  ""
-
-#define MV_SQL_CHECK_FAILED_BEFORE \
-  "SELECT NOT EXISTS (SELECT 1 FROM main._mv_checks\n" \
-  "  WHERE id = ?1 AND coalesce(last_failure_id, 0) <= coalesce(last_success_id, 0))\n" \
   ""
 
 #define MV_SQL_NOTE_CHECK_RUN \
@@ -11848,10 +12436,10 @@ static MvValue severity_value(const MvCheckRecord *result) {
 
 /* What the run does to its view's slot; NULL for nothing. */
 static const char *slot_use_of(const MvRunRecord *run) {
-  if (run->outcome == MV_OUTCOME_SKIPPED)
-    return mv_same_text(run->origin, "schedule") ? "skipped" : NULL;
-  bool has_verdict = run->outcome != MV_OUTCOME_INTERRUPTED && run->outcome != MV_OUTCOME_RUNNING;
-  return has_verdict ? "taken" : NULL;
+  bool is_scheduled = mv_same_text(run->origin, "schedule");
+  if (run->outcome == MV_OUTCOME_INTERRUPTED || run->outcome == MV_OUTCOME_RUNNING) return NULL;
+  if (run->outcome == MV_OUTCOME_SKIPPED) return is_scheduled ? "skipped" : NULL;
+  return is_scheduled ? "taken" : "manual";
 }
 
 static MvValue stored_warnings(MvCtx *ctx, const MvRunRecord *run) {
@@ -11885,24 +12473,13 @@ void mv_run_save_unstaged(MvCtx *ctx, MvRunRecord *run, int64_t view_id, int64_t
   mv_restamp(ctx);
 }
 
-static void announce_check_streak(MvCtx *ctx, const MvCheckRecord *result) {
-  bool failed = result->status == MV_CHECK_FAILED;
-  bool failed_before =
-      failed && mv_select_int(ctx, MV_SQL_CHECK_FAILED_BEFORE, MV_BIND(mv_int(result->check_id)));
-  if (!mv_check_streak_starts(!result->is_warning, failed, failed_before)) return;
-  bool is_count = result->failures == MV_NO_COUNT;
-  mv_notify(ctx, "check_failed", MV_AUDIENCE_ALL, result->subject,
-            mv_format(ctx, "Check '%s' of '%s' is failing", result->name, result->subject),
-            mv_format(ctx, "%s: %lld; see SELECT * FROM mv_failing_rows(%lld)",
-                      is_count ? "rows" : "failures",
-                      (sqlite3_int64)(is_count ? result->observed : result->failures),
-                      (sqlite3_int64)result->id));
-}
-
 void mv_check_run_save(MvCtx *ctx, const MvCheckRecord *result, int64_t run_id, int64_t keep) {
   MvValue check_id = mv_int(result->check_id);
   MvValue status = check_status_value(result);
-  announce_check_streak(ctx, result);
+  if (!result->is_warning && result->status == MV_CHECK_FAILED)
+    mv_announce_failed_check(ctx, result);
+  /* A connection that has found mv_attention empty looks again only once the stamp has changed. */
+  if (!result->is_warning && result->status != MV_CHECK_PASSED) mv_restamp(ctx);
   mv_exec(ctx, MV_SQL_NOTE_CHECK_RUN,
           MV_BIND(check_id, mv_int(result->id), status, count_value(result->failures),
                   count_value(result->observed)));
@@ -11949,12 +12526,16 @@ struct MvLease {
   sqlite3_file *file;
 };
 
+static void close_lease_file(const MvLease *lease) {
+  if (!lease->file->pMethods) return;
+  lease->file->pMethods->xUnlock(lease->file, SQLITE_LOCK_NONE);
+  lease->file->pMethods->xClose(lease->file);
+  lease->file->pMethods = NULL;
+}
+
 static void close_lease(void *object) {
   MvLease *lease = object;
-  if (lease->file->pMethods) {
-    lease->file->pMethods->xUnlock(lease->file, SQLITE_LOCK_NONE);
-    lease->file->pMethods->xClose(lease->file);
-  }
+  close_lease_file(lease);
   sqlite3_free_filename((char *)lease->path);
 }
 
@@ -11996,6 +12577,15 @@ MvLease *mv_lease_take(MvCtx *ctx, int64_t view_id) {
   return NULL;
 }
 
+void mv_lease_give_up(MvCtx *owner, MvLease *lease) {
+  /* Windows removes no file that is open, so there it is safe to do so after letting go. */
+  int rc = lease->vfs->xDelete(lease->vfs, lease->path, 0);
+  close_lease_file(lease);
+  if (rc != SQLITE_OK && rc != SQLITE_IOERR_DELETE_NOENT)
+    lease->vfs->xDelete(lease->vfs, lease->path, 0);
+  mv_dispose(owner, lease);
+}
+
 bool mv_lease_is_held(MvCtx *ctx, int64_t view_id) {
   MvLease *lease = new_lease(ctx, view_id);
   bool held =
@@ -12014,7 +12604,11 @@ void mv_lease_remove(MvCtx *ctx, int64_t view_id) {
 /************** sql/lineage.h **************/
 #define MV_SQL_VIEW_NODES \
   "SELECT name, id, cadence, pinned, suspended, broken, setback = 'failed', setback = 'blocked',\n" \
-  "  slot_use = 'taken', slot_used_at, run_count, running_id, last_success_at, unannounced\n" \
+  "  slot_use = 'taken', slot_used_at, run_count, running_id,\n" \
+  "  coalesce(last_success_at, defined_at), unannounced,\n" \
+  "  slot_run_id, manual_at,\n" \
+  "  iif(manual_at IS NULL, 0, max(coalesce(last_success_id, 0), coalesce(last_failure_id, 0))),\n" \
+  "  watched_schema NOT NULL OR watched_empty NOT NULL\n" \
   "FROM main._mv_views\n" \
   ""
 
@@ -12034,7 +12628,7 @@ void mv_lease_remove(MvCtx *ctx, int64_t view_id) {
   ""
 
 #define MV_SQL_CHECKED_SUBJECTS \
-  "SELECT subject, max(enabled) FROM main._mv_checks GROUP BY subject\n" \
+  "SELECT subject, max(enabled), max(enabled AND announced & 2) FROM main._mv_checks GROUP BY subject\n" \
   ""
 
 #define MV_SQL_ENDPOINT_NODES \
@@ -12070,9 +12664,13 @@ static void read_view_state(sqlite3_stmt *row, MvNode *node) {
   entry->used_at = mv_stored_time(row, 9);
   entry->run_count = sqlite3_column_int64(row, 10);
   entry->running_id = sqlite3_column_int64(row, 11);
-  entry->has_succeeded = sqlite3_column_type(row, 12) != SQLITE_NULL;
-  entry->last_success_at = mv_stored_time(row, 12);
+  entry->ages_from = mv_stored_time(row, 12);
   entry->unannounced = sqlite3_column_int(row, 13);
+  entry->slot_run_id = sqlite3_column_int64(row, 14);
+  int64_t manual_id = sqlite3_column_int64(row, 16);
+  if (manual_id != entry->manual.id)
+    entry->manual = (MvManualRun){.id = manual_id, .at = mv_stored_time(row, 15)};
+  entry->is_watched = sqlite3_column_int(row, 17);
 }
 
 static void read_source_state(sqlite3_stmt *row, MvNode *node) {
@@ -12086,9 +12684,9 @@ static void read_source_state(sqlite3_stmt *row, MvNode *node) {
 void mv_lineage_reread(MvCtx *ctx, const MvGraph *graph, int node) {
   MvNode *read = &graph->nodes[node];
   bool is_view = read->kind == MV_NODE_VIEW;
-  sqlite3_stmt *row =
-      mv_prepare(ctx, is_view ? MV_SQL_VIEW_NODES "WHERE name = ?1" : MV_SQL_LOAD_SOURCE,
-                 MV_BIND(mv_text(read->name)));
+  sqlite3_stmt *row = is_view ? mv_catalog_prepare(ctx, MV_SQL_VIEW_NODES "WHERE name = ?1",
+                                                   MV_BIND(mv_text(read->name)))
+                              : mv_prepare(ctx, MV_SQL_LOAD_SOURCE, MV_BIND(mv_text(read->name)));
   if (mv_step(ctx, row)) (is_view ? read_view_state : read_source_state)(row, read);
   mv_release(ctx, row);
 }
@@ -12112,9 +12710,9 @@ static int lineage_add(Lineage *lineage, MvNode node, MvEntry entry) {
 /* Adds the saved views, or only the one named. */
 static void lineage_add_views(Lineage *lineage, const char *name) {
   MvCtx *ctx = lineage->ctx;
-  sqlite3_stmt *row =
-      mv_prepare(ctx, name ? MV_SQL_VIEW_NODES "WHERE name = ?1" : MV_SQL_VIEW_NODES "ORDER BY id",
-                 MV_BIND(mv_text(name)));
+  sqlite3_stmt *row = mv_catalog_prepare(
+      ctx, name ? MV_SQL_VIEW_NODES "WHERE name = ?1" : MV_SQL_VIEW_NODES "ORDER BY id",
+      MV_BIND(mv_text(name)));
   while (mv_step(ctx, row)) {
     MvEntry entry = {0};
     MvNode node = {mv_column_word(ctx, row, 0), MV_NODE_VIEW, .data = &entry};
@@ -12159,7 +12757,9 @@ static int lineage_input(Lineage *lineage, const char *schema, const char *name)
   if (object.kind == MV_OBJECT_MODULE) return MV_NO_NODE;
   MvNodeKind kind = object.kind == MV_OBJECT_VIEW ? MV_NODE_PLAIN_VIEW : MV_NODE_TABLE;
   node = lineage_add(lineage, (MvNode){mv_copy(ctx, in_main ? object.name : label), kind},
-                     (MvEntry){.sql = object.sql, .check_cadence = MV_DEFAULT_CADENCE});
+                     (MvEntry){.sql = object.sql,
+                               .is_gone = object.kind == MV_OBJECT_NONE,
+                               .check_cadence = MV_DEFAULT_CADENCE});
   if (node != MV_NO_NODE) mv_lineage_reread(ctx, &lineage->graph, node);
   return node;
 }
@@ -12222,12 +12822,13 @@ static void lineage_add_read(Lineage *lineage, const MvView *proposed) {
 
 static void lineage_add_subjects(Lineage *lineage) {
   MvCtx *ctx = lineage->ctx;
-  sqlite3_stmt *row = mv_prepare(ctx, MV_SQL_CHECKED_SUBJECTS, NULL);
+  sqlite3_stmt *row = mv_catalog_prepare(ctx, MV_SQL_CHECKED_SUBJECTS, NULL);
   while (mv_step(ctx, row)) {
     int node = lineage_input(lineage, "main", mv_column_word(ctx, row, 0));
     if (node == MV_NO_NODE || lineage->graph.nodes[node].kind == MV_NODE_VIEW) continue;
     mv_entry(&lineage->graph, node)->listed = true;
     mv_entry(&lineage->graph, node)->has_enabled_checks = sqlite3_column_int(row, 1);
+    mv_entry(&lineage->graph, node)->was_gone = sqlite3_column_int(row, 2);
   }
   mv_release(ctx, row);
 }
@@ -12347,7 +12948,7 @@ MvGraph mv_lineage_above(MvCtx *ctx, const MvView *view) {
   lineage_add_read(&lineage, view);
   return lineage.graph;
 }
-/************** src/catalog/outbox.c **************/
+/************** src/catalog/manual.c **************/
 
 /************** sql/schedule.h **************/
 #define MV_SQL_SLOWEST_FLOOR \
@@ -12370,22 +12971,63 @@ MvGraph mv_lineage_above(MvCtx *ctx, const MvView *view) {
   "FROM main._mv_endpoints e JOIN main._mv_views v ON v.id = e.view_id\n" \
   ""
 
-#define MV_SQL_LATEST_FAILURE \
-  "(SELECT error FROM main._mv_runs WHERE id = v.last_failure_id)\n" \
+#define MV_SQL_FIRST_RUN_WITHIN \
+  "SELECT id FROM main._mv_runs\n" \
+  "WHERE view_id = ?1 AND +id > ?2 AND started_at >= ?3 AND started_at < ?4\n" \
+  "  AND status IN ('completed', 'failed', 'blocked')\n" \
+  "ORDER BY sequence LIMIT 1\n" \
+  ""
+
+#define MV_SQL_CONFIRM_MANUAL_RUN \
+  "UPDATE main._mv_views\n" \
+  "SET slot_use = 'taken', slot_used_at = manual_at, slot_run_id = ?3, manual_at = NULL\n" \
+  "WHERE id = ?1 AND manual_at NOT NULL\n" \
+  "  AND max(coalesce(last_success_id, 0), coalesce(last_failure_id, 0)) = ?2\n" \
+  ""
+
+#define MV_SQL_GIVE_READER_SLOT_BACK \
+  "UPDATE main._mv_views SET slot_use = nullif(slot_use, 'taken'), manual_at = NULL\n" \
+  "WHERE id = ?1 AND last_success_id > (SELECT last_failure_id FROM main._mv_views WHERE id = ?2)\n" \
+  ""
+
+#define MV_SQL_INPUTS_OF_CHECKS \
+  "SELECT i.database, i.input FROM main._mv_checks c\n" \
+  "CROSS JOIN main._mv_inputs i ON i.reader_kind = 'check' AND i.reader_id = c.id\n" \
+  "WHERE c.subject = ?1 AND c.enabled AND i.input <> c.subject ORDER BY c.id, 1, 2\n" \
+  ""
+
+#define MV_SQL_VIEWS_TO_SURVEY \
+  "SELECT id, name, settled_query, running_id, broken,\n" \
+  "  published_query NOT NULL AND name NOT IN (SELECT name FROM main.sqlite_master WHERE type = 'table'),\n" \
+  "  quoted_names NOT NULL\n" \
+  "FROM main._mv_views\n" \
+  ""
+
+#define MV_SQL_SUBJECTS_TO_SURVEY \
+  "SELECT subject, min(id), subject NOT IN (SELECT name FROM main._mv_views\n" \
+  "  UNION ALL SELECT name FROM main.sqlite_master WHERE type IN ('table', 'view')),\n" \
+  "  max(quoted_names NOT NULL)\n" \
+  "FROM main._mv_checks WHERE enabled GROUP BY subject\n" \
   ""
 
 #define MV_SQL_ATTENTION_TABLE \
-  "SELECT (min(rank) << 40) + id, name, problem, _mv_schedule(name, 'behind_by'), detail\n" \
+  "SELECT name, problem, _mv_schedule(name, 'behind_by'), detail, (min(rank) << 40) + id AS position\n" \
   "FROM (\n" \
   "  SELECT CASE WHEN suspended THEN 1 WHEN broken THEN 2 WHEN setback = 'failed' THEN 3 ELSE 4 END\n" \
   "      AS rank, id, name,\n" \
   "    CASE WHEN suspended THEN 'suspended' WHEN broken THEN 'broken' ELSE setback END AS problem,\n" \
-  "    " MV_SQL_LATEST_FAILURE " AS detail\n" \
+  "    (SELECT error FROM main._mv_runs WHERE id = v.last_failure_id) AS detail\n" \
   "  FROM main._mv_views v WHERE suspended OR broken OR setback NOT NULL\n" \
+  "  UNION ALL\n" \
+  "  SELECT CASE json_extract(value, '$.problem') WHEN 'broken' THEN 2 WHEN 'interrupted' THEN 5\n" \
+  "      ELSE 7 END,\n" \
+  "    json_extract(value, '$.id'), json_extract(value, '$.name'), json_extract(value, '$.problem'),\n" \
+  "    json_extract(value, '$.detail')\n" \
+  "  FROM json_each(?1)\n" \
   "  UNION ALL\n" \
   "  SELECT 5, id, name, status, last_error FROM main._mv_views WHERE status = 'interrupted'\n" \
   "  UNION ALL\n" \
-  "  SELECT iif(status = 'failed', 6, 7), min(id), subject, 'check_' || status,\n" \
+  "  SELECT iif(status = 'failed', 6, 8), min(id), subject, 'check_' || status,\n" \
   "    group_concat(printf('check %Q %s', name, iif(status = 'failed',\n" \
   "      printf('failed; see SELECT * FROM mv_failing_rows(%d)', last_failure_id),\n" \
   "      'could not run: ' || (SELECT error FROM main._mv_check_runs\n" \
@@ -12393,18 +13035,18 @@ MvGraph mv_lineage_above(MvCtx *ctx, const MvView *view) {
   "  FROM main._mv_checks c WHERE enabled AND severity = 'error' AND status IN ('failed', 'errored')\n" \
   "  GROUP BY subject, status\n" \
   "  UNION ALL\n" \
-  "  SELECT 8, id, name, 'behind',\n" \
-  "    printf('last refreshed at %s, and due every %s; %s',\n" \
-  "      datetime(last_success_at / 1000000, 'unixepoch'), _mv_schedule(name, 'effective_cadence'),\n" \
+  "  SELECT 9, id, name, 'behind',\n" \
+  "    printf('%s, and due every %s; %s',\n" \
+  "      coalesce('last refreshed at ' || datetime(last_success_at / 1000000, 'unixepoch'),\n" \
+  "        'never built'),\n" \
+  "      _mv_schedule(name, 'effective_cadence'),\n" \
   "      iif(status = 'skipped', last_error, 'see that mv_scheduler() is being called'))\n" \
   "  FROM main._mv_views WHERE _mv_schedule(name, 'behind_by') NOT NULL\n" \
+  "  UNION ALL\n" \
+  "  SELECT 9, id, name, 'behind', 'never built, and paused; refresh it, or give it a cadence'\n" \
+  "  FROM main._mv_views WHERE last_success_at IS NULL AND cadence IS NULL\n" \
   ")\n" \
-  "GROUP BY name COLLATE NOCASE\n" \
-  ""
-
-#define MV_SQL_ATTENTION_SUMMARY \
-  "WITH attention(id, name, problem, behind_by, detail) AS (" MV_SQL_ATTENTION_TABLE ")\n" \
-  "SELECT printf('%s (%s)', name, problem) FROM attention ORDER BY id\n" \
+  "GROUP BY name COLLATE NOCASE ORDER BY position\n" \
   ""
 
 #define MV_SQL_NOTIFICATIONS_TABLE \
@@ -12413,9 +13055,10 @@ MvGraph mv_lineage_above(MvCtx *ctx, const MvView *view) {
   "FROM main._mv_notifications\n" \
   ""
 
-#define MV_SQL_FAILING_VIEWS \
-  "SELECT name, " MV_SQL_LATEST_FAILURE " FROM main._mv_views v\n" \
-  "WHERE iif(?1, unannounced, setback NOT NULL) ORDER BY id\n" \
+#define MV_SQL_PRUNE_NOTIFICATIONS \
+  "DELETE FROM main._mv_notifications WHERE id IN (\n" \
+  "  SELECT id FROM main._mv_notifications\n" \
+  "  WHERE NOT ?2 OR delivered_at NOT NULL OR audience = 'caller' ORDER BY id LIMIT ?1)\n" \
   ""
 
 #define MV_SQL_RENAME_SUBJECT \
@@ -12425,13 +13068,458 @@ MvGraph mv_lineage_above(MvCtx *ctx, const MvView *view) {
   ""
 
 
+/* The runs that found some views all up to date: those from `from` until `until`, with an id above
+ * `after_id`. */
+typedef struct Lull {
+  int64_t from;
+  int64_t until;
+  int64_t after_id;
+} Lull;
+
+static const Lull endless_lull = {.from = INT64_MIN, .until = INT64_MAX};
+
+static Lull lull_of_both(Lull a, Lull b) {
+  if (b.from > a.from) a.from = b.from;
+  if (b.until < a.until) a.until = b.until;
+  if (b.after_id > a.after_id) a.after_id = b.after_id;
+  return a;
+}
+
+static Lull lull_of_slot(const MvSchedule *schedule, int64_t instant, int64_t taken_by) {
+  int64_t start = mv_slot_start(schedule, instant);
+  return (Lull){.from = start, .until = start + schedule->cadence, .after_id = taken_by};
+}
+
+static bool is_within_lull(Lull lull, int64_t instant) {
+  return instant >= lull.from && instant < lull.until;
+}
+
+/* For each node, the id of the oldest manual run downstream that is still to be judged. */
+static const int64_t *oldest_runs_downstream(MvCtx *ctx, const MvGraph *graph) {
+  int64_t *oldest = mv_alloc(ctx, (size_t)graph->count * sizeof *oldest);
+  for (int node = 0; oldest && node < graph->count; node++) oldest[node] = INT64_MAX;
+  for (int i = graph->count - 1; oldest && i >= 0; i--) {
+    int node = graph->order[i];
+    const MvEntry *entry = mv_entry(graph, node);
+    int64_t id = oldest[node];
+    if (entry && entry->manual.id && entry->manual.id < id) id = entry->manual.id;
+    MvNodeList inputs = mv_graph_neighbours(graph, node, MV_UPSTREAM);
+    for (int j = 0; j < inputs.count; j++)
+      if (id < oldest[inputs.items[j]]) oldest[inputs.items[j]] = id;
+  }
+  return oldest;
+}
+
+/* The id of a run of the view within the lull, or 0. The latest run usually answers that. The
+ * history is searched for the first if the latest came too late, or if a reader ran before it. */
+static int64_t run_within_lull(MvCtx *ctx, const MvEntry *view, Lull lull, int64_t oldest_reader) {
+  if (view->manual.id <= lull.after_id || lull.from >= lull.until) return 0;
+  int64_t latest = is_within_lull(lull, view->manual.at) ? view->manual.id : 0;
+  if (latest && latest < oldest_reader) return latest;
+  int64_t first = mv_select_int(
+      ctx, MV_SQL_FIRST_RUN_WITHIN,
+      MV_BIND(mv_int(view->id), mv_int(lull.after_id), mv_int(lull.from), mv_int(lull.until)));
+  return first ? first : latest;
+}
+
+/* Returns the lull of the view itself, given that of the views upstream. */
+static Lull judge_view(MvCtx *ctx, MvEntry *view, const MvSchedule *schedule, Lull upstream,
+                       int64_t oldest_reader) {
+  Lull taken = {0};
+  if (view->use == MV_SLOT_TAKEN) taken = lull_of_slot(schedule, view->used_at, view->slot_run_id);
+  if (!view->manual.id || is_within_lull(taken, view->manual.at)) return taken;
+  Lull slot = lull_of_slot(schedule, view->manual.at, 0);
+  slot.after_id = run_within_lull(ctx, view, lull_of_both(slot, upstream), oldest_reader);
+  view->manual.counting_id = slot.after_id;
+  return slot.after_id ? slot : taken;
+}
+
+void mv_judge_manual_runs(MvCtx *ctx, MvAgenda *agenda) {
+  const MvGraph *graph = &agenda->graph;
+  MvCtx scratch = mv_child(ctx);
+  const int64_t *oldest = oldest_runs_downstream(&scratch, graph);
+  Lull *lulls = mv_alloc(&scratch, (size_t)graph->count * sizeof *lulls);
+  for (int i = 0; oldest && lulls && i < graph->count; i++) {
+    int node = graph->order[i];
+    Lull upstream = endless_lull;
+    MvNodeList inputs = mv_graph_neighbours(graph, node, MV_UPSTREAM);
+    /* An input that comes later in the order closes a cycle. */
+    for (int j = 0; j < inputs.count; j++)
+      if (graph->position[inputs.items[j]] < i)
+        upstream = lull_of_both(upstream, lulls[inputs.items[j]]);
+    lulls[node] = upstream;
+    MvSchedule schedule = {.cadence = mv_agenda_cadence(agenda, node),
+                           .phase = agenda->settings.phase};
+    if (graph->nodes[node].kind != MV_NODE_VIEW) continue;
+    MvEntry *view = mv_entry(graph, node);
+    view->follows_schedule = upstream.until != endless_lull.until;
+    view->manual.counting_id = 0;
+    if (schedule.cadence > 0)
+      lulls[node] =
+          lull_of_both(upstream, judge_view(&scratch, view, &schedule, upstream, oldest[node]));
+  }
+  mv_join(ctx, &scratch);
+}
+
+void mv_confirm_manual_runs(MvCtx *ctx, const MvAgenda *agenda) {
+  bool confirmed = false;
+  for (int node = 0; node < agenda->graph.count; node++) {
+    const MvEntry *view = mv_entry(&agenda->graph, node);
+    if (!view || !view->follows_schedule || !view->manual.counting_id) continue;
+    mv_exec(ctx, MV_SQL_CONFIRM_MANUAL_RUN,
+            MV_BIND(mv_int(view->id), mv_int(view->manual.id), mv_int(view->manual.counting_id)));
+    confirmed = true;
+  }
+  if (confirmed) mv_restamp(ctx);
+}
+/************** src/catalog/meaning.c **************/
+
+
+/* Digests are stored, so this is FNV-1a, which is the same on every machine. */
+static uint64_t digest_word(uint64_t digest, const char *text, size_t size, bool folds_case) {
+  for (size_t i = 0; i <= size; i++) {
+    unsigned char byte = i < size ? (unsigned char)text[i] : 0;
+    if (folds_case && byte >= 'A' && byte <= 'Z') byte += 'a' - 'A';
+    digest = (digest ^ byte) * UINT64_C(0x100000001b3);
+  }
+  return digest;
+}
+
+static uint64_t digest_definition(MvCtx *ctx, const char *name, const MvTokens *tokens, int first) {
+  uint64_t digest = digest_word(UINT64_C(0xcbf29ce484222325), name, strlen(name), true);
+  for (int i = first; i < tokens->count; i++) {
+    const MvToken *token = &tokens->items[i];
+    const char *word = token->kind == MV_TOKEN_QUOTED ? mv_token_name(ctx, token) : token->text;
+    int size = token->kind == MV_TOKEN_QUOTED ? (int)strlen(word) : token->size;
+    digest = digest_word(digest, word, (size_t)size, sqlite3_keyword_check(word, size));
+  }
+  return digest;
+}
+
+/* From its column list on, if it has one, and else from its query on. */
+static uint64_t digest_plain_view(MvCtx *ctx, const MvObject *view) {
+  MvTokens tokens = mv_tokenize(ctx, view->sql);
+  int at = 0;
+  while (at < tokens.count && !mv_token_is(&tokens.items[at], "(") &&
+         !mv_token_is(&tokens.items[at], "AS"))
+    at++;
+  if (mv_token_is(&tokens.items[at], "AS")) at++;
+  return digest_definition(ctx, view->name, &tokens, at);
+}
+
+static const void *digest_plain_views(MvCtx *ctx, const char *query, const void *unused) {
+  (void)unused;
+  uint64_t *sum = mv_alloc(ctx, sizeof *sum);
+  MvObjects inputs = mv_all_inputs(ctx, query);
+  for (int i = 0; sum && i < inputs.count; i++)
+    if (inputs.items[i].kind == MV_OBJECT_VIEW) *sum += digest_plain_view(ctx, &inputs.items[i]);
+  return sum;
+}
+
+/* A sum depends on no order, and stays the same when a plain view is materialized. */
+int64_t mv_inputs_digest(MvCtx *ctx, const char *query) {
+  const uint64_t *plain = mv_memo(ctx, digest_plain_views, query, NULL);
+  uint64_t sum = plain ? *plain : 0;
+  if (!mv_catalog_exists(ctx)) return (int64_t)sum;
+  MvObjects inputs = mv_all_inputs(ctx, query);
+  for (int i = 0; i < inputs.count; i++) {
+    const MvObject *input = &inputs.items[i];
+    if (input->kind != MV_OBJECT_TABLE || !mv_same_name(input->schema, "main")) continue;
+    sqlite3_stmt *stmt = mv_catalog_prepare(
+        ctx, "SELECT meaning FROM main._mv_views WHERE name = ?1", MV_BIND(mv_text(input->name)));
+    if (mv_step(ctx, stmt)) sum += (uint64_t)sqlite3_column_int64(stmt, 0);
+    mv_release(ctx, stmt);
+  }
+  return (int64_t)sum;
+}
+
+int64_t mv_meaning(MvCtx *ctx, const char *name, const char *query, int64_t inputs) {
+  MvTokens tokens = mv_tokenize(ctx, query);
+  return (int64_t)(digest_definition(ctx, name, &tokens, 0) + (uint64_t)inputs);
+}
+
+/* A view that reads what this connection lacks gets its digest at its next publish. */
+static void adopt_meaning(MvCtx *ctx, int64_t id, const char *query) {
+  MvCtx trial = mv_child(ctx);
+  MvObjects inputs = mv_all_inputs(&trial, query);
+  bool is_complete = true;
+  for (int i = 0; i < inputs.count; i++) is_complete &= inputs.items[i].kind != MV_OBJECT_NONE;
+  int64_t digest = mv_inputs_digest(&trial, query);
+  if (mv_tried(ctx, &trial) && is_complete)
+    mv_exec(ctx, "UPDATE main._mv_views SET published_inputs = ?2 WHERE id = ?1",
+            MV_BIND(mv_int(id), mv_int(digest)));
+}
+
+/* Each `meaning` stays NULL until it changes, so the order of the views does not matter. */
+void mv_adopt_meanings(MvCtx *ctx) {
+  sqlite3_stmt *stmt = mv_prepare(
+      ctx, "SELECT id, published_query FROM main._mv_views WHERE published_query NOT NULL", NULL);
+  while (mv_step(ctx, stmt))
+    adopt_meaning(ctx, sqlite3_column_int64(stmt, 0), mv_column_word(ctx, stmt, 1));
+  mv_release(ctx, stmt);
+}
+/************** src/catalog/orphans.c **************/
+/************** src/catalog/orphans.h **************/
+/* Triggers of mvmod's whose tables are gone.
+ *
+ * A schema tool that drops the tables which it does not know leaves the triggers on those that it
+ * does. Each of the user's writes to such a table then fails, so every action that writes removes
+ * them first, and leaves word for the next tick. A view that loses a trigger runs in full. */
+#ifndef MV_CATALOG_ORPHANS_H
+#define MV_CATALOG_ORPHANS_H
+
+
+/* Whether there are any that this connection could remove. The answer lasts as the schema does. */
+MV_PRIVATE bool mv_has_orphans(MvCtx *ctx);
+
+/* Removes them in a transaction of their own, or in the caller's, whatever is left of the catalog.
+ */
+MV_PRIVATE void mv_remove_orphans(MvCtx *ctx);
+
+/* The same for a write to one of mvmod's tables, as a part of that statement, if there are any. */
+MV_PRIVATE void mv_remove_orphans_in_write(MvCtx *ctx);
+
+/* What a tick is to report of tables that were dropped, or NULL. It tells of a removal once, and of
+ * a catalog that has lost _mv_meta every time, since that catalog would pass for an empty one. */
+MV_PRIVATE const char *mv_take_damage(MvCtx *ctx);
+
+#endif
+
+/************** src/catalog/outbox.h **************/
+/* The notifications. Those that write need the write lock, and write none while `notify` is off. */
+#ifndef MV_CATALOG_OUTBOX_H
+#define MV_CATALOG_OUTBOX_H
+
+
+MV_PRIVATE void mv_notify(MvCtx *ctx, const char *kind, MvAudience audience, const char *subject,
+                          const char *title, const char *body);
+MV_PRIVATE void mv_notify_of(MvCtx *ctx, const char *kind, MvAudience audience,
+                             const MvNames *subjects, const char *title, const char *body);
+
+MV_PRIVATE void mv_outbox_rename(MvCtx *ctx, const char *old_name, const char *new_name);
+
+/* The host's callback, as mvmod.h describes it. */
+typedef int MvCourier(void *data, sqlite3_int64 id, const char *kind, const char *audience,
+                      const char *subjects, const char *title, const char *body);
+
+MV_PRIVATE void mv_outbox_set_courier(MvCtx *ctx, MvCourier *courier, void *data);
+
+/* Offers the courier what is committed and undelivered. It works whatever error the context has,
+ * and gives it none: what is left is offered again. */
+MV_PRIVATE void mv_outbox_deliver(const MvCtx *parent);
+
+#endif
+
+typedef struct Orphans {
+  MvNames triggers;
+  MvNames hosts;   /* the tables that they are on */
+  MvNames missing; /* the tables that they need */
+} Orphans;
+
+static bool is_table_gone(MvCtx *ctx, const char *name) {
+  int rc = sqlite3_table_column_metadata(ctx->db, "main", name, NULL, NULL, NULL, NULL, NULL, NULL);
+  if (rc != SQLITE_ERROR) mv_check_rc(ctx, rc);
+  return rc == SQLITE_ERROR;
+}
+
+static bool follows_table_keyword(const char *sql, const char *name) {
+  enum { LENGTH = 5 };
+  static const char *const keywords[] = {"INTO ", "FROM ", "JOIN ", "DATE " /* of UPDATE */};
+  if (name > sql && name[-1] == '"') name--;
+  for (int i = 0; i < MV_COUNT(keywords) && name - sql >= LENGTH; i++)
+    if (memcmp(name - LENGTH, keywords[i], LENGTH) == 0) return true;
+  return false;
+}
+
+/* A first look at the bare text, since a schema can have thousands of these triggers and is
+ * searched again after each change. mvmod writes keywords in capitals, with one space after each.
+ */
+static bool may_name_missing_table(MvCtx *ctx, const char *sql) {
+  static const char letters[] = "_abcdefghijklmnopqrstuvwxyz0123456789";
+  const char *present = ""; /* a trigger names the same table many times */
+  for (const char *at = sql; (at = strstr(at, "_mv_")); at++) {
+    if (!follows_table_keyword(sql, at)) continue;
+    size_t size = strspn(at, letters);
+    if (strlen(present) == size && memcmp(present, at, size) == 0) continue;
+    present = mv_copy_bytes(ctx, at, size);
+    if (is_table_gone(ctx, present)) return true;
+  }
+  return false;
+}
+
+/* The name of a table of mvmod's that the trigger needs and that is not there, or NULL. The text
+ * also has aliases with that prefix, and the user's own strings. */
+static const char *missing_table_of(MvCtx *ctx, const char *sql) {
+  if (!may_name_missing_table(ctx, sql)) return NULL;
+  MvTokens tokens = mv_tokenize(ctx, sql);
+  for (int i = 1; i < tokens.count; i++) {
+    const MvToken *token = &tokens.items[i];
+    bool is_table = mv_token_is(token - 1, "INTO") || mv_token_is(token - 1, "FROM") ||
+                    mv_token_is(token - 1, "JOIN") || mv_token_is(token - 1, "UPDATE");
+    if (!is_table || mv_token_is(token + 1, ".")) continue;
+    const char *name = mv_token_name(ctx, token);
+    if (mv_has_prefix(name, "_mv_") && is_table_gone(ctx, name)) return name;
+  }
+  return NULL;
+}
+
+static const void *find_orphans(MvCtx *ctx, const char *sql, const void *unused) {
+  (void)unused;
+  Orphans *orphans = mv_alloc(ctx, sizeof *orphans);
+  /* Without a catalog no view reads a log, so every one of the triggers is an orphan. */
+  bool has_catalog = !is_table_gone(ctx, "_mv_meta");
+  sqlite3_stmt *row = mv_prepare(ctx, sql, NULL);
+  while (orphans && mv_step(ctx, row)) {
+    MvCtx scratch = mv_child(ctx);
+    const char *missing =
+        has_catalog ? missing_table_of(&scratch, mv_column_word(&scratch, row, 2)) : "_mv_meta";
+    if (missing) {
+      MV_APPEND(ctx, orphans->triggers.items, orphans->triggers.count, mv_column_word(ctx, row, 0));
+      mv_names_add(ctx, &orphans->hosts, mv_column_word(ctx, row, 1));
+      mv_names_add(ctx, &orphans->missing, mv_copy(ctx, missing));
+    }
+    mv_join(ctx, &scratch);
+  }
+  mv_release(ctx, row);
+  return orphans;
+}
+
+/* NULL if there are none. */
+static const Orphans *present_orphans(MvCtx *ctx) {
+  const Orphans *orphans = mv_memo(
+      ctx, find_orphans,
+      "SELECT name, tbl_name, sql FROM main.sqlite_master WHERE type = 'trigger' AND substr(name, 1, 4) = '_mv_'",
+      NULL);
+  return orphans && orphans->triggers.count > 0 ? orphans : NULL;
+}
+
+bool mv_has_orphans(MvCtx *ctx) {
+  return present_orphans(ctx) && !sqlite3_db_readonly(ctx->db, "main");
+}
+
+static bool has_lost_only_meta(MvCtx *ctx) {
+  return is_table_gone(ctx, "_mv_meta") && !is_table_gone(ctx, "_mv_views");
+}
+
+static const char *describe_removal(MvCtx *ctx, const Orphans *orphans) {
+  const char *hosts = mv_names_join(ctx, &orphans->hosts, "'%s'", ", ");
+  if (is_table_gone(ctx, "_mv_views"))
+    return mv_format(
+        ctx,
+        "mvmod's tables were dropped, so the definitions of its views and checks are gone; its triggers on %s were removed, so that writes work again. Restore a backup, or drop the views' old tables and define them again; and make your schema tool leave _mv_* alone",
+        hosts);
+  return mv_format(
+      ctx,
+      "mvmod's %s was dropped; its triggers on %s were removed, so that writes work again. Make your schema tool leave _mv_* alone",
+      mv_names_join(ctx, &orphans->missing, "%s", " and "), hosts);
+}
+
+static void drop_orphans(MvCtx *ctx, const Orphans *orphans) {
+  for (int i = 0; i < orphans->triggers.count; i++)
+    mv_script(ctx,
+              mv_format(ctx, "DROP TRIGGER IF EXISTS main.\"%w\"", orphans->triggers.items[i]));
+}
+
+static void record_removal(MvCtx *ctx, const Orphans *orphans, const char *damage) {
+  mv_catalog_create(ctx);
+  mv_catalog_upgrade(ctx);
+  mv_exec(ctx, "UPDATE main._mv_meta SET damage = coalesce(damage || char(10), '') || ?1",
+          MV_BIND(mv_text(damage)));
+  mv_notify_of(ctx, "broken", MV_AUDIENCE_ALL, &orphans->hosts, "Tables of mvmod's were dropped",
+               damage);
+}
+
+static void forget_unrecorded_damage(void *damage) {
+  sqlite3_free(*(char **)damage);
+  *(char **)damage = NULL;
+}
+
+/* Where the catalog is too damaged to hold the word for the next tick, the connection does. */
+static char **unrecorded_damage(MvCtx *ctx) {
+  static const char key = 0;
+  return mv_attachment(ctx, &key, sizeof(char *), forget_unrecorded_damage);
+}
+
+static void keep_unrecorded(MvCtx *ctx, const char *damage) {
+  char **kept = mv_ok(ctx) ? unrecorded_damage(ctx) : NULL;
+  if (kept && !*kept) *kept = sqlite3_mprintf("%s", damage);
+}
+
+void mv_remove_orphans(MvCtx *ctx) {
+  const Orphans *orphans = present_orphans(ctx);
+  if (!orphans) return;
+  const char *damage = describe_removal(ctx, orphans);
+  if (!mv_ok(ctx)) return;
+  MvCtx trial = mv_child(ctx);
+  MvLock lock = {0};
+  mv_lock(&trial, &lock);
+  drop_orphans(&trial, orphans);
+  record_removal(&trial, orphans, damage);
+  mv_unlock(&trial, &lock);
+  if (mv_tried(ctx, &trial)) return;
+  drop_orphans(ctx, orphans);
+  keep_unrecorded(ctx, damage);
+  if (!mv_ok(ctx)) return;
+  /* No action gets further than reading the settings, so without those this is the only report. */
+  mv_settings(ctx);
+  mv_reword(ctx, "%s (%s)", mv_error(ctx), damage);
+}
+
+void mv_remove_orphans_in_write(MvCtx *ctx) {
+  const Orphans *orphans = present_orphans(ctx);
+  if (!orphans) return;
+  const char *damage = describe_removal(ctx, orphans);
+  drop_orphans(ctx, orphans);
+  /* Nothing can be undone here, and a new _mv_meta would not fit the rest. */
+  if (has_lost_only_meta(ctx) || !mv_ok(ctx)) return;
+  MvCtx trial = mv_child(ctx);
+  record_removal(&trial, orphans, damage);
+  if (!mv_tried(ctx, &trial)) keep_unrecorded(ctx, damage);
+}
+
+static const char *take_recorded_damage(MvCtx *ctx) {
+  static const char select[] = "SELECT damage FROM main._mv_meta";
+  sqlite3_stmt *snapshot = mv_snapshot(ctx);
+  const char *damage = mv_catalog_exists(ctx) ? mv_select_text(ctx, select, NULL) : NULL;
+  mv_release(ctx, snapshot);
+  if (!damage) return NULL;
+  MvLock lock = {0};
+  mv_lock(ctx, &lock);
+  damage = mv_select_text(ctx, select, NULL);
+  mv_exec(ctx, "UPDATE main._mv_meta SET damage = NULL", NULL);
+  mv_unlock(ctx, &lock);
+  return damage;
+}
+
+const char *mv_take_damage(MvCtx *ctx) {
+  char **kept = mv_ok(ctx) ? unrecorded_damage(ctx) : NULL;
+  if (!kept) return NULL;
+  const char *unrecorded = mv_copy(ctx, *kept);
+  forget_unrecorded_damage((void *)kept);
+  if (has_lost_only_meta(ctx))
+    return "mvmod's table _mv_meta was dropped, so the definitions of its views and checks are gone from sight, and nothing is refreshed; restore a backup, or drop the other _mv_* tables and define the views again";
+  return unrecorded ? unrecorded : take_recorded_damage(ctx);
+}
+/************** src/catalog/outbox.c **************/
+
+
 typedef struct OutboxCourier {
   MvCourier *call;
   void *data;
 } OutboxCourier;
 
-static void post_notification(MvCtx *ctx, const char *kind, MvAudience audience,
-                              const MvNames *subjects, const char *title, const char *body) {
+/* An application can fail a refresh on every request, and what it was told must not push out what
+ * nobody has been told yet. */
+static void prune_notifications(MvCtx *ctx, int64_t keep) {
+  int64_t excess = mv_select_int(ctx, "SELECT count(*) FROM main._mv_notifications", NULL) - keep;
+  if (excess <= 0) return;
+  mv_exec(ctx, MV_SQL_PRUNE_NOTIFICATIONS, MV_BIND(mv_int(excess), mv_int(true)));
+  excess -= sqlite3_changes(ctx->db);
+  if (excess > 0) mv_exec(ctx, MV_SQL_PRUNE_NOTIFICATIONS, MV_BIND(mv_int(excess), mv_int(false)));
+}
+
+void mv_notify_of(MvCtx *ctx, const char *kind, MvAudience audience, const MvNames *subjects,
+                  const char *title, const char *body) {
   MvSettings settings = mv_settings(ctx);
   if (!settings.notify) return;
   int64_t id = mv_next_ids(ctx, "notification", 1);
@@ -12440,68 +13528,12 @@ static void post_notification(MvCtx *ctx, const char *kind, MvAudience audience,
                   mv_text(audience == MV_AUDIENCE_CALLER ? "caller" : "all"),
                   mv_text(mv_json_strings(ctx, subjects)), mv_text(title),
                   mv_text(mv_withhold_values(ctx, body))));
-  mv_exec(ctx, "DELETE FROM main._mv_notifications WHERE id <= ?1",
-          MV_BIND(mv_int(id - settings.history)));
+  prune_notifications(ctx, settings.history);
 }
 
 void mv_notify(MvCtx *ctx, const char *kind, MvAudience audience, const char *subject,
                const char *title, const char *body) {
-  if (audience != MV_AUDIENCE_NOBODY)
-    post_notification(ctx, kind, audience, &(MvNames){&subject, 1}, title, body);
-}
-
-void mv_notify_setback(MvCtx *ctx, const char *view, const char *error, MvSetback setback) {
-  MvNotices notices = mv_setback_notices(setback);
-  if (notices.failing == MV_AUDIENCE_ALL)
-    mv_exec(ctx, "UPDATE main._mv_views SET unannounced = 1 WHERE name = ?1",
-            MV_BIND(mv_text(view)));
-  else
-    mv_notify(ctx, "failing", notices.failing, view,
-              mv_format(ctx, "View '%s' failed to refresh", view), error);
-  mv_notify(ctx, "blocked", notices.blocked, view,
-            mv_format(ctx, "View '%s' was blocked by a check", view), error);
-  mv_notify(ctx, "broken", notices.broken, view,
-            mv_format(ctx, "View '%s' is broken: an input is missing", view), error);
-  mv_notify(
-      ctx, "suspended", notices.suspended, view,
-      mv_format(ctx, "View '%s' is suspended after %d failed runs", view, MV_FAILURES_TO_SUSPEND),
-      mv_format(ctx, "%s\nOnce that is fixed, run SELECT mv_refresh(%Q)", error, view));
-}
-
-static void post_failing_views(MvCtx *ctx, const char *kind, bool only_new) {
-  enum { MOST_DESCRIBED = 50 };
-  MvNames views = {0};
-  MvNames lines = {0};
-  sqlite3_stmt *stmt = mv_prepare(ctx, MV_SQL_FAILING_VIEWS, MV_BIND(mv_int(only_new)));
-  while (mv_step(ctx, stmt)) {
-    const char *name = mv_column_word(ctx, stmt, 0);
-    MV_APPEND(ctx, views.items, views.count, name);
-    if (lines.count < MOST_DESCRIBED)
-      MV_APPEND(ctx, lines.items, lines.count,
-                mv_format(ctx, "%s: %s", name, mv_column_word(ctx, stmt, 1)));
-  }
-  mv_release(ctx, stmt);
-  if (views.count == 0) return;
-  if (views.count > lines.count)
-    mv_names_add(ctx, &lines,
-                 mv_format(ctx, "and %d more; see mv_attention", views.count - lines.count));
-  const char *title = views.count == 1 ? mv_format(ctx, "View '%s' is failing", views.items[0])
-                                       : mv_format(ctx, "%d views are failing", views.count);
-  post_notification(ctx, kind, MV_AUDIENCE_ALL, &views,
-                    only_new ? title : mv_format(ctx, "Daily digest: %s", title),
-                    mv_names_join(ctx, &lines, "%s", "\n"));
-}
-
-void mv_notify_failing(MvCtx *ctx) {
-  post_failing_views(ctx, "failing", true);
-  mv_exec(ctx, "UPDATE main._mv_views SET unannounced = 0 WHERE unannounced", NULL);
-  mv_restamp(ctx);
-}
-
-void mv_notify_digest(MvCtx *ctx) {
-  post_failing_views(ctx, "digest", false);
-  mv_exec(ctx, "UPDATE main._mv_meta SET digest_at = ?1", MV_BIND(mv_int(mv_now(ctx))));
-  mv_restamp(ctx);
+  mv_notify_of(ctx, kind, audience, &(MvNames){&subject, 1}, title, body);
 }
 
 void mv_outbox_rename(MvCtx *ctx, const char *old_name, const char *new_name) {
@@ -12650,7 +13682,8 @@ MV_PRIVATE MvNames mv_names_over(MvCtx *ctx, const char *name);
   "SELECT id, name, query, settled_query, columns, mode, cadence, pinned, incremental_column,\n" \
   "  unique_key, lookback, timeout, description, replaces_view,\n" \
   "  generation, published_query, published_mode, published_column, published_key, untyped,\n" \
-  "  row_count, watermark, failures, suspended, broken, blocked, run_count, running_id, timeout_is_set\n" \
+  "  row_count, watermark, failures, suspended, broken, blocked, run_count, running_id, timeout_is_set,\n" \
+  "  published_inputs, probed_types, refused_watermark\n" \
   "FROM main._mv_views WHERE name = ?1\n" \
   ""
 
@@ -12666,12 +13699,15 @@ MV_PRIVATE MvNames mv_names_over(MvCtx *ctx, const char *name);
 #define MV_SQL_SAVE_PUBLISH \
   "UPDATE main._mv_views SET generation = generation + 1, replaces_view = NULL,\n" \
   "  published_query = settled_query, published_mode = mode, published_column = incremental_column,\n" \
-  "  published_key = unique_key, untyped = ?2, row_count = ?3, watermark = ?4\n" \
+  "  published_key = unique_key, untyped = ?2, row_count = ?3, watermark = ?4,\n" \
+  "  refused_watermark = NULL, probed_types = ?5, published_inputs = ?6, meaning = coalesce(?7, meaning)\n" \
   "WHERE id = ?1\n" \
   ""
 
 #define MV_SQL_SAVE_STANDING \
-  "UPDATE main._mv_views SET failures = ?2, suspended = ?3, broken = ?4, blocked = ?5 WHERE id = ?1\n" \
+  "UPDATE main._mv_views SET failures = ?2, suspended = ?3, broken = ?4, blocked = ?5,\n" \
+  "  refused_watermark = ?6\n" \
+  "WHERE id = ?1\n" \
   ""
 
 #define MV_SQL_READERS_OF \
@@ -12899,6 +13935,176 @@ MvSettings mv_settings(MvCtx *ctx) {
   mv_release(ctx, stmt);
   if (mv_ok(ctx)) ctx->connection->busy_timeout = settings.busy_timeout;
   return settings;
+}
+/************** src/catalog/streak.c **************/
+
+/************** sql/streak.h **************/
+#define MV_SQL_FAILING_VIEWS \
+  "SELECT name, (SELECT error FROM main._mv_runs WHERE id = v.last_failure_id) FROM main._mv_views v\n" \
+  "WHERE iif(?1, unannounced & 1, setback NOT NULL) ORDER BY id\n" \
+  ""
+
+#define MV_SQL_UNANNOUNCED_BLOCKS \
+  "SELECT name, (SELECT error FROM main._mv_runs WHERE id = v.last_failure_id) FROM main._mv_views v\n" \
+  "WHERE unannounced & 2 ORDER BY id\n" \
+  ""
+
+#define MV_SQL_MARK_ANNOUNCED \
+  "UPDATE main._mv_views SET announced = announced | iif(?1, unannounced, 0), unannounced = 0\n" \
+  "WHERE unannounced\n" \
+  ""
+
+#define MV_SQL_MARK_CHECK_FAILING \
+  "UPDATE main._mv_checks SET announced = announced | 1 WHERE id = ?1 AND NOT announced & 1\n" \
+  ""
+
+#define MV_SQL_MARK_SUBJECT_GONE \
+  "UPDATE main._mv_checks SET announced = announced | 2, status = 'skipped', failures = NULL\n" \
+  "WHERE subject = ?1 AND enabled AND NOT announced & 2\n" \
+  ""
+
+#define MV_SQL_HAS_ANNOUNCED \
+  "SELECT 1 FROM main._mv_views WHERE name = ?1 AND announced\n" \
+  "UNION ALL SELECT 1 FROM main._mv_checks WHERE subject = ?1 AND announced\n" \
+  ""
+
+#define MV_SQL_END_CHECK_STREAKS \
+  "UPDATE main._mv_checks SET announced = iif(status = 'passed', 0, announced & 1)\n" \
+  "WHERE subject = ?1 AND (announced AND status = 'passed' OR announced & 2 AND status <> 'skipped')\n" \
+  ""
+
+#define MV_SQL_HAS_TROUBLED_CHECK \
+  "SELECT 1 FROM main._mv_checks WHERE subject = ?1 AND enabled\n" \
+  "  AND (announced & 2 OR severity = 'error' AND status IN ('failed', 'errored'))\n" \
+  ""
+
+
+static void post_setback(MvCtx *ctx, int kinds, MvAudience audience, const char *view,
+                         const char *error) {
+  if (kinds & MV_NOTICE_FAILING)
+    mv_notify(ctx, "failing", audience, view, mv_format(ctx, "View '%s' failed to refresh", view),
+              error);
+  if (kinds & MV_NOTICE_BLOCKED)
+    mv_notify(ctx, "blocked", audience, view,
+              mv_format(ctx, "View '%s' was blocked by a check", view), error);
+  if (kinds & MV_NOTICE_BROKEN)
+    mv_notify(ctx, "broken", audience, view,
+              mv_format(ctx, "View '%s' is broken: an input is missing or has changed", view),
+              error);
+  if (kinds & MV_NOTICE_SUSPENDED)
+    mv_notify(
+        ctx, "suspended", audience, view,
+        mv_format(ctx, "View '%s' is suspended after %d failed runs", view, MV_FAILURES_TO_SUSPEND),
+        mv_format(ctx, "%s\nOnce that is fixed, run SELECT mv_refresh(%Q)", error, view));
+}
+
+void mv_announce_setback(MvCtx *ctx, const MvView *view, const MvRunRecord *run, bool manual) {
+  if (!mv_settings(ctx).notify) return;
+  MvValue id = mv_int(view->id);
+  MvFault latest = run->outcome == MV_OUTCOME_BLOCKED ? MV_FAULT_BLOCKED : MV_FAULT_FAILED;
+  MvNotices notices = mv_setback_notices(
+      (MvSetback){.manual = manual,
+                  .fault = mv_fault_of(view->standing.suspended, view->standing.broken, latest),
+                  .paused = !view->cadence,
+                  .announced = (int)mv_select_int(
+                      ctx, "SELECT announced FROM main._mv_views WHERE id = ?1", MV_BIND(id))});
+  post_setback(ctx, notices.to_caller, MV_AUDIENCE_CALLER, view->name, run->error);
+  post_setback(ctx, notices.to_all, MV_AUDIENCE_ALL, view->name, run->error);
+  mv_exec(ctx,
+          "UPDATE main._mv_views SET announced = announced | ?2, unannounced = ?3 WHERE id = ?1",
+          MV_BIND(id, mv_int(notices.to_all), mv_int(notices.at_tick)));
+}
+
+static void post_failing_views(MvCtx *ctx, const char *kind, bool only_new) {
+  enum { MOST_DESCRIBED = 50 };
+  MvNames views = {0};
+  MvNames lines = {0};
+  sqlite3_stmt *stmt = mv_prepare(ctx, MV_SQL_FAILING_VIEWS, MV_BIND(mv_int(only_new)));
+  while (mv_step(ctx, stmt)) {
+    const char *name = mv_column_word(ctx, stmt, 0);
+    MV_APPEND(ctx, views.items, views.count, name);
+    if (lines.count < MOST_DESCRIBED)
+      MV_APPEND(ctx, lines.items, lines.count,
+                mv_format(ctx, "%s: %s", name, mv_column_word(ctx, stmt, 1)));
+  }
+  mv_release(ctx, stmt);
+  if (views.count == 0) return;
+  if (views.count > lines.count)
+    mv_names_add(ctx, &lines,
+                 mv_format(ctx, "and %d more; see mv_attention", views.count - lines.count));
+  const char *title = views.count == 1 ? mv_format(ctx, "View '%s' is failing", views.items[0])
+                                       : mv_format(ctx, "%d views are failing", views.count);
+  mv_notify_of(ctx, kind, MV_AUDIENCE_ALL, &views,
+               only_new ? title : mv_format(ctx, "Daily digest: %s", title),
+               mv_names_join(ctx, &lines, "%s", "\n"));
+}
+
+void mv_announce_waiting(MvCtx *ctx) {
+  post_failing_views(ctx, "failing", true);
+  sqlite3_stmt *row = mv_prepare(ctx, MV_SQL_UNANNOUNCED_BLOCKS, NULL);
+  while (mv_step(ctx, row))
+    post_setback(ctx, MV_NOTICE_BLOCKED, MV_AUDIENCE_ALL, mv_column_word(ctx, row, 0),
+                 mv_column_word(ctx, row, 1));
+  mv_release(ctx, row);
+  mv_exec(ctx, MV_SQL_MARK_ANNOUNCED, MV_BIND(mv_int(mv_settings(ctx).notify)));
+  mv_restamp(ctx);
+}
+
+void mv_notify_digest(MvCtx *ctx) {
+  post_failing_views(ctx, "digest", false);
+  mv_exec(ctx, "UPDATE main._mv_meta SET digest_at = ?1", MV_BIND(mv_int(mv_now(ctx))));
+  mv_restamp(ctx);
+}
+
+void mv_announce_failed_check(MvCtx *ctx, const MvCheckRecord *result) {
+  mv_exec(ctx, MV_SQL_MARK_CHECK_FAILING, MV_BIND(mv_int(result->check_id)));
+  if (!mv_ok(ctx) || sqlite3_changes(ctx->db) == 0) return;
+  bool is_count = result->failures == MV_NO_COUNT;
+  mv_notify(ctx, "check_failed", MV_AUDIENCE_ALL, result->subject,
+            mv_format(ctx, "Check '%s' of '%s' is failing", result->name, result->subject),
+            mv_format(ctx, "%s: %lld; see SELECT * FROM mv_failing_rows(%lld)",
+                      is_count ? "rows" : "failures",
+                      (sqlite3_int64)(is_count ? result->observed : result->failures),
+                      (sqlite3_int64)result->id));
+}
+
+const char *mv_subject_gone_text(MvCtx *ctx, const char *subject) {
+  return mv_format(
+      ctx,
+      "'%s' is gone, so its checks cannot run; restore it, or insert them for the new name and DELETE FROM mv_checks WHERE subject = %Q",
+      subject, subject);
+}
+
+void mv_announce_gone(MvCtx *ctx, const char *subject) {
+  mv_exec(ctx, MV_SQL_MARK_SUBJECT_GONE, MV_BIND(mv_text(subject)));
+  if (!mv_ok(ctx) || sqlite3_changes(ctx->db) == 0) return;
+  mv_notify(ctx, "check_failed", MV_AUDIENCE_ALL, subject,
+            mv_format(ctx, "The checks of '%s' cannot run: it is gone", subject),
+            mv_subject_gone_text(ctx, subject));
+  mv_restamp(ctx);
+}
+
+void mv_announce_recovery(MvCtx *ctx, const char *subject) {
+  MvValue name = mv_text(subject);
+  if (!mv_select_int(ctx, MV_SQL_HAS_ANNOUNCED, MV_BIND(name))) return;
+  /* While a view cannot publish, an audit passes on its old rows, and that ends nothing. */
+  if (mv_select_int(ctx, "SELECT setback NOT NULL FROM main._mv_views WHERE name = ?1",
+                    MV_BIND(name)))
+    return;
+  mv_exec(ctx, "UPDATE main._mv_views SET announced = 0 WHERE name = ?1 AND announced",
+          MV_BIND(name));
+  bool is_published_again = sqlite3_changes(ctx->db) > 0;
+  mv_exec(ctx, MV_SQL_END_CHECK_STREAKS, MV_BIND(name));
+  if (!mv_ok(ctx) || (!is_published_again && sqlite3_changes(ctx->db) == 0)) return;
+  mv_restamp(ctx);
+  bool checks_pass = !mv_select_int(ctx, MV_SQL_HAS_TROUBLED_CHECK, MV_BIND(name));
+  const char *body = "Its checks pass again.";
+  if (is_published_again)
+    body = checks_pass ? "It has published again."
+                       : "It has published again, but a check does not pass; see mv_attention.";
+  if (is_published_again || checks_pass)
+    mv_notify(ctx, "recovered", MV_AUDIENCE_ALL, subject,
+              mv_format(ctx, "'%s' has recovered", subject), body);
 }
 /************** src/catalog/transaction.c **************/
 
@@ -13137,6 +14343,10 @@ static void read_state(MvCtx *ctx, sqlite3_stmt *row, MvView *view) {
                                 sqlite3_column_int(row, 24), sqlite3_column_int(row, 25)};
   view->run_count = sqlite3_column_int64(row, 26);
   view->running_id = sqlite3_column_int64(row, 27);
+  view->published.has_inputs = sqlite3_column_type(row, 29) != SQLITE_NULL;
+  view->published.inputs = sqlite3_column_int64(row, 29);
+  view->probed_types = mv_column_text(ctx, row, 30);
+  view->refused_watermark = mv_value_copy(ctx, mv_column_value(ctx, row, 31));
 }
 
 MvView *mv_view_find(MvCtx *ctx, const char *name) {
@@ -13187,25 +14397,40 @@ void mv_view_save_options(MvCtx *ctx, const MvView *view) {
 void mv_view_save_definition(MvCtx *ctx, MvView *view) {
   if (!view->id) view->id = new_view_id(ctx);
   mv_view_save_options(ctx, view);
+  mv_exec(ctx,
+          "UPDATE main._mv_views SET defined_at = _mv_now() WHERE id = ?1 AND defined_at IS NULL",
+          MV_BIND(mv_int(view->id)));
   mv_inputs_save(ctx, "view", view->id, view->settled_query);
   mv_quoted_names_save(ctx, "_mv_views", view->id, view->settled_query);
 }
 
 void mv_view_save_publish(MvCtx *ctx, const MvView *view) {
-  mv_exec(
-      ctx, MV_SQL_SAVE_PUBLISH,
-      MV_BIND(mv_int(view->id), mv_text(view->untyped), mv_int(view->row_count), view->watermark));
+  MvValue new_meaning = mv_null();
+  if (mv_view_query_changed(ctx, view) || mv_view_inputs_changed(view))
+    new_meaning = mv_int(mv_meaning(ctx, view->name, view->settled_query, view->inputs));
+  mv_exec(ctx, MV_SQL_SAVE_PUBLISH,
+          MV_BIND(mv_int(view->id), mv_text(view->untyped), mv_int(view->row_count),
+                  view->watermark, mv_text(view->probed_types), mv_int(view->inputs), new_meaning));
 }
 
 void mv_view_save_standing(MvCtx *ctx, const MvView *view) {
   const MvStanding *standing = &view->standing;
   mv_exec(ctx, MV_SQL_SAVE_STANDING,
           MV_BIND(mv_int(view->id), mv_int(standing->failures), mv_int(standing->suspended),
-                  mv_int(standing->broken), mv_int(standing->blocked)));
+                  mv_int(standing->broken), mv_int(standing->blocked), view->refused_watermark));
   mv_restamp(ctx);
 }
 
+void mv_view_forget_sources(MvCtx *ctx, const MvView *view) {
+  const MvValue *id = MV_BIND(mv_int(view->id));
+  mv_exec(ctx, "DELETE FROM main._mv_source_records WHERE view_id = ?1", id);
+  mv_exec(ctx, "DELETE FROM main._mv_tallies WHERE view_id = ?1", id);
+  mv_exec(ctx, "DELETE FROM main._mv_rewrites WHERE reader_id = ?1", id);
+}
+
 void mv_view_delete(MvCtx *ctx, const MvView *view) {
+  mv_view_forget_sources(ctx, view);
+  mv_exec(ctx, "DELETE FROM main._mv_rewrites WHERE input_id = ?1", MV_BIND(mv_int(view->id)));
   mv_exec(ctx, "DELETE FROM main._mv_runs WHERE view_id = ?1", MV_BIND(mv_int(view->id)));
   mv_exec(ctx, "DELETE FROM main._mv_views WHERE id = ?1", MV_BIND(mv_int(view->id)));
   mv_exec(ctx, "DELETE FROM main._mv_endpoints WHERE view_id = ?1", MV_BIND(mv_int(view->id)));
@@ -13227,6 +14452,10 @@ bool mv_view_is_published(MvCtx *ctx, const MvView *view) {
   return !mv_view_query_changed(ctx, view) && published->mode == view->mode &&
          mv_same_text(published->incremental_column, view->incremental_column) &&
          mv_same_text(published->unique_key, view->unique_key);
+}
+
+void mv_view_read_inputs(MvCtx *ctx, MvView *view) {
+  view->inputs = mv_inputs_digest(ctx, view->settled_query);
 }
 
 /* A name as people write it in a list: bare, or quoted as in SQL. */
@@ -13266,6 +14495,128 @@ const char *mv_as_defined(MvCtx *ctx, const char *sql) {
               (MvStandIn){view->name, mv_names_join(ctx, &columns, "\"%w\"", ", "), nulls});
   }
   return mv_shadow(ctx, sql, stand_ins, count);
+}
+/************** src/catalog/watch.c **************/
+/************** src/catalog/watch.h **************/
+/* Giving a view its slot back when what stopped it is put right.
+ *
+ * An import drops a table, makes it again and fills it, often in three transactions. A run that
+ * falls between two of them fails, or finds no rows, and must not leave the view so for the rest of
+ * its slot. So a run that goes wrong notes the schema of the view's inputs, and which of them have
+ * no rows, for ticks to compare with the present. The empty ones are watched until the second run
+ * that publishes, since the first may be the one that finds a table back but not yet filled. */
+#ifndef MV_CATALOG_WATCH_H
+#define MV_CATALOG_WATCH_H
+
+
+/* Whether the schema of the inputs has changed, or an empty one has got rows. Writes nothing. */
+MV_PRIVATE bool mv_watch_sees_change(MvCtx *ctx, const MvView *view);
+
+/* The rest need the write lock. */
+
+/* After a run that failed or was blocked. */
+MV_PRIVATE void mv_watch_start(MvCtx *ctx, const MvView *view);
+
+/* Takes the inputs as they are now to be known, and watches only those that are empty. */
+MV_PRIVATE void mv_watch_reset(MvCtx *ctx, const MvView *view);
+
+/* Makes the view due, and each view downstream that has published since this one went wrong. */
+MV_PRIVATE void mv_give_slot_back(MvCtx *ctx, const MvView *view);
+
+#endif
+
+
+typedef struct Watch {
+  const char *schema; /* the SQL of the query and of all that it and its checks read; or NULL */
+  MvNames empty;      /* those of the query's tables that have no rows, or are not there */
+} Watch;
+
+static bool has_no_rows(MvCtx *ctx, const MvObject *input) {
+  /* A materialized view is filled in the transaction that makes its table. */
+  if (mv_same_name(input->schema, "main") && mv_view_find(ctx, input->name)) return false;
+  if (input->kind != MV_OBJECT_TABLE) return input->kind == MV_OBJECT_NONE;
+  return !mv_select_int(ctx, mv_format(ctx, "SELECT 1 FROM %s", mv_object_sql(ctx, input)), NULL);
+}
+
+static void add_checked_schema(MvCtx *ctx, sqlite3_str *schema, const MvView *view) {
+  sqlite3_stmt *row = mv_prepare(ctx, MV_SQL_INPUTS_OF_CHECKS, MV_BIND(mv_text(view->name)));
+  while (mv_step(ctx, row))
+    sqlite3_str_appendall(
+        schema, mv_object(ctx, mv_column_word(ctx, row, 0), mv_column_word(ctx, row, 1)).sql);
+  mv_release(ctx, row);
+}
+
+/* What cannot be read is left out, since that may be the very fault that is being recorded. */
+static Watch present_watch(MvCtx *ctx, const MvView *view) {
+  Watch watch = {0};
+  MvCtx trial = mv_child(ctx);
+  sqlite3_str *schema = sqlite3_str_new(NULL);
+  sqlite3_str_appendall(schema, view->settled_query);
+  MvObjects inputs = mv_all_inputs(&trial, view->settled_query);
+  for (int i = 0; i < inputs.count; i++) {
+    const MvObject *input = &inputs.items[i];
+    sqlite3_str_appendall(schema, input->sql);
+    if (has_no_rows(&trial, input) && mv_ok(&trial))
+      mv_names_add(ctx, &watch.empty, mv_copy(ctx, mv_object_label(&trial, input)));
+  }
+  add_checked_schema(&trial, schema, view);
+  watch.schema = mv_finish(ctx, schema);
+  mv_tried(ctx, &trial);
+  return watch;
+}
+
+static Watch stored_watch(MvCtx *ctx, const MvView *view) {
+  Watch watch = {0};
+  const char *empty = NULL;
+  sqlite3_stmt *row =
+      mv_prepare(ctx, "SELECT watched_schema, watched_empty FROM main._mv_views WHERE id = ?1",
+                 MV_BIND(mv_int(view->id)));
+  if (mv_step(ctx, row)) {
+    watch.schema = mv_column_text(ctx, row, 0);
+    empty = mv_column_text(ctx, row, 1);
+  }
+  mv_release(ctx, row);
+  if (empty && mv_json_is(ctx, empty, "array")) watch.empty = mv_json_read_strings(ctx, empty);
+  return watch;
+}
+
+static void save_watch(MvCtx *ctx, const MvView *view, const Watch *watch) {
+  const char *empty = watch->empty.count ? mv_json_strings(ctx, &watch->empty) : NULL;
+  mv_exec(ctx, "UPDATE main._mv_views SET watched_schema = ?2, watched_empty = ?3 WHERE id = ?1",
+          MV_BIND(mv_int(view->id), mv_text(watch->schema), mv_text(empty)));
+}
+
+bool mv_watch_sees_change(MvCtx *ctx, const MvView *view) {
+  Watch stored = stored_watch(ctx, view);
+  Watch present = present_watch(ctx, view);
+  bool changed = stored.schema && !mv_same_text(stored.schema, present.schema);
+  for (int i = 0; i < stored.empty.count; i++)
+    changed |= mv_names_find(&present.empty, stored.empty.items[i]) < 0;
+  return changed && mv_ok(ctx);
+}
+
+void mv_watch_start(MvCtx *ctx, const MvView *view) {
+  Watch stored = stored_watch(ctx, view);
+  Watch watch = present_watch(ctx, view);
+  /* The run waited for the lock, perhaps for the very transaction that filled one of these. */
+  for (int i = 0; i < stored.empty.count; i++)
+    mv_names_add(ctx, &watch.empty, stored.empty.items[i]);
+  save_watch(ctx, view, &watch);
+}
+
+void mv_watch_reset(MvCtx *ctx, const MvView *view) {
+  save_watch(ctx, view, &(Watch){.empty = present_watch(ctx, view).empty});
+}
+
+void mv_give_slot_back(MvCtx *ctx, const MvView *view) {
+  mv_exec(ctx, "UPDATE main._mv_views SET slot_use = NULL, manual_at = NULL WHERE id = ?1",
+          MV_BIND(mv_int(view->id)));
+  MvReaders readers = mv_readers(ctx, view->name, true);
+  for (int i = 0; i < readers.count; i++)
+    if (!readers.items[i].subject)
+      mv_exec(ctx, MV_SQL_GIVE_READER_SLOT_BACK,
+              MV_BIND(mv_int(readers.items[i].id), mv_int(view->id)));
+  mv_restamp(ctx);
 }
 /************** src/track/binder.c **************/
 /************** src/track/binder.h **************/
@@ -17728,6 +19079,10 @@ void mv_audit_save(MvAudit *audit, int64_t run_id, int64_t keep) {
     audit->items[i]->result.id = first_id + i;
     mv_check_run_save(audit->ctx, &audit->items[i]->result, run_id, keep);
   }
+  MvNames subjects = {0};
+  for (int i = 0; i < audit->count; i++)
+    mv_names_add(audit->ctx, &subjects, audit->items[i]->result.subject);
+  for (int i = 0; i < subjects.count; i++) mv_announce_recovery(audit->ctx, subjects.items[i]);
 }
 
 void mv_audited_warn(MvCtx *ctx, const MvAudited *audited, MvNames *warnings) {
@@ -20938,15 +22293,21 @@ MV_PRIVATE void mv_require_eligible(MvCtx *ctx, const MvEligibility *eligibility
 
 MV_PRIVATE const MvModeHooks *mv_watermark_hooks(void);
 
-/* After staging a run of any mode. Fails a rebuild into, within or out of incremental mode that
- * the user did not ask for, if it would lose stored rows older than anything the query returns. */
+/* After staging a run of any mode. Refuses a rebuild into, within or out of incremental mode that
+ * the user did not ask for by name, if it would lose stored keys or shrink stored buckets. */
 MV_PRIVATE void mv_protect_history(MvRun *run);
+
+/* Under the lock, when a run of any mode is published: tells incremental readers what it wrote. */
+MV_PRIVATE void mv_watermark_published(MvRun *run);
 
 /* Judges a definition that may be unsaved, and may read views that are not built. */
 MV_PRIVATE MvEligibility mv_defined_eligibility(MvCtx *ctx, const MvView *view);
 
 /* Why the view's options call for a rebuild, or NULL. */
 MV_PRIVATE const char *mv_changed_option(MvCtx *ctx, const MvView *view);
+
+/* What the next run would compute, or NULL if it would be a rebuild. */
+MV_PRIVATE const char *mv_describe_next_window(MvCtx *ctx, const MvView *view);
 
 /* The first rows of the view, in a spool for each column: stored ones if those are the query's, and
  * none if it cannot run. NULL on error. */
@@ -21092,6 +22453,19 @@ MV_PRIVATE MvOutcome mv_error_outcome(const MvCtx *failed);
 
 #endif
 
+/************** src/refresh/steady_shape.h **************/
+/* What a query's columns are called, and their types, depend a little on the SQLite that reads it.
+ * A table must not be reshaped for that alone, only for a change to the query or its sources. */
+#ifndef MV_REFRESH_STEADY_SHAPE_H
+#define MV_REFRESH_STEADY_SHAPE_H
+
+
+/* The shape of `query`, which is the view's own, vetted. A column keeps the name and type that it
+ * has in the table where another SQLite, or other settings, would explain the difference. Call
+ * mv_view_read_inputs() first. Sets view->probed_types. */
+MV_PRIVATE MvShape mv_steady_shape(MvCtx *ctx, MvView *view, const char *query);
+
+#endif
 
 /* Room for the columns that a run carries beside those of the query. */
 enum { WORKING_COLUMNS = 10 };
@@ -21106,25 +22480,10 @@ MvOutcome mv_error_outcome(const MvCtx *failed) {
                                                         : MV_OUTCOME_FAILED;
 }
 
-/* Whether the query names a database or a table-valued function that this connection lacks. */
-static bool names_what_connection_lacks(MvCtx *ctx, const char *sql) {
-  const MvParsed *parsed = mv_parse(ctx, sql);
-  for (int i = 0; parsed && i < parsed->table_count; i++) {
-    const MvTableRef *table = parsed->tables[i];
-    if (table->schema && !mv_schema_exists(ctx, table->schema)) return true;
-    if (table->has_arguments && mv_object(ctx, "main", table->name).kind == MV_OBJECT_NONE)
-      return true;
-  }
-  return false;
-}
-
 MvOutcome mv_compile_outcome(const MvCtx *failed, const MvView *view) {
-  if (!mv_has_prefix(mv_error(failed), "no such table")) return mv_error_outcome(failed);
-  MvCtx scratch = mv_child(failed);
-  bool lacks =
-      names_what_connection_lacks(&scratch, view->settled_query) || mv_is_transient(scratch.rc);
-  mv_close(&scratch);
-  return lacks ? MV_OUTCOME_INTERRUPTED : MV_OUTCOME_INPUT_MISSING;
+  MvBreakage breakage = mv_breakage(failed, view->settled_query);
+  if (breakage == MV_BREAKAGE_OTHER) return mv_error_outcome(failed);
+  return breakage == MV_BREAKAGE_SCHEMA ? MV_OUTCOME_INPUT_MISSING : MV_OUTCOME_INTERRUPTED;
 }
 
 static const void *find_order_by(MvCtx *ctx, const char *sql, const void *unused) {
@@ -21164,12 +22523,13 @@ static void read_query(MvRun *run) {
     mv_fail(ctx, "its query reads the view itself, through a plain view; break the cycle");
   mv_refuse_masking(ctx, run->query);
   if (view->mode == MV_MODE_TRACKED) mv_refuse_ignored_triggers(ctx, run->query);
+  mv_view_read_inputs(ctx, run->view);
   run->ordered = mv_memo(ctx, find_order_by, run->query, NULL) != NULL;
 }
 
 /* The query's columns, without an affinity where one has been seen to change a value. */
 static MvShape table_shape(MvCtx *ctx, const MvRun *run) {
-  MvShape typed = mv_query_shape(ctx, run->query);
+  MvShape typed = mv_steady_shape(ctx, run->view, run->query);
   const char *untyped = run->view->untyped;
   int most_columns = sqlite3_limit(ctx->db, SQLITE_LIMIT_COLUMN, -1) - WORKING_COLUMNS;
   if (typed.count > most_columns)
@@ -21235,6 +22595,8 @@ static const char *rebuild_reason(const MvRun *run, bool query_changed) {
   if (run->request->rebuild) return "rebuild requested";
   if (query_changed) return "the query changed";
   if (view->published.mode != view->mode) return "the mode changed";
+  if (view->mode == MV_MODE_INCREMENTAL && mv_view_inputs_changed(view))
+    return "a view that it reads was redefined";
   if (run->target->object.kind == MV_OBJECT_NONE) return "the table was missing";
   return run->reshapes ? "the columns changed" : NULL;
 }
@@ -21314,14 +22676,19 @@ void mv_record_unsaved(MvRun *run) {
 static void update_standing(const MvRun *run, MvView *view) {
   MvOutcome outcome = run->record.outcome;
   bool manual = !run->request->scheduled;
-  MvStanding before = manual ? mv_standing_resumed(view->standing) : view->standing;
-  view->standing = mv_standing_after(before, outcome);
+  bool was_set_back = view->standing.failures || view->standing.broken || view->standing.blocked;
+  if (manual) view->standing = mv_standing_resumed(view->standing);
+  view->standing = mv_standing_after(view->standing, outcome);
+  if (outcome == MV_OUTCOME_FAILED) view->refused_watermark = run->view->refused_watermark;
   mv_view_save_standing(run->ctx, view);
-  if (outcome == MV_OUTCOME_COMPLETED || outcome == MV_OUTCOME_INTERRUPTED) return;
-  MvFault fault = mv_fault_of(view->standing.suspended, view->standing.broken,
-                              outcome == MV_OUTCOME_BLOCKED ? MV_FAULT_BLOCKED : MV_FAULT_FAILED);
-  mv_notify_setback(run->ctx, view->name, run->record.error,
-                    (MvSetback){manual, fault, before.broken, before.failures});
+  if (outcome == MV_OUTCOME_COMPLETED) {
+    /* A tick does this before the run. */
+    if (manual && was_set_back) mv_watch_reset(run->ctx, view);
+    mv_announce_recovery(run->ctx, view->name);
+  } else if (outcome != MV_OUTCOME_INTERRUPTED) {
+    mv_watch_start(run->ctx, view);
+    mv_announce_setback(run->ctx, view, &run->record, manual);
+  }
 }
 
 /* The view to record the run against, read again since the lock may have been let go. A new view
@@ -21332,9 +22699,8 @@ static MvView *recorded_view(const MvRun *run) {
   if (!view || view->id != run->view->id) return NULL;
   bool is_published = run->record.outcome == MV_OUTCOME_COMPLETED;
   if (claim && !is_published && mv_claim_is_lost(claim, view)) return NULL;
-  if (claim && claim->run_id)
-    mv_claim_end(run->ctx, claim);
-  else if (view->running_id)
+  bool is_own_claim = claim && claim->run_id;
+  if (view->running_id && !is_own_claim)
     mv_claim_reap(run->ctx, view->id, view->running_id, run->settings.history);
   return view;
 }
@@ -21454,6 +22820,7 @@ static void guard_meaning(MvRun *run) {
   const MvView *view = run->view;
   if (!mv_ok(ctx)) return;
   mv_quoted_names_require(ctx, "_mv_views", view->id, run->query);
+  if (!mv_ok(ctx)) run->record.outcome = mv_compile_outcome(ctx, view);
   if (run->rebuild_reason) mv_warn_of_strings_below(ctx, run->query, &run->warnings);
   const char *objection = view->replaces_view ? mv_trigger_objection(ctx, view->name) : NULL;
   if (objection) mv_refuse(run, "%s", objection);
@@ -21518,6 +22885,7 @@ static void commit_publish(MvRun *run) {
   const MvModeHooks *last_mode = mv_mode_hooks(run->view->published.mode);
   if (last_mode != mode && last_mode->retire) last_mode->retire(run->ctx, run->view);
   if (mode->applied) mode->applied(run);
+  mv_watermark_published(run);
   mv_view_save_publish(run->ctx, run->view);
   mv_quoted_names_save(run->ctx, "_mv_views", run->view->id, run->query);
   mv_save_check_counts(run);
@@ -21931,6 +23299,93 @@ void mv_stage(MvRun *run) {
   mv_join(run->ctx, run->reading);
   mv_deadline_disarm(run->ctx, &run->deadline);
 }
+/************** src/refresh/steady_shape.c **************/
+
+
+/* MvView.probed_types has the SQLite version on its first line, and then one such for each column.
+ */
+static const char *probed_line(MvCtx *ctx, const MvColumn *column) {
+  return mv_format(ctx, "(%Q %d %Q)\n", column->name, column->affinity, column->collation);
+}
+
+static const char *describe_probed_types(MvCtx *ctx, const MvShape *shape) {
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  sqlite3_str_appendf(text, "%s\n", sqlite3_libversion());
+  for (int i = 0; i < shape->count; i++)
+    sqlite3_str_appendall(text, probed_line(ctx, &shape->columns[i]));
+  return mv_finish(ctx, text);
+}
+
+/* If this very version gave the column another type at the last publish, a source has changed. */
+static bool has_changed_under_this_version(MvCtx *ctx, const char *last, const MvColumn *probed) {
+  return last && mv_has_prefix(last, mv_format(ctx, "%s\n", sqlite3_libversion())) &&
+         !strstr(last, probed_line(ctx, probed));
+}
+
+/* If the query itself had a column of this name at the last publish, a source has renamed it. */
+static bool was_called(MvCtx *ctx, const char *last, const char *name) {
+  return last && strstr(last, mv_format(ctx, "(%Q ", name));
+}
+
+/* Whether `stored` is how PRAGMA short_column_names = OFF, or full_column_names, would call the
+ * column `name`: t.name, main.t."name". Catalog format 1 took such names over. */
+static bool is_long_name(MvCtx *ctx, const char *stored, const char *name) {
+  if (mv_same_name(stored, name)) return false;
+  size_t size = strlen(stored);
+  size_t tail = strlen(name) + 1;
+  if (size > tail && stored[size - tail] == '.' && mv_same_name(stored + size - tail + 1, name))
+    return true;
+  MvTokens tokens = mv_tokenize(ctx, stored);
+  if (tokens.count == 0) return false;
+  const MvToken *last = &tokens.items[tokens.count - 1];
+  return last->kind == MV_TOKEN_QUOTED && (tokens.count == 1 || mv_token_is(last - 1, ".")) &&
+         mv_same_name(mv_token_name(ctx, last), name);
+}
+
+static void keep_long_names(MvCtx *ctx, MvShape *shape, const MvShape *stored, const MvView *view) {
+  for (int i = 0; i < shape->count && shape->count == stored->count; i++) {
+    const char *name = shape->columns[i].name;
+    const char *old = stored->columns[i].name;
+    /* Two columns `id` were a.id and b.id, and would now be id and id:1. */
+    const char *colon = strrchr(name, ':');
+    const char *plain = colon ? mv_copy_bytes(ctx, name, (size_t)(colon - name)) : name;
+    bool is_long = is_long_name(ctx, old, name) || (colon && is_long_name(ctx, old, plain));
+    if (is_long && mv_shape_find(shape, old) < 0 && !was_called(ctx, view->probed_types, old))
+      shape->columns[i].name = old;
+  }
+}
+
+static void keep_types(MvCtx *ctx, MvShape *shape, const MvShape *probed, const MvShape *stored,
+                       const MvView *view, const char *query) {
+  for (int i = 0; i < shape->count; i++) {
+    MvColumn *column = &shape->columns[i];
+    int at = mv_shape_find(stored, column->name);
+    if (at < 0) continue;
+    const MvColumn *old = &stored->columns[at];
+    bool differs =
+        old->affinity != column->affinity || !mv_same_name(old->collation, column->collation);
+    if (!differs || has_changed_under_this_version(ctx, view->probed_types, &probed->columns[i]) ||
+        !mv_type_may_differ_by_version(ctx, query, i, column, old))
+      continue;
+    if (old->affinity != column->affinity) column->type = mv_affinity_type(old->affinity);
+    column->affinity = old->affinity;
+    column->collation = old->collation;
+  }
+}
+
+MvShape mv_steady_shape(MvCtx *ctx, MvView *view, const char *query) {
+  MvShape probed = mv_query_shape(ctx, query);
+  MvShape shape = {0};
+  for (int i = 0; i < probed.count; i++)
+    MV_APPEND(ctx, shape.columns, shape.count, probed.columns[i]);
+  if (!mv_view_query_changed(ctx, view) && !mv_view_inputs_changed(view)) {
+    const MvShape *stored = &mv_target(ctx, view->name)->shape;
+    keep_long_names(ctx, &shape, stored, view);
+    keep_types(ctx, &shape, &probed, stored, view, query);
+  }
+  view->probed_types = describe_probed_types(ctx, &probed);
+  return shape;
+}
 /************** src/refresh/table.c **************/
 
 
@@ -22018,7 +23473,7 @@ bool mv_lift_unique_indexes(MvCtx *ctx, const MvTarget *target) {
 /* The stored text has no database name, and a temporary table of the same name would attract it. */
 static void create_attached(MvCtx *ctx, const char *kind, const MvAttached *attached) {
   const char *keyword = strstr(attached->sql, mv_format(ctx, "%s ", kind));
-  if (!keyword) return;
+  if (!keyword || !mv_ok(ctx)) return;
   int head = (int)(keyword - attached->sql + strlen(kind));
   sqlite3_stmt *stmt = mv_compile(ctx, mv_format(ctx, "%.*s %s.%s", head, attached->sql,
                                                  attached->schema, attached->sql + head + 1));
@@ -22860,9 +24315,10 @@ static bool same_columns(const MvShape *a, const MvShape *b) {
   return a->count == b->count;
 }
 
-static int64_t count_differences(MvCtx *ctx, const MvView *view, MvDeadline *deadline) {
+static int64_t count_differences(MvCtx *ctx, MvView *view, MvDeadline *deadline) {
   const char *query = mv_vet(ctx, view->settled_query);
-  MvShape shape = mv_query_shape(ctx, query);
+  mv_view_read_inputs(ctx, view);
+  MvShape shape = mv_steady_shape(ctx, view, query);
   const MvTarget *target = mv_target(ctx, view->name);
   bool has_table = view->published.query && target->object.kind == MV_OBJECT_TABLE;
   const char *table = mv_object_sql(ctx, &target->object);
@@ -22883,7 +24339,7 @@ static int64_t count_differences(MvCtx *ctx, const MvView *view, MvDeadline *dea
 
 int64_t mv_verify(MvCtx *ctx, const char *name) {
   mv_snapshot(ctx);
-  const MvView *view = mv_view_require(ctx, name);
+  MvView *view = mv_view_require(ctx, name);
   if (!view) return 0;
   MvDeadline deadline = mv_deadline(ctx, view->timeout, view->timeout_is_set);
   mv_deadline_arm(&deadline);
@@ -22894,6 +24350,45 @@ int64_t mv_verify(MvCtx *ctx, const char *name) {
 }
 /************** src/refresh/watermark.c **************/
 
+/************** src/refresh/watermark_purge.h **************/
+/* Finds the buckets that a purge has cut: the source has lost their first rows, so recomputing one
+ * would replace a whole bucket by a part of it.
+ *
+ * Nothing tells a purge from another DELETE but its shape. A purge takes the first rows of a bucket
+ * together with what came before them. An ordinary delete takes a row from anywhere, and leaves the
+ * rows before it. */
+#ifndef MV_REFRESH_WATERMARK_PURGE_H
+#define MV_REFRESH_WATERMARK_PURGE_H
+
+/************** src/refresh/watermark_census.h **************/
+/* The sources of a run: what the last publish recorded of each, beside what it has now. */
+#ifndef MV_REFRESH_WATERMARK_CENSUS_H
+#define MV_REFRESH_WATERMARK_CENSUS_H
+
+/************** src/refresh/watermark_record.h **************/
+/* What each publish records of a source, so that the next run can tell what has been purged.
+ *
+ * It is a row of _mv_source_records and, for a source of groups, a row of _mv_tallies for each
+ * bucket of the next window and for the last few before it. All older rows are counted as one
+ * number. */
+#ifndef MV_REFRESH_WATERMARK_RECORD_H
+#define MV_REFRESH_WATERMARK_RECORD_H
+
+/************** src/refresh/watermark_tally.h **************/
+/* How many rows a source has in each bucket, and which are its first. */
+#ifndef MV_REFRESH_WATERMARK_TALLY_H
+#define MV_REFRESH_WATERMARK_TALLY_H
+
+/************** src/refresh/watermark_dating.h **************/
+/* Where the incremental column of a query comes from, and which of its rows are groups.
+ *
+ * With the plain view `v AS SELECT ts AS at, n FROM e`, the query
+ *   SELECT date(at) AS day, count(*) FROM v GROUP BY 1
+ * has the one dated source `e`, whose rows it reads as
+ *   SELECT date(("ts")), "ts", rowid FROM main."e" WHERE "ts" NOT NULL */
+#ifndef MV_REFRESH_WATERMARK_DATING_H
+#define MV_REFRESH_WATERMARK_DATING_H
+
 /************** src/refresh/watermark_narrow.h **************/
 /* Rewrites a query to read only the source rows that a window needs. Its rows in the window are
  * exactly the query's. The others may be missing, partial or made up, and must be dropped. */
@@ -22902,7 +24397,8 @@ int64_t mv_verify(MvCtx *ctx, const char *name) {
 
 /************** src/refresh/watermark_range.h **************/
 /* The condition that keeps a source to the rows that a window can need. Each spelling of a time
- * sorts in a place of its own, so it is a few ranges joined by OR, with bound limits. */
+ * sorts in a place of its own, so it is a few ranges joined by OR, with bound limits. It also
+ * takes in NULL, and text that does not start like a time. */
 #ifndef MV_REFRESH_WATERMARK_RANGE_H
 #define MV_REFRESH_WATERMARK_RANGE_H
 
@@ -22942,15 +24438,39 @@ static inline double mv_point_real(const MvPoint *point) {
   return point->number.type == SQLITE_INTEGER ? (double)point->number.integer : point->number.real;
 }
 
-/* For points that are numbers or times. */
+/* False for NULL, a blank, and a value that is neither a number nor a time. */
+static inline bool mv_point_is_dated(const MvPoint *point) {
+  return point->is_number || mv_point_is_time(point);
+}
+
+/* A number to sort and look up points by, the same for all spellings of one time or number.
+ * INT64_MIN for a point that is not dated. */
+MV_PRIVATE int64_t mv_point_rank(const MvPoint *point);
+
+/* A dated point as a number, or as ISO text to the second. */
+MV_PRIVATE MvValue mv_point_value(MvCtx *ctx, const MvPoint *point);
+
+/* For points that are dated. */
 MV_PRIVATE bool mv_point_before(const MvPoint *a, const MvPoint *b);
 
-/* The values from `start` on. With neither reading it holds every row. */
+/* The values from `start` on, and those that are not dated, which no window could pass. With
+ * neither reading it holds every row. */
 typedef struct MvRunWindow {
   bool by_time;
   bool by_number;
   MvPoint start;
 } MvRunWindow;
+
+static inline bool mv_window_has_start(const MvRunWindow *window) {
+  return window->by_time || window->by_number;
+}
+
+/* The rank of its start. */
+MV_PRIVATE int64_t mv_window_rank(MvCtx *ctx, const MvRunWindow *window);
+
+/* A window that reads values as `like` does, and starts at a dated point, or just after it. */
+MV_PRIVATE MvRunWindow mv_window_from(const MvRunWindow *like, const MvPoint *start);
+MV_PRIVATE MvRunWindow mv_window_after(const MvRunWindow *like, const MvPoint *last);
 
 /* From the view's watermark and lookback. */
 MV_PRIVATE MvRunWindow mv_run_window(MvCtx *ctx, const MvView *view);
@@ -23050,10 +24570,17 @@ typedef struct MvSourceRange {
   MvObject table;         /* MV_OBJECT_NONE unless the term is made of one table's columns */
   const char *table_term; /* then the term as an index would have it */
   const char *index;      /* one that starts with the term, or NULL */
+  bool skips_null;        /* the query's own WHERE leaves out the rows where the term is NULL */
 } MvSourceRange;
+
+enum { MV_RANGE_PARAMETERS = 2 * MV_SPANS + 4 };
 
 /* `position` tells the parameters of one statement's ranges apart. */
 MV_PRIVATE const char *mv_range_sql(MvCtx *ctx, const MvSourceRange *range, int position);
+
+/* The opposite, for the range at position 0, where it is tested row by row. */
+MV_PRIVATE const char *mv_outside_range_sql(MvCtx *ctx, const MvSourceRange *range);
+
 MV_PRIVATE void mv_range_bind(MvCtx *ctx, sqlite3_stmt *stmt, const MvSourceRange *range,
                               int position, const MvRunWindow *window);
 
@@ -23061,6 +24588,7 @@ MV_PRIVATE void mv_range_bind(MvCtx *ctx, sqlite3_stmt *stmt, const MvSourceRang
 
 typedef struct MvNarrowed {
   const char *sql;
+  const char *whole_sql; /* as it was */
   MvSourceRange *ranges; /* none if the whole query has to run */
   int range_count;
   bool indexed; /* every branch has a range, and every range an index */
@@ -23069,11 +24597,318 @@ typedef struct MvNarrowed {
 /* For an eligible query, by the position of its incremental column. */
 MV_PRIVATE MvNarrowed mv_narrow(MvCtx *ctx, const MvLineage *query, int column);
 
-/* Whether that would be `indexed`, without compiling it. */
+/* The same for a simple query of mvmod's own, by its first column. It is remembered. */
+MV_PRIVATE MvNarrowed mv_narrow_first_column(MvCtx *ctx, const char *sql);
+
+/* Whether mv_narrow() would give `indexed`, without compiling it. */
 MV_PRIVATE bool mv_narrows_by_index(MvCtx *ctx, const MvLineage *query, int column);
 
+/* A window without a start gives every row. */
 MV_PRIVATE sqlite3_stmt *mv_narrowed_prepare(MvCtx *ctx, const MvNarrowed *narrowed,
                                              const MvRunWindow *window);
+
+#endif
+/************** src/refresh/watermark_ranks.h **************/
+/* Sets of buckets. Add to one, sort it, and then search it. */
+#ifndef MV_REFRESH_WATERMARK_RANKS_H
+#define MV_REFRESH_WATERMARK_RANKS_H
+
+
+/* By mv_point_rank(). */
+typedef struct MvRanks {
+  int64_t *items;
+  int count;
+} MvRanks;
+
+MV_PRIVATE void mv_ranks_add(MvCtx *ctx, MvRanks *ranks, int64_t rank);
+MV_PRIVATE void mv_ranks_sort(MvRanks *ranks);
+MV_PRIVATE bool mv_ranks_have(const MvRanks *sorted, int64_t rank);
+
+/* Only points that are dated. Sorting leaves one of each rank. */
+typedef struct MvPoints {
+  MvPoint *items;
+  int count;
+} MvPoints;
+
+MV_PRIVATE void mv_points_add(MvCtx *ctx, MvPoints *points, MvPoint point);
+MV_PRIVATE void mv_points_sort(MvPoints *points);
+
+#endif
+
+/* A table whose rows give the incremental column its values. */
+typedef struct MvDatedSource {
+  MvObject table;
+  const char *bucket;   /* the incremental column, as SQL over the table's columns */
+  const char *column;   /* the one column in that, or NULL if it has several */
+  const char *position; /* SQL for what orders the rows of a bucket */
+  const char *rowid;    /* its name, or NULL */
+  bool grouped;         /* its rows end up in groups */
+  const char *id;       /* the same in each query that dates the table's rows this way */
+  MvNarrowed rows;      /* each row's bucket, position and rowid, without the query's filters */
+} MvDatedSource;
+
+/* A column that grows with the number of source rows in a group. */
+typedef struct MvGroupSize {
+  int column; /* -1 if there is none */
+  bool exact; /* it is a count, not a sum */
+} MvGroupSize;
+
+typedef struct MvDating {
+  MvDatedSource *sources;
+  int source_count;
+  bool has_unknown_source; /* some groups come from rows that `sources` does not cover */
+  MvObjects joined;        /* if there are groups: the other tables that the query reads */
+  /* A condition on a row `t` of the result, true if it is certain to be a group of its bucket.
+   * NULL if no row is. */
+  const char *is_group;
+  MvGroupSize size;
+} MvDating;
+
+/* For a vetted query, by the position of its incremental column. `inputs` is its
+ * mv_inputs_digest(). Never NULL. */
+MV_PRIVATE const MvDating *mv_dating(MvCtx *ctx, const char *query, const MvShape *shape,
+                                     int column, int64_t inputs);
+
+/* The name of a table's rowid, or NULL if it has none. */
+MV_PRIVATE const char *mv_rowid_name(MvCtx *ctx, const MvObject *table);
+
+static inline bool mv_source_reads(const MvDatedSource *source, const MvObject *table) {
+  return mv_same_name(source->table.name, table->name) &&
+         mv_same_name(source->table.schema, table->schema);
+}
+
+/* For a source with a `column`: the query for the bucket of the value ?1. */
+MV_PRIVATE const char *mv_bucket_of_value_sql(MvCtx *ctx, const MvDatedSource *source);
+
+#endif
+
+enum {
+  MV_HEAD_SIZE = 16,
+  MV_MOST_TALLIES = 20000 /* a window with more buckets gets no tallies */
+};
+
+/* The rows of a bucket that have one position. */
+typedef struct MvHeadRows {
+  int64_t position; /* see mv_point_rank() */
+  int64_t rows;
+} MvHeadRows;
+
+typedef struct MvBucketTally {
+  int64_t rank;
+  MvPoint bucket;
+  int64_t rows;
+  int64_t first_rowid;
+  MvHeadRows head[MV_HEAD_SIZE]; /* the earliest positions, rising */
+  int head_count;
+  bool is_saved;
+} MvBucketTally;
+
+/* In the order of their ranks. */
+typedef struct MvTallies {
+  MvBucketTally *items;
+  int count;
+  bool is_complete;
+} MvTallies;
+
+/* Counts the source's rows in the window. */
+MV_PRIVATE MvTallies mv_tally_source(MvCtx *ctx, const MvDatedSource *source,
+                                     const MvRunWindow *window);
+
+/* The position of the first tally whose rank is at least this, or their count. */
+MV_PRIVATE int mv_tallies_seek(const MvTallies *tallies, int64_t rank);
+
+/* NULL if there is none. */
+MV_PRIVATE const MvBucketTally *mv_tallies_find(const MvTallies *tallies, int64_t rank);
+
+/* The rows at a position among the first of a bucket. Takes NULL. */
+MV_PRIVATE int64_t mv_head_rows(const MvBucketTally *tally, int64_t position);
+
+#endif
+
+enum { MV_BUCKETS_BEFORE_WINDOW = 2 };
+
+typedef struct MvSourceRecord {
+  bool exists;
+  int64_t rowid;      /* the largest of a dated source, and the smallest of a joined table */
+  MvTallies tallies;  /* not complete if none were recorded */
+  int64_t older_rows; /* those before the first tally */
+} MvSourceRecord;
+
+/* `source` is any text that tells it from the view's others. */
+MV_PRIVATE MvSourceRecord mv_source_record_load(MvCtx *ctx, const MvView *view, const char *source);
+
+/* Saves `record` in place of `old`, which is what mv_source_record_load() gave. */
+MV_PRIVATE void mv_source_record_save(MvCtx *ctx, const MvView *view, const char *source,
+                                      const MvSourceRecord *record, const MvSourceRecord *old);
+
+#endif
+
+typedef struct MvCensusSource {
+  const MvDatedSource *source;
+  MvSourceRecord recorded;
+  MvTallies present; /* in the census's window; counted only where `recorded` has tallies */
+  MvSourceRecord next;
+} MvCensusSource;
+
+/* Its rows have no time to go by, but a purge takes its first row. */
+typedef struct MvJoinedTable {
+  const char *id;
+  int64_t first_rowid;
+  bool lost_first_row;
+} MvJoinedTable;
+
+typedef struct MvCensus {
+  const MvDating *dating;
+  MvCensusSource *sources; /* one for each of the dating's */
+  int count;
+  MvJoinedTable *joined;
+  int joined_count;
+  MvRunWindow window;
+} MvCensus;
+
+/* Loads the records, and counts the rows that each grouped source has in the window. */
+MV_PRIVATE MvCensus mv_census_take(MvRun *run, const MvDating *dating, MvRunWindow window);
+
+/* A census for a rebuild, which starts its records afresh. */
+MV_PRIVATE MvCensus mv_census_blank(MvRun *run, const MvDating *dating);
+
+/* How many of the source's rows have a position, in any bucket or none. This reads them all. */
+MV_PRIVATE int64_t mv_count_source_rows(MvCtx *ctx, const MvDatedSource *source);
+
+/* In the snapshot, with the view's watermark advanced: works out the next records. Those of the
+ * buckets in `cut` stay as they were. */
+MV_PRIVATE void mv_census_advance(MvRun *run, MvCensus *census, const MvRanks *cut);
+
+/* Under the lock. */
+MV_PRIVATE void mv_census_save(MvRun *run, const MvCensus *census);
+
+#endif
+
+/* Fewer are single deletes. */
+enum { MV_FEWEST_BULK_ROWS = 3 };
+
+/* Whether the census has tallies for every source of groups, and no sign of a purge elsewhere. */
+MV_PRIVATE bool mv_census_is_conclusive(const MvCensus *census);
+
+/* Those of `buckets`, which are sorted, that the census shows to be cut. */
+MV_PRIVATE MvRanks mv_cut_buckets(MvCtx *ctx, const MvCensus *census, const MvPoints *buckets);
+
+/* Whether a source of groups has fewer rows before the census's window than it had. */
+MV_PRIVATE bool mv_lost_rows_before_window(MvCtx *ctx, const MvCensus *census);
+
+/* Refuses the run if it changes a stored row of a cut bucket. Returns whether it did.
+ * `column` is in the run's shape. */
+MV_PRIVATE bool mv_refuse_overwriting(MvRun *run, const MvRanks *cut, int column);
+
+#endif
+/************** src/refresh/watermark_rewrites.h **************/
+/* A materialized input can rewrite rows from before its reader's window: by its own lookback, or in
+ * a rebuild. The reader's next run then starts early enough to take them in.
+ *
+ * Each incremental reader has a row in _mv_rewrites for each column that dates a materialized
+ * input. A publish of the input lowers `since` to the oldest value that it has written there, and a
+ * publish of the reader clears it. */
+#ifndef MV_REFRESH_WATERMARK_REWRITES_H
+#define MV_REFRESH_WATERMARK_REWRITES_H
+
+
+typedef struct MvFollowedInput {
+  const MvView *view;
+  const char *column;
+  const MvDatedSource *source; /* whose bucket expression takes a value of that column */
+  bool is_joined;              /* the source is another table, so that is only a guess */
+} MvFollowedInput;
+
+typedef struct MvFollowedInputs {
+  MvFollowedInput *items;
+  int count;
+} MvFollowedInputs;
+
+MV_PRIVATE MvFollowedInputs mv_followed_inputs(MvCtx *ctx, const char *query,
+                                               const MvDating *dating);
+
+/* `window`, widened to take in what the inputs have rewritten. */
+MV_PRIVATE MvRunWindow mv_window_with_rewrites(MvCtx *ctx, const MvView *reader,
+                                               const MvFollowedInputs *inputs,
+                                               const MvDating *dating, MvRunWindow window);
+
+/* Under the lock: sets run->stale if an input was published since the snapshot. */
+MV_PRIVATE void mv_confirm_inputs(MvRun *run, const MvFollowedInputs *inputs);
+
+/* At the reader's publish: nothing is left to take in. */
+MV_PRIVATE void mv_follow_inputs(MvRun *run, const MvFollowedInputs *inputs);
+
+/* At the publish of a view in any mode. */
+MV_PRIVATE void mv_note_rewrites(MvRun *run);
+
+#endif
+/************** src/refresh/watermark_shrink.h **************/
+/* Tells a purge from the stored rows alone, for a view with no tallies to go by: one last published
+ * under catalog format 1 or in another mode, one whose buckets come from no ordinary table, or one
+ * whose joined table was purged. It needs a count or a sum among the columns, and new rows can hide
+ * what it looks for. */
+#ifndef MV_REFRESH_WATERMARK_SHRINK_H
+#define MV_REFRESH_WATERMARK_SHRINK_H
+
+
+/* The query that the stored rows came from. */
+typedef struct MvStoredQuery {
+  MvNarrowed query;
+  MvShape shape;
+  int column; /* the incremental one */
+  MvGroupSize size;
+  const MvSpool *computed; /* its rows in the window if the run has them, or NULL */
+} MvStoredQuery;
+
+/* Whether `bucket`, the oldest that the query returns in the window, has shrunk together with what
+ * came before it. */
+MV_PRIVATE bool mv_bucket_looks_cut(MvRun *run, const MvStoredQuery *stored,
+                                    const MvRunWindow *window, const MvPoint *bucket);
+
+/* Whether the buckets before the window have shrunk in all. */
+MV_PRIVATE bool mv_history_has_shrunk(MvRun *run, const MvStoredQuery *stored,
+                                      const MvRunWindow *window);
+
+#endif
+/************** src/refresh/watermark_slice.h **************/
+/* The stored rows that a run replaces: those with the key of a row that it computes, and the other
+ * groups of each bucket in which it computes a group. */
+#ifndef MV_REFRESH_WATERMARK_SLICE_H
+#define MV_REFRESH_WATERMARK_SLICE_H
+
+
+/* The buckets in which `wanted` has a group, sorted. */
+MV_PRIVATE MvPoints mv_recomputed_buckets(MvRun *run, const MvDating *dating,
+                                          const MvSpool *wanted);
+
+/* For MvSlice.stored. `window` takes in the buckets. */
+MV_PRIVATE MvRows *mv_replaced_rows(MvRun *run, const MvDating *dating, const MvSpool *wanted,
+                                    const MvPoints *buckets, const MvRunWindow *window);
+
+/* For MvSlice.would_be. */
+MV_PRIVATE const char *mv_table_after_run_sql(MvRun *run, const MvDating *dating,
+                                              const MvRunWindow *window);
+
+/* Asks for an index that finds a bucket's groups, unless that of the key does. */
+MV_PRIVATE void mv_want_bucket_index(MvRun *run, const MvDating *dating);
+
+#endif
+/************** src/refresh/watermark_undated.h **************/
+/* Source rows whose time cannot be read, and which no range of an index finds.
+ *
+ * A window's ranges take in NULL, blanks, and text that does not start like a date. But a value
+ * such as '2023-02-10 25:61' sorts among the old dates. So each run also looks at the rows that
+ * were appended since the last one, which it finds by rowid. */
+#ifndef MV_REFRESH_WATERMARK_UNDATED_H
+#define MV_REFRESH_WATERMARK_UNDATED_H
+
+
+typedef struct MvUndated {
+  bool found;      /* so the query has to read all of its sources */
+  MvRanks buckets; /* those that arithmetic makes of such values, such as 0 of 'n/a' / 3600 */
+} MvUndated;
+
+MV_PRIVATE MvUndated mv_find_undated(MvCtx *ctx, const MvCensus *census);
 
 #endif
 
@@ -23081,7 +24916,6 @@ MV_PRIVATE sqlite3_stmt *mv_narrowed_prepare(MvCtx *ctx, const MvNarrowed *narro
 typedef struct WatermarkPlan {
   MvEligibility eligibility;
   MvNarrowed narrowed;
-  const char *in_table; /* joins the stored rows, t, to the wanted ones, w, by key */
 } WatermarkPlan;
 
 /* The rows of a statement that lie in the window, measured as they pass. */
@@ -23090,13 +24924,19 @@ typedef struct WindowRows {
   MvRows *source;
   int column;
   MvRunWindow window;
+  MvRanks other_buckets; /* that count as in the window */
   MvGauge gauge;
 } WindowRows;
 
 /* MvRun.mode_state. */
 typedef struct WatermarkRun {
   MvSeal seal;
-  WindowRows *rows; /* until staging ends */
+  MvCensus census;
+  MvFollowedInputs inputs;
+  /* The rest lasts until staging ends. */
+  const WatermarkPlan *plan;
+  WindowRows *rows;
+  MvRanks cut; /* the recomputed buckets whose start was purged */
 } WatermarkRun;
 
 static void add_warnings(MvCtx *ctx, MvNames *warnings, const MvEligibility *eligibility) {
@@ -23120,15 +24960,13 @@ static const void *build_watermark_plan(MvCtx *ctx, const char *key, const void 
   const char *query = mv_copy(ctx, run->query);
   WatermarkPlan *plan = mv_alloc(ctx, sizeof *plan);
   if (!plan) return NULL;
-  plan->eligibility = mv_eligibility(ctx, run->view, query, mv_query_names(ctx, query), NULL);
+  MvNames columns = {0};
+  for (int i = 0; i < run->shape.count; i++)
+    MV_APPEND(ctx, columns.items, columns.count, mv_copy(ctx, run->shape.columns[i].name));
+  plan->eligibility = mv_eligibility(ctx, run->view, query, columns, NULL);
   mv_require_eligible(ctx, &plan->eligibility);
   if (!mv_ok(ctx)) return NULL;
   plan->narrowed = mv_narrow(ctx, plan->eligibility.lineages.items[0], plan->eligibility.column);
-  MvNames equalities = {0};
-  for (int i = 0; i < run->key.terms.count; i++)
-    MV_APPEND(ctx, equalities.items, equalities.count,
-              mv_format(ctx, "t.%s = w.%s", run->key.terms.items[i], run->key.terms.items[i]));
-  plan->in_table = mv_names_join(ctx, &equalities, "%s", " AND ");
   return plan;
 }
 
@@ -23137,117 +24975,201 @@ static bool next_window_row(MvRows *rows) {
   while (mv_ok(self->gauge.ctx) && mv_next(self->source)) {
     rows->row = self->source->row;
     MvPoint point = mv_gauge_read(&self->gauge, rows->row[self->column]);
-    if (!mv_window_holds(&self->window, &point)) continue;
+    if (!mv_window_holds(&self->window, &point) &&
+        !mv_ranks_have(&self->other_buckets, mv_point_rank(&point)))
+      continue;
     mv_gauge_add(&self->gauge, rows->row[self->column], &point);
     return true;
   }
   return false;
 }
 
-static MvRows *window_rows(MvRun *run, const WatermarkPlan *plan, sqlite3_stmt *stmt,
-                           MvRunWindow window) {
-  int width = run->shape.count;
-  WindowRows *rows = mv_rows_new(run->reading, sizeof *rows, width, next_window_row);
+static WindowRows *window_rows(MvRun *run, MvRows *source, MvRunWindow window) {
+  const WatermarkRun *state = run->mode_state;
+  WindowRows *rows = mv_rows_new(run->reading, sizeof *rows, run->shape.count, next_window_row);
   if (!rows) return NULL;
-  *rows = (WindowRows){rows->rows, mv_statement_rows(run->reading, stmt, width),
-                       plan->eligibility.column, window, mv_gauge(run->ctx, run->view)};
-  ((WatermarkRun *)run->mode_state)->rows = rows;
-  return &rows->rows;
+  rows->source = source;
+  rows->column = state->plan->eligibility.column;
+  rows->window = window;
+  rows->gauge = mv_gauge(run->ctx, run->view);
+  return rows;
 }
 
-/* IN gives each row once, and in the order in which earlier runs wrote them. */
-static MvRows *stored_rows_by_key(MvRun *run, const WatermarkPlan *plan, const MvSpool *wanted) {
+/* NULL on error. */
+static MvSpool *spool_window(MvRun *run, WindowRows *rows) {
+  MvSpool *spool = rows ? mv_spool_new(run->workspace, false) : NULL;
+  while (spool && mv_next(&rows->rows))
+    mv_spool_add_row(spool, rows->rows.row, run->shape.count, 0);
+  return spool;
+}
+
+static MvSpool *compute_window(MvRun *run, WatermarkRun *state) {
   MvCtx *ctx = run->reading;
-  const MvTarget *target = run->target;
-  const char *table = mv_object_sql(ctx, &target->object);
-  sqlite3_stmt *stmt = mv_prepare(
-      ctx,
+  MvRunWindow window = state->census.window;
+  MvUndated undated = mv_find_undated(ctx, &state->census);
+  MvRunWindow read = undated.found ? (MvRunWindow){0} : window;
+  sqlite3_stmt *stmt = mv_narrowed_prepare(ctx, &state->plan->narrowed, &read);
+  state->rows = window_rows(run, mv_statement_rows(ctx, stmt, run->shape.count), window);
+  if (state->rows) state->rows->other_buckets = undated.buckets;
+  return spool_window(run, state->rows);
+}
+
+static MvRanks find_cut_buckets(MvRun *run, const WatermarkRun *state, const MvSpool *computed,
+                                const MvPoints *buckets) {
+  const MvCensus *census = &state->census;
+  MvRanks cut = mv_cut_buckets(run->reading, census, buckets);
+  if (buckets->count == 0 || mv_census_is_conclusive(census)) return cut;
+  MvStoredQuery stored = {.query = state->plan->narrowed,
+                          .shape = run->shape,
+                          .column = state->plan->eligibility.column,
+                          .size = census->dating->size,
+                          .computed = computed};
+  /* The oldest can be a stray row's, with the cut in the next. */
+  for (int i = 0; i < buckets->count && i < 2; i++)
+    if (mv_bucket_looks_cut(run, &stored, &census->window, &buckets->items[i]))
+      mv_ranks_add(run->reading, &cut, mv_point_rank(&buckets->items[i]));
+  mv_ranks_sort(&cut);
+  return cut;
+}
+
+/* The window that a cut bucket must lie before, for the run to leave it as it is stored and go on.
+ * That is the run's own, before any input widened it. But a refused run does not advance the
+ * watermark, so it could never pass the bucket. Once the user has been told, and newer rows have
+ * come since, the window that those give counts. */
+static MvRunWindow window_that_must_be_computed(MvRun *run, WatermarkRun *state) {
+  MvCtx *ctx = run->ctx;
+  MvView next = *run->view;
+  next.watermark = mv_gauge_watermark(&state->rows->gauge, run->view->watermark);
+  MvPoint refused = mv_point(ctx, run->view->refused_watermark);
+  MvPoint reached = mv_point(ctx, next.watermark);
+  bool has_moved_on = mv_point_is_dated(&refused) && mv_point_is_dated(&reached) &&
+                      mv_point_before(&refused, &reached) && !run->request->force;
+  return mv_run_window(ctx, has_moved_on ? &next : run->view);
+}
+
+/* Returns the rows that are still wanted. */
+static MvSpool *leave_out_cut_buckets(MvRun *run, WatermarkRun *state, MvSpool *wanted,
+                                      const MvPoints *buckets) {
+  MvCtx *ctx = run->ctx;
+  if (state->cut.count == 0) return wanted;
+  MvRunWindow needed = window_that_must_be_computed(run, state);
+  const MvPoint *last = NULL;
+  for (int i = 0; i < buckets->count; i++) {
+    const MvPoint *bucket = &buckets->items[i];
+    if (mv_ranks_have(&state->cut, mv_point_rank(bucket)) && !mv_window_holds(&needed, bucket))
+      last = bucket;
+  }
+  if (!last) return wanted;
+  MvValue value = mv_point_value(ctx, last);
+  mv_names_add(
+      ctx, &run->warnings,
       mv_format(
           ctx,
-          "SELECT %s, t.%s FROM %s AS t WHERE t.%s IN (SELECT t.%s FROM %s(?1) AS w CROSS JOIN %s AS t ON %s)",
-          mv_target_columns_as(ctx, target, &run->shape), target->rowid, table, target->rowid,
-          target->rowid, mv_feed(ctx, &run->shape), table, plan->in_table),
-      NULL);
-  mv_feed_bind(ctx, stmt, 1, mv_spool_rows(ctx, wanted, run->shape.count, 0));
-  return mv_statement_rows(ctx, stmt, run->shape.count);
+          "the source has lost rows of the buckets up to %s = %s, as after a purge, so those were left as they are stored, without any later change",
+          run->view->incremental_column, mv_value_describe(ctx, &value)));
+  state->rows = window_rows(run, mv_spool_rows(run->reading, wanted, run->shape.count, 0),
+                            mv_window_after(&needed, last));
+  return spool_window(run, state->rows);
 }
 
-static const char *upserted_table_sql(MvRun *run, const MvRunWindow *window) {
-  MvCtx *ctx = run->ctx;
-  const MvView *view = run->view;
-  const char *key = mv_names_join(ctx, &run->key.terms, "%s", ", ");
-  const char *column = mv_format(ctx, "_mv_query.\"%w\"", view->incremental_column);
-  return mv_format(ctx,
-                   "WITH _mv_query(%s) AS (%s), _mv_window AS (SELECT * FROM _mv_query WHERE %s)"
-                   " SELECT * FROM _mv_window UNION ALL SELECT * FROM %s"
-                   " WHERE CASE WHEN (%s) IN (SELECT %s FROM _mv_window) THEN 0 ELSE 1 END",
-                   mv_shape_list(ctx, &run->shape, "\"%w\""), view->settled_query,
-                   mv_window_sql(ctx, window, column), mv_object_sql(ctx, &run->target->object),
-                   key, key);
-}
-
-static void plan_window(MvRun *run, const WatermarkPlan *plan) {
+static void plan_window(MvRun *run, WatermarkRun *state, const MvDating *dating) {
   MvCtx *ctx = run->reading;
-  int width = run->shape.count;
-  MvRunWindow window = mv_run_window(ctx, run->view);
-  run->slice = (MvSlice){MV_RUN_INCREMENTAL, mv_window_describe(run->ctx, run->view, &window),
+  MvRunWindow window = mv_window_with_rewrites(ctx, run->view, &state->inputs, dating,
+                                               mv_run_window(ctx, run->view));
+  run->slice = (MvSlice){.kind = MV_RUN_INCREMENTAL,
+                         .reason = mv_window_describe(run->ctx, run->view, &window),
                          .counts_reread = true};
-  sqlite3_stmt *stmt = window.by_time || window.by_number
-                           ? mv_narrowed_prepare(ctx, &plan->narrowed, &window)
-                           : mv_prepare(ctx, run->query, NULL);
-  MvRows *rows = window_rows(run, plan, stmt, window);
-  MvSpool *wanted = mv_spool_new(run->workspace, false);
+  state->census = mv_census_take(run, dating, window);
+  MvSpool *computed = compute_window(run, state);
+  if (!computed || !mv_ok(run->ctx)) return;
+  MvPoints buckets = mv_recomputed_buckets(run, dating, computed);
+  state->cut = find_cut_buckets(run, state, computed, &buckets);
+  MvSpool *wanted = leave_out_cut_buckets(run, state, computed, &buckets);
   if (!wanted) return;
-  while (mv_next(rows)) mv_spool_add_row(wanted, rows->row, width, 0);
-  run->slice.wanted = mv_spool_rows(ctx, wanted, width, 0);
-  run->slice.stored = stored_rows_by_key(run, plan, wanted);
+  if (wanted != computed) buckets = mv_recomputed_buckets(run, dating, wanted);
+  run->slice.wanted = mv_spool_rows(ctx, wanted, run->shape.count, 0);
+  run->slice.stored = mv_replaced_rows(run, dating, wanted, &buckets, &window);
+}
+
+static void plan_rebuild(MvRun *run, WatermarkRun *state, const MvDating *dating) {
+  MvCtx *ctx = run->reading;
+  MvRows *all = mv_statement_rows(ctx, mv_prepare(ctx, run->query, NULL), run->shape.count);
+  state->census = mv_census_blank(run, dating);
+  state->rows = window_rows(run, all, (MvRunWindow){0});
+  run->slice.reason = run->rebuild_reason;
+  run->slice.wanted = state->rows ? &state->rows->rows : NULL;
 }
 
 static void plan_watermark(MvRun *run) {
   MvCtx *ctx = run->ctx;
   const MvView *view = run->view;
-  const char *key =
-      mv_format(ctx, "%Q %Q %s", view->incremental_column, view->unique_key, run->query);
+  const char *key = mv_format(ctx, "%Q %Q %s %s", view->incremental_column, view->unique_key,
+                              mv_shape_list(ctx, &run->shape, "%Q"), run->query);
   const WatermarkPlan *plan = mv_memo(ctx, build_watermark_plan, key, run);
   WatermarkRun *state = run->mode_state = mv_alloc(ctx, sizeof *state);
   if (!plan || !state) return;
+  state->plan = plan;
   add_warnings(ctx, &run->warnings, &plan->eligibility);
   if (!run->rebuild_reason) run->rebuild_reason = mv_changed_option(ctx, view);
   state->seal = mv_seal_read(run);
-  if (!run->rebuild_reason) {
-    plan_window(run, plan);
-    return;
-  }
-  run->slice.reason = run->rebuild_reason;
-  run->slice.wanted =
-      window_rows(run, plan, mv_prepare(run->reading, run->query, NULL), (MvRunWindow){0});
+  const MvDating *dating =
+      mv_dating(ctx, run->query, &run->shape, plan->eligibility.column, view->inputs);
+  state->inputs = mv_followed_inputs(ctx, run->query, dating);
+  mv_want_bucket_index(run, dating);
+  if (run->rebuild_reason)
+    plan_rebuild(run, state, dating);
+  else
+    plan_window(run, state, dating);
 }
 
 /* A rebuild starts afresh: a watermark above its rows would have the next run miss what follows. */
 static void advance_watermark(MvRun *run) {
-  WindowRows *rows = ((WatermarkRun *)run->mode_state)->rows;
-  MvGauge *gauge = &rows->gauge;
+  WatermarkRun *state = run->mode_state;
+  MvView *view = run->view;
+  MvGauge *gauge = &state->rows->gauge;
   bool rebuilt = run->slice.kind == MV_RUN_FULL;
   /* Only a run that is blocked needs this. */
   if (!rebuilt &&
       (mv_audit_has_pending(&run->audit) || mv_audit_blocks(&run->audit, run->settings.gate)))
-    run->slice.would_be = upserted_table_sql(run, &rows->window);
-  run->view->watermark = mv_gauge_watermark(gauge, rebuilt ? mv_null() : run->view->watermark);
+    run->slice.would_be = mv_table_after_run_sql(run, state->census.dating, &state->rows->window);
+  view->watermark = mv_gauge_watermark(gauge, rebuilt ? mv_null() : view->watermark);
   mv_gauge_warn(gauge, &run->warnings);
+  if (mv_refuse_overwriting(run, &state->cut, state->plan->eligibility.column))
+    view->refused_watermark = view->watermark;
+  /* What a forced run stores is the bucket from then on. */
+  mv_census_advance(run, &state->census, run->request->force ? &(MvRanks){0} : &state->cut);
 }
 
-static void confirm_seal(MvRun *run) {
-  mv_seal_confirm(run, &((WatermarkRun *)run->mode_state)->seal);
+static void confirm_watermark_state(MvRun *run) {
+  const WatermarkRun *state = run->mode_state;
+  mv_confirm_inputs(run, &state->inputs);
+  mv_seal_confirm(run, &state->seal);
 }
 
-static void renew_seal(MvRun *run) {
-  mv_seal_renew(run, &((WatermarkRun *)run->mode_state)->seal);
+static void save_watermark_state(MvRun *run) {
+  const WatermarkRun *state = run->mode_state;
+  mv_seal_renew(run, &state->seal);
+  if (run->slice.kind == MV_RUN_FULL) mv_view_forget_sources(run->ctx, run->view);
+  mv_census_save(run, &state->census);
+  mv_follow_inputs(run, &state->inputs);
 }
 
 const MvModeHooks *mv_watermark_hooks(void) {
-  static const MvModeHooks hooks = {validate_watermark, plan_watermark, advance_watermark,
-                                    confirm_seal,       renew_seal,     mv_seal_remove};
+  static const MvModeHooks hooks = {.validate = validate_watermark,
+                                    .plan = plan_watermark,
+                                    .staged = advance_watermark,
+                                    .applying = confirm_watermark_state,
+                                    .applied = save_watermark_state,
+                                    .retire = mv_seal_remove};
   return &hooks;
+}
+
+void mv_watermark_published(MvRun *run) {
+  const MvView *view = run->view;
+  mv_note_rewrites(run);
+  /* Not when the mode is changed, for that can be undone, and the rebuild goes by the tallies. */
+  if (view->published.mode == MV_MODE_INCREMENTAL && view->mode != MV_MODE_INCREMENTAL)
+    mv_view_forget_sources(run->ctx, view);
 }
 /************** src/refresh/watermark_bucket.c **************/
 
@@ -23455,6 +25377,497 @@ MvReach mv_reach(const MvRunWindow *window, const MvBucket *bucket) {
   time -= bucket->below;
   return bucket->reads == MV_READING_SECONDS ? reach_of_numbers(time - 1) : reach_of_times(time);
 }
+/************** src/refresh/watermark_census.c **************/
+
+
+/* `edge` is min or max. 0 for a table without rows or rowids. */
+static int64_t find_edge_rowid(MvCtx *ctx, const MvObject *table, const char *edge) {
+  const char *rowid = mv_rowid_name(ctx, table);
+  if (!rowid) return 0;
+  return mv_select_int(
+      ctx, mv_format(ctx, "SELECT %s(%s) FROM %s", edge, rowid, mv_object_sql(ctx, table)), NULL);
+}
+
+MvCensus mv_census_blank(MvRun *run, const MvDating *dating) {
+  MvCensus census = {.dating = dating};
+  for (int i = 0; i < dating->source_count; i++)
+    MV_APPEND(run->ctx, census.sources, census.count,
+              (MvCensusSource){.source = &dating->sources[i]});
+  for (int i = 0; i < dating->joined.count; i++) {
+    const MvObject *table = &dating->joined.items[i];
+    MV_APPEND(run->ctx, census.joined, census.joined_count,
+              (MvJoinedTable){.id = mv_object_sql(run->ctx, table),
+                              .first_rowid = find_edge_rowid(run->ctx, table, "min")});
+  }
+  return census;
+}
+
+MvCensus mv_census_take(MvRun *run, const MvDating *dating, MvRunWindow window) {
+  MvCensus census = mv_census_blank(run, dating);
+  census.window = window;
+  for (int i = 0; i < census.count; i++) {
+    MvCensusSource *entry = &census.sources[i];
+    entry->recorded = mv_source_record_load(run->ctx, run->view, entry->source->id);
+    if (entry->source->grouped && entry->recorded.tallies.is_complete)
+      entry->present = mv_tally_source(run->ctx, entry->source, &window);
+  }
+  for (int i = 0; i < census.joined_count; i++) {
+    MvJoinedTable *table = &census.joined[i];
+    MvSourceRecord record = mv_source_record_load(run->ctx, run->view, table->id);
+    table->lost_first_row = record.exists && record.rowid != table->first_rowid;
+  }
+  return census;
+}
+
+int64_t mv_count_source_rows(MvCtx *ctx, const MvDatedSource *source) {
+  /* SQLite counts all rows by their pages, and finds the NULLs in an index. */
+  const char *table = mv_object_sql(ctx, &source->table);
+  return mv_select_int(
+      ctx,
+      mv_format(ctx, "SELECT (SELECT count(*) FROM %s) - count(*) FROM %s WHERE %s IS NULL", table,
+                table, source->position),
+      NULL);
+}
+
+/* The latest buckets before a window, the latest first. */
+typedef struct LastBuckets {
+  MvPoint items[MV_BUCKETS_BEFORE_WINDOW];
+  int count;
+} LastBuckets;
+
+static void note_last_buckets(MvCtx *ctx, LastBuckets *last, MvRows *rows, int column,
+                              const MvRunWindow *window) {
+  while (mv_next(rows)) {
+    MvPoint point = mv_point(ctx, rows->row[column]);
+    if (mv_window_holds(window, &point)) continue;
+    int64_t rank = mv_point_rank(&point);
+    int at = 0;
+    while (at < last->count && mv_point_rank(&last->items[at]) > rank) at++;
+    if (at == MV_BUCKETS_BEFORE_WINDOW) continue;
+    if (at < last->count && mv_point_rank(&last->items[at]) == rank) continue;
+    if (last->count < MV_BUCKETS_BEFORE_WINDOW) last->count++;
+    for (int i = last->count - 1; i > at; i--) last->items[i] = last->items[i - 1];
+    last->items[at] = point;
+  }
+}
+
+/* The next window and the last buckets before it, as far as the table and the new rows show. */
+static MvRunWindow recorded_span(MvRun *run, const MvRunWindow *next) {
+  MvCtx *ctx = run->reading;
+  const char *name = run->view->incremental_column;
+  LastBuckets last = {0};
+  note_last_buckets(ctx, &last, mv_spool_rows(ctx, run->changes.fresh, run->shape.count, 0),
+                    mv_shape_find(&run->shape, name), next);
+  if (mv_shape_find(&run->target->shape, name) >= 0 && run->changes.matched > 0) {
+    const char *sql = mv_format(ctx, "SELECT t.\"%w\" FROM %s AS t", name,
+                                mv_object_sql(ctx, &run->target->object));
+    note_last_buckets(ctx, &last, mv_statement_rows(ctx, mv_prepare(ctx, sql, NULL), 1), 0, next);
+  }
+  return last.count > 0 ? mv_window_from(next, &last.items[last.count - 1]) : *next;
+}
+
+static void start_record(MvRun *run, MvCensusSource *entry, const MvRunWindow *next) {
+  MvCtx *ctx = run->ctx;
+  MvSourceRecord *record = &entry->next;
+  /* A window with too many buckets comes here in every run, and must not read all of the source. */
+  if (entry->recorded.exists && !mv_tally_source(ctx, entry->source, next).is_complete) return;
+  MvRunWindow span = recorded_span(run, next);
+  record->tallies = mv_tally_source(ctx, entry->source, &span);
+  if (!record->tallies.is_complete) return;
+  record->older_rows = mv_count_source_rows(ctx, entry->source);
+  for (int i = 0; i < record->tallies.count; i++)
+    record->older_rows -= record->tallies.items[i].rows;
+}
+
+static bool same_tally(const MvBucketTally *a, const MvBucketTally *b) {
+  return a->rows == b->rows && a->first_rowid == b->first_rowid && a->head_count == b->head_count &&
+         memcmp(a->head, b->head, sizeof *a->head * (size_t)a->head_count) == 0;
+}
+
+/* A bucket that has lost its rows, or its start, keeps its old tally: its stored rows still stand
+ * for what that tally counted. */
+static void update_record(MvCtx *ctx, MvCensusSource *entry, const MvRanks *cut) {
+  const MvTallies *recorded = &entry->recorded.tallies;
+  MvSourceRecord *record = &entry->next;
+  MvTallies *merged = &record->tallies;
+  merged->is_complete = true;
+  record->older_rows = entry->recorded.older_rows;
+  int old = 0;
+  for (int i = 0; i < entry->present.count; i++) {
+    const MvBucketTally *now = &entry->present.items[i];
+    for (; old < recorded->count && recorded->items[old].rank < now->rank; old++)
+      MV_APPEND(ctx, merged->items, merged->count, recorded->items[old]);
+    const MvBucketTally *before = mv_tallies_find(recorded, now->rank);
+    if (mv_ranks_have(cut, now->rank) || (before && same_tally(before, now))) continue;
+    if (before) old++;
+    bool was_older = !before && old == 0 && recorded->count > 0;
+    if (was_older) record->older_rows -= now->rows;
+    MV_APPEND(ctx, merged->items, merged->count, *now);
+  }
+  for (; old < recorded->count; old++)
+    MV_APPEND(ctx, merged->items, merged->count, recorded->items[old]);
+}
+
+static void fold_old_tallies(MvSourceRecord *record, const MvRunWindow *next) {
+  MvTallies *tallies = &record->tallies;
+  int before = 0;
+  while (before < tallies->count && !mv_window_holds(next, &tallies->items[before].bucket))
+    before++;
+  for (; before > MV_BUCKETS_BEFORE_WINDOW; before--) {
+    record->older_rows += tallies->items->rows;
+    tallies->items++;
+    tallies->count--;
+  }
+  if (record->older_rows < 0) record->older_rows = 0;
+}
+
+void mv_census_advance(MvRun *run, MvCensus *census, const MvRanks *cut) {
+  MvRunWindow next = mv_run_window(run->ctx, run->view);
+  for (int i = 0; i < census->count && mv_ok(run->ctx); i++) {
+    MvCensusSource *entry = &census->sources[i];
+    entry->next =
+        (MvSourceRecord){.rowid = find_edge_rowid(run->ctx, &entry->source->table, "max")};
+    if (!entry->source->grouped) continue;
+    if (entry->present.is_complete)
+      update_record(run->ctx, entry, cut);
+    else
+      start_record(run, entry, &next);
+    fold_old_tallies(&entry->next, &next);
+  }
+}
+
+void mv_census_save(MvRun *run, const MvCensus *census) {
+  for (int i = 0; i < census->count; i++) {
+    const MvCensusSource *entry = &census->sources[i];
+    mv_source_record_save(run->ctx, run->view, entry->source->id, &entry->next, &entry->recorded);
+  }
+  for (int i = 0; i < census->joined_count; i++)
+    mv_source_record_save(run->ctx, run->view, census->joined[i].id,
+                          &(MvSourceRecord){.rowid = census->joined[i].first_rowid},
+                          &(MvSourceRecord){0});
+}
+/************** src/refresh/watermark_dating.c **************/
+
+
+/* Views can double the work, and the length of an expression, at each level. */
+enum { MOST_TRACING_STEPS = 500, LONGEST_BUCKET_SQL = 10000 };
+
+/* An arm is one SELECT of a compound, at any depth. Only the literals that it selects tell its rows
+ * from those of another arm, so each is kept as a condition on those, or as "1". */
+typedef struct Tracer {
+  MvCtx *ctx;
+  MvDating *dating;
+  MvNames grouped_arms;
+  MvNames labelled_arms; /* the grouped ones that select a string */
+  MvNames ungrouped_arms;
+  int steps;
+} Tracer;
+
+typedef enum ArmKind { ARM_UNDECIDED, ARM_GROUPED, ARM_UNGROUPED } ArmKind;
+
+/* What is known on the way from the result down to a select. */
+typedef struct Descent {
+  const char **result_names; /* for each column of the select, its name in the result or NULL */
+  const char *literals;
+  bool has_label;
+  ArmKind kind;
+  bool behind_table; /* in the query of a materialized input, which only decides `kind` */
+} Descent;
+
+/* The columns that an expression is made of, if they all belong to one item of FROM. */
+typedef struct Operands {
+  const MvFromItem *item;
+  int column; /* the first */
+  bool is_single;
+} Operands;
+
+static void trace_select(Tracer *tracer, const MvLineage *lineage, int column, Descent descent);
+
+static Operands find_operands(const MvBranch *branch, MvOrigin origin) {
+  Operands operands = {.item = origin.item, .column = origin.column, .is_single = true};
+  for (const MvExpr *at = origin.expr; at; at = mv_expr_next(origin.expr, at)) {
+    if (at->select || at->table) return (Operands){0};
+    if (at->kind != MV_EXPR_COLUMN) continue;
+    MvOrigin part = mv_origin(branch, at);
+    if (!part.item || (operands.item && part.item != operands.item)) return (Operands){0};
+    if (!operands.item) operands.column = part.column;
+    operands.item = part.item;
+    operands.is_single &= part.column == operands.column;
+  }
+  return operands;
+}
+
+static const char *operand_name(const MvFromItem *item, int column) {
+  return column < 0 ? "rowid" : item->columns.items[column];
+}
+
+/* The output as SQL, with `operand` for each column in it, or with NULL their bare names. */
+static const char *bucket_expression_sql(MvCtx *ctx, const MvBranch *branch, MvOrigin origin,
+                                         const char *operand) {
+  if (origin.item)
+    return operand ? operand : mv_format(ctx, "\"%w\"", operand_name(origin.item, origin.column));
+  MvEdits edits = {0};
+  for (const MvExpr *at = origin.expr; at; at = mv_expr_next(origin.expr, at)) {
+    if (at->kind != MV_EXPR_COLUMN) continue;
+    const char *column = bucket_expression_sql(ctx, branch, mv_origin(branch, at), operand);
+    mv_edit(ctx, &edits, at->first, at->end, mv_format(ctx, "(%s)", column));
+  }
+  return mv_tokens_edited(ctx, &branch->text->parsed->tokens, origin.expr->first, origin.expr->end,
+                          &edits);
+}
+
+static void add_literals(MvCtx *ctx, const MvBranch *branch, Descent *descent) {
+  for (int i = 0; i < branch->output_count; i++) {
+    const MvExpr *expr = branch->outputs[i].expr;
+    if (!descent->result_names[i] || !expr || expr->kind != MV_EXPR_LITERAL) continue;
+    const MvToken *token = &branch->text->parsed->tokens.items[expr->first];
+    descent->has_label |= token->kind == MV_TOKEN_STRING;
+    descent->literals = mv_format(ctx, "%s AND t.\"%w\" IS %.*s", descent->literals,
+                                  descent->result_names[i], token->size, token->text);
+  }
+}
+
+static void decide_arm(Tracer *tracer, Descent *descent, ArmKind kind) {
+  if (descent->kind != ARM_UNDECIDED) return;
+  descent->kind = kind;
+  MvNames *arms = kind == ARM_GROUPED ? &tracer->grouped_arms : &tracer->ungrouped_arms;
+  MV_APPEND(tracer->ctx, arms->items, arms->count, descent->literals);
+  if (kind == ARM_GROUPED && descent->has_label)
+    MV_APPEND(tracer->ctx, tracer->labelled_arms.items, tracer->labelled_arms.count,
+              descent->literals);
+}
+
+static void lose_trace(Tracer *tracer, Descent *descent) {
+  decide_arm(tracer, descent, ARM_UNGROUPED);
+  tracer->dating->has_unknown_source |= descent->kind == ARM_GROUPED && !descent->behind_table;
+}
+
+static void trace_item(Tracer *tracer, const MvBranch *branch, const Operands *operands,
+                       const MvLineage *inner, Descent descent) {
+  const char **names = mv_alloc(tracer->ctx, sizeof *names * (size_t)inner->names.count);
+  if (!names) return;
+  for (int i = 0; i < branch->output_count; i++) {
+    const MvOrigin *output = &branch->outputs[i];
+    if (output->item == operands->item && output->column >= 0 &&
+        output->column < inner->names.count)
+      names[output->column] = descent.result_names[i];
+  }
+  descent.result_names = names;
+  trace_select(tracer, inner, operands->column, descent);
+}
+
+/* The rows of a materialized rollup are groups, also for a query that only copies them. */
+static void trace_behind_table(Tracer *tracer, const MvBranch *branch, const Operands *operands,
+                               Descent *descent) {
+  const MvObject *table = &operands->item->object;
+  if (!operands->is_single || !mv_same_name(table->schema, "main")) return;
+  MvCtx trial = mv_child(tracer->ctx);
+  const MvView *input = mv_view_find(&trial, table->name);
+  MvLineages lineages = {0};
+  if (input && input->published.query) lineages = mv_lineages(&trial, input->published.query, NULL);
+  if (lineages.count > 0 && lineages.items[0]->names.count == operands->item->columns.count) {
+    int grouped_before = tracer->grouped_arms.count;
+    Descent behind = *descent;
+    behind.behind_table = true;
+    trace_item(tracer, branch, operands, lineages.items[0], behind);
+    descent->kind = tracer->grouped_arms.count > grouped_before ? ARM_GROUPED : ARM_UNGROUPED;
+  }
+  mv_tried(tracer->ctx, &trial);
+}
+
+static void add_dated_source(Tracer *tracer, const MvBranch *branch, MvOrigin origin,
+                             const Operands *operands, bool grouped) {
+  MvCtx *ctx = tracer->ctx;
+  MvDatedSource source = {.table = operands->item->object,
+                          .bucket = bucket_expression_sql(ctx, branch, origin, NULL),
+                          .grouped = grouped};
+  if (operands->is_single) source.column = operand_name(operands->item, operands->column);
+  source.position = source.column ? mv_format(ctx, "\"%w\"", source.column)
+                                  : mv_format(ctx, "(%s)", source.bucket);
+  MV_APPEND(ctx, tracer->dating->sources, tracer->dating->source_count, source);
+}
+
+/* Applies the branch's expression to the sources that were found beneath it. */
+static void wrap_sources(Tracer *tracer, const MvBranch *branch, MvOrigin origin, int first) {
+  MvDating *dating = tracer->dating;
+  int kept = first;
+  for (int i = first; i < dating->source_count; i++) {
+    MvDatedSource source = dating->sources[i];
+    source.bucket = bucket_expression_sql(tracer->ctx, branch, origin, source.bucket);
+    if (strlen(source.bucket) <= LONGEST_BUCKET_SQL)
+      dating->sources[kept++] = source;
+    else
+      dating->has_unknown_source |= source.grouped;
+  }
+  dating->source_count = kept;
+}
+
+static void trace_branch(Tracer *tracer, const MvBranch *branch, int column, Descent descent) {
+  add_literals(tracer->ctx, branch, &descent);
+  if (mv_branch_aggregates(branch) && !mv_is_grouped_by(branch, column)) {
+    lose_trace(tracer, &descent);
+    return;
+  }
+  if (mv_branch_aggregates(branch)) decide_arm(tracer, &descent, ARM_GROUPED);
+  if (descent.behind_table && descent.kind != ARM_UNDECIDED) return;
+  MvOrigin origin = branch->outputs[column];
+  Operands operands = find_operands(branch, origin);
+  const MvFromItem *item = operands.item;
+  if (item && item->inner && operands.is_single) {
+    int first = tracer->dating->source_count;
+    trace_item(tracer, branch, &operands, item->inner, descent);
+    wrap_sources(tracer, branch, origin, first);
+  } else if (item && item->object.kind == MV_OBJECT_TABLE) {
+    if (descent.kind == ARM_UNDECIDED) trace_behind_table(tracer, branch, &operands, &descent);
+    decide_arm(tracer, &descent, ARM_UNGROUPED);
+    if (!descent.behind_table)
+      add_dated_source(tracer, branch, origin, &operands, descent.kind == ARM_GROUPED);
+  } else {
+    lose_trace(tracer, &descent);
+  }
+}
+
+static void trace_select(Tracer *tracer, const MvLineage *lineage, int column, Descent descent) {
+  for (int i = 0; i < lineage->select->core_count && mv_ok(tracer->ctx); i++) {
+    const MvBranch *branch = &lineage->branches[i];
+    /* An arm without FROM gives the same rows in every run. */
+    if (branch->scope.count == 0) continue;
+    bool is_understood = branch->output_count == lineage->names.count && column >= 0 &&
+                         column < branch->output_count;
+    if (is_understood && tracer->steps++ < MOST_TRACING_STEPS) {
+      trace_branch(tracer, branch, column, descent);
+      continue;
+    }
+    Descent lost = descent;
+    if (branch->core->group.count > 0 && lineage->index == 0 && !lost.behind_table)
+      decide_arm(tracer, &lost, ARM_GROUPED);
+    lose_trace(tracer, &lost);
+  }
+}
+
+/* A row is a group if it has the literals of a grouped arm and not those of an ungrouped one. An
+ * ungrouped arm without literals could well have a 0 or a NULL, so against it only a string counts.
+ */
+static const char *group_condition(const Tracer *tracer) {
+  MvCtx *ctx = tracer->ctx;
+  bool has_bare_ungrouped = mv_names_find(&tracer->ungrouped_arms, "1") >= 0;
+  MvNames groups = has_bare_ungrouped ? tracer->labelled_arms : tracer->grouped_arms;
+  if (groups.count == 0) return NULL;
+  if (tracer->ungrouped_arms.count == 0) return "1";
+  const char *condition = mv_format(ctx, "(%s)", mv_names_join(ctx, &groups, "%s", " OR "));
+  for (int i = 0; i < tracer->ungrouped_arms.count; i++)
+    if (!mv_same_text(tracer->ungrouped_arms.items[i], "1"))
+      condition = mv_format(ctx, "%s AND NOT (%s)", condition, tracer->ungrouped_arms.items[i]);
+  return condition;
+}
+
+/* The name of the function whose result the column is, or NULL. */
+static const char *function_behind(const MvLineage *lineage, int column) {
+  while (lineage && column >= 0 && column < lineage->branches[0].output_count) {
+    MvOrigin origin = lineage->branches[0].outputs[column];
+    if (!origin.item) return origin.expr->kind == MV_EXPR_CALL ? origin.expr->name : NULL;
+    lineage = origin.item->inner;
+    column = origin.column;
+  }
+  return NULL;
+}
+
+static MvGroupSize find_group_size(const MvLineage *query, int width) {
+  MvGroupSize size = {.column = -1};
+  for (int i = 0; i < width; i++) {
+    const char *function = function_behind(query, i);
+    if (mv_same_name(function, "count")) return (MvGroupSize){.column = i, .exact = true};
+    if (size.column < 0 && (mv_same_name(function, "sum") || mv_same_name(function, "total")))
+      size.column = i;
+  }
+  return size;
+}
+
+const char *mv_rowid_name(MvCtx *ctx, const MvObject *table) {
+  MvShape shape = mv_table_shape(ctx, table);
+  return mv_table_has_option(ctx, table, "WITHOUT") ? NULL : mv_shape_rowid(&shape);
+}
+
+/* Returns false if its SQL does not compile, as when a column is hidden behind a join's alias. */
+static bool finish_source(MvCtx *ctx, MvDatedSource *source) {
+  source->rowid = mv_rowid_name(ctx, &source->table);
+  const char *from = mv_object_sql(ctx, &source->table);
+  source->id = mv_sql_signature(ctx, mv_format(ctx, "%s FROM %s", source->bucket, from));
+  const char *sql =
+      mv_format(ctx, "SELECT %s, %s, %s FROM %s WHERE %s NOT NULL", source->bucket,
+                source->position, source->rowid ? source->rowid : "NULL", from, source->position);
+  MvCtx trial = mv_child(ctx);
+  mv_compile(&trial, sql);
+  if (!mv_tried(ctx, &trial)) return false;
+  source->rows = mv_narrow_first_column(ctx, sql);
+  return mv_ok(ctx);
+}
+
+/* Arms that read a table in the same way share one source. */
+static void finish_sources(MvCtx *ctx, MvDating *dating) {
+  int kept = 0;
+  for (int i = 0; i < dating->source_count; i++) {
+    MvDatedSource source = dating->sources[i];
+    if (!finish_source(ctx, &source)) {
+      dating->has_unknown_source |= source.grouped;
+      continue;
+    }
+    int at = 0;
+    while (at < kept && !mv_same_text(dating->sources[at].id, source.id)) at++;
+    if (at == kept) dating->sources[kept++] = source;
+    dating->sources[at].grouped |= source.grouped;
+  }
+  dating->source_count = kept;
+}
+
+static void find_joined_tables(MvCtx *ctx, MvDating *dating, const char *query) {
+  MvObjects inputs = mv_all_inputs(ctx, query);
+  for (int i = 0; i < inputs.count; i++) {
+    const MvObject *table = &inputs.items[i];
+    bool is_joined = table->kind == MV_OBJECT_TABLE;
+    for (int j = 0; j < dating->source_count; j++)
+      is_joined &= !mv_source_reads(&dating->sources[j], table);
+    if (is_joined) MV_APPEND(ctx, dating->joined.items, dating->joined.count, *table);
+  }
+}
+
+typedef struct DatingRequest {
+  const char *query;
+  const MvShape *shape;
+  int column;
+} DatingRequest;
+
+static const void *trace_dating(MvCtx *ctx, const char *key, const void *argument) {
+  (void)key;
+  const DatingRequest *request = argument;
+  const MvShape *shape = request->shape;
+  Tracer tracer = {.ctx = ctx, .dating = mv_alloc(ctx, sizeof(MvDating))};
+  const char **names = mv_alloc(ctx, sizeof *names * (size_t)shape->count);
+  MvLineages lineages = mv_lineages(ctx, mv_copy(ctx, request->query), NULL);
+  if (!tracer.dating || !names || lineages.count == 0) return NULL;
+  const MvLineage *query = lineages.items[0];
+  for (int i = 0; i < shape->count; i++) names[i] = shape->columns[i].name;
+  if (query->names.count <= shape->count)
+    trace_select(&tracer, query, request->column,
+                 (Descent){.result_names = names, .literals = "1"});
+  finish_sources(ctx, tracer.dating);
+  tracer.dating->is_group = group_condition(&tracer);
+  if (tracer.dating->is_group) find_joined_tables(ctx, tracer.dating, request->query);
+  tracer.dating->size = find_group_size(query, shape->count);
+  return tracer.dating;
+}
+
+const MvDating *mv_dating(MvCtx *ctx, const char *query, const MvShape *shape, int column,
+                          int64_t inputs) {
+  static const MvDating none = {.size.column = -1};
+  const char *key = mv_format(ctx, "%d %lld %s", column, (sqlite3_int64)inputs, query);
+  const MvDating *dating = mv_memo(ctx, trace_dating, key, &(DatingRequest){query, shape, column});
+  return dating ? dating : &none;
+}
+
+const char *mv_bucket_of_value_sql(MvCtx *ctx, const MvDatedSource *source) {
+  return mv_format(ctx, "SELECT %s FROM (SELECT ?1 AS \"%w\")", source->bucket, source->column);
+}
 /************** src/refresh/watermark_definition.c **************/
 /* Judging an incremental view's definition before any run. */
 
@@ -23492,6 +25905,29 @@ const char *mv_changed_option(MvCtx *ctx, const MvView *view) {
              : "the unique_key changed";
 }
 
+static MvRunWindow window_with_inputs(MvCtx *ctx, const MvView *view) {
+  MvRunWindow window = mv_run_window(ctx, view);
+  MvCtx trial = mv_child(ctx);
+  const char *query = mv_vet(&trial, view->settled_query);
+  MvShape shape = mv_query_shape(&trial, query);
+  const MvDating *dating = mv_dating(&trial, query, &shape,
+                                     mv_shape_find(&shape, view->incremental_column), view->inputs);
+  MvFollowedInputs inputs = mv_followed_inputs(&trial, query, dating);
+  MvRunWindow widened = mv_window_with_rewrites(&trial, view, &inputs, dating, window);
+  return mv_tried(ctx, &trial) ? widened : window;
+}
+
+const char *mv_describe_next_window(MvCtx *ctx, const MvView *view) {
+  if (mv_view_query_changed(ctx, view) || view->published.mode != MV_MODE_INCREMENTAL ||
+      mv_changed_option(ctx, view))
+    return NULL;
+  MvView present = *view;
+  mv_view_read_inputs(ctx, &present);
+  if (mv_view_inputs_changed(&present)) return NULL;
+  MvRunWindow window = window_with_inputs(ctx, &present);
+  return mv_window_describe(ctx, view, &window);
+}
+
 MvSpool **mv_sample_rows(MvCtx *ctx, const MvView *view, int width) {
   enum { SAMPLE_ROWS = 100, SAMPLE_MEMORY = 16 << 20, SAMPLE_CHUNK = 2048 };
   MvWorkspace *workspace = mv_workspace_new(ctx, SAMPLE_MEMORY);
@@ -23526,94 +25962,217 @@ void mv_judge_sample(MvCtx *ctx, const MvView *view, MvSpool *const *sample, int
   mv_gauge_warn(&gauge, warnings);
 }
 /************** src/refresh/watermark_history.c **************/
-/* An incremental view can be the only record of source rows that were purged. */
+/* An incremental view can be the only record of source rows that were purged. So a rebuild that
+ * nobody asked for by name must neither lose a stored key nor shrink a stored bucket. */
 
 
-/* What the stored rows are compared with. */
-typedef struct Successor {
-  const char *query; /* NULL if nothing has a column to compare */
+#define ASK_BY_NAME                                                                                \
+  "undo the change to keep them, or let them go with SELECT mv_refresh(%Q, 'rebuild', 1)"
+
+typedef struct ShapedQuery {
+  const char *sql; /* NULL if there is none */
   MvShape shape;
-  const char *column;
-} Successor;
+} ShapedQuery;
 
-static bool is_comparable(const MvPoint *point) {
-  return point->is_number || mv_point_is_time(point);
+typedef struct History {
+  MvRun *run;
+  MvCtx *ctx;
+  const char *column; /* that dates the stored rows */
+  MvNames key;        /* of the stored rows; none if the table lacks a column of it */
+  MvRunWindow window; /* the one that a run under the published definition would have */
+  ShapedQuery old;    /* the published query, unless it no longer compiles */
+} History;
+
+static bool has_columns(const MvShape *shape, const MvNames *names) {
+  for (int i = 0; i < names->count; i++)
+    if (mv_shape_find(shape, names->items[i]) < 0) return false;
+  return true;
 }
 
-/* If the new query lacks the column, the old one still shows whether the source has the rows. */
-static Successor find_successor(MvRun *run, const char *column) {
-  MvCtx *ctx = run->reading;
-  const MvView *view = run->view;
-  if (mv_shape_find(&run->shape, column) >= 0) return (Successor){run->query, run->shape, column};
-  MvCtx trial = mv_child(ctx);
-  const char *old = mv_copy(ctx, mv_vet(&trial, view->published.query));
-  MvShape shape = mv_tried(ctx, &trial) ? mv_query_shape(ctx, old) : (MvShape){0};
-  if (mv_shape_find(&shape, column) >= 0) return (Successor){old, shape, column};
-  if (mv_shape_find(&run->shape, view->incremental_column) >= 0)
-    return (Successor){run->query, run->shape, view->incremental_column};
-  return (Successor){0};
-}
-
-static const char *select_from(MvCtx *ctx, const Successor *successor, const char *columns) {
+static const char *select_from(MvCtx *ctx, const ShapedQuery *query, const char *columns) {
   return mv_format(ctx, "WITH _mv_rows(%s) AS (%s) SELECT %s FROM _mv_rows",
-                   mv_shape_list(ctx, &successor->shape, "\"%w\""), successor->query, columns);
+                   mv_shape_list(ctx, &query->shape, "\"%w\""), query->sql, columns);
 }
 
-/* Not comparable if there is none. The search ends at a value that is not after `enough`. */
-static MvPoint oldest_point(MvCtx *ctx, const char *sql, const MvPoint *enough) {
-  MvPoint oldest = {MV_TIME_BLANK};
-  sqlite3_stmt *stmt = mv_compile(ctx, sql);
+static const char *stored_values_sql(const History *history) {
+  return mv_format(history->ctx, "SELECT t.\"%w\" FROM %s AS t", history->column,
+                   mv_object_sql(history->ctx, &history->run->target->object));
+}
+
+static ShapedQuery published_query(MvRun *run) {
+  MvCtx *ctx = run->reading;
+  if (!mv_view_query_changed(ctx, run->view)) return (ShapedQuery){run->query, run->shape};
+  MvCtx trial = mv_child(ctx);
+  const char *sql = mv_copy(ctx, mv_vet(&trial, run->view->published.query));
+  if (!mv_tried(ctx, &trial)) return (ShapedQuery){0};
+  return (ShapedQuery){sql, mv_query_shape(ctx, sql)};
+}
+
+/* A table from another mode has no watermark, so its newest value stands in. The lookback may have
+ * been changed to suit another column, and then does not count. */
+static MvRunWindow published_window(const History *history) {
+  MvCtx *ctx = history->ctx;
+  MvView view = *history->run->view;
+  if (!mv_same_name(view.incremental_column, history->column)) view.lookback = "0";
+  if (view.published.mode == MV_MODE_INCREMENTAL) return mv_run_window(ctx, &view);
+  MvGauge gauge = mv_gauge(ctx, &view);
+  MvRows *rows = mv_statement_rows(ctx, mv_compile(ctx, stored_values_sql(history)), 1);
+  while (mv_next(rows)) {
+    MvPoint point = mv_point(ctx, *rows->row);
+    mv_gauge_add(&gauge, *rows->row, &point);
+  }
+  view.watermark = mv_gauge_watermark(&gauge, mv_null());
+  return mv_run_window(ctx, &view);
+}
+
+/* The query that shows which stored rows are still to be had. If the new one lacks their columns,
+ * the old one still shows whether the source has them. */
+static ShapedQuery find_successor(const History *history) {
+  const MvRun *run = history->run;
+  ShapedQuery candidates[] = {{run->query, run->shape}, history->old};
+  for (int i = 0; i < MV_COUNT(candidates); i++)
+    if (has_columns(&candidates[i].shape, &history->key) &&
+        mv_shape_find(&candidates[i].shape, history->column) >= 0)
+      return candidates[i];
+  return candidates[0];
+}
+
+/* The successor's column that stands for the one that dates the stored rows, or NULL. */
+static const char *successor_column(const History *history, const ShapedQuery *successor) {
+  const char *renamed = history->run->view->incremental_column;
+  if (mv_shape_find(&successor->shape, history->column) >= 0) return history->column;
+  return mv_shape_find(&successor->shape, renamed) >= 0 ? renamed : NULL;
+}
+
+/* INT64_MAX if it returns none. */
+static int64_t oldest_returned_rank(const History *history, const ShapedQuery *query,
+                                    const char *column) {
+  MvCtx *ctx = history->ctx;
+  int64_t oldest = INT64_MAX;
+  if (!column) return oldest;
+  sqlite3_stmt *stmt = mv_compile(ctx, select_from(ctx, query, mv_format(ctx, "\"%w\"", column)));
   while (mv_step(ctx, stmt)) {
     MvPoint point = mv_point(ctx, mv_column_value(ctx, stmt, 0));
-    if (!is_comparable(&point)) continue;
-    if (!is_comparable(&oldest) || mv_point_before(&point, &oldest)) oldest = point;
-    if (enough && !mv_point_before(enough, &point)) break;
+    if (!mv_point_is_dated(&point)) continue;
+    if (mv_point_rank(&point) < oldest) oldest = mv_point_rank(&point);
+    /* Any stored row that is older still lies before the window. */
+    if (!mv_window_holds(&history->window, &point)) break;
   }
   mv_release(ctx, stmt);
   return oldest;
 }
 
-/* A row whose key is still returned has only moved on in time. */
-static const char *key_is_gone(MvRun *run, const Successor *successor) {
-  MvCtx *ctx = run->reading;
-  const MvView *view = run->view;
-  MvNames key =
-      mv_view_key(ctx, view->published.unique_key ? view->published.unique_key : view->unique_key);
-  for (int i = 0; i < key.count; i++)
-    if (mv_shape_find(&successor->shape, key.items[i]) < 0 ||
-        mv_shape_find(&run->target->shape, key.items[i]) < 0)
-      return "1";
-  if (key.count == 0) return "1";
-  const char *list = mv_names_join(ctx, &key, "\"%w\"", ", ");
-  return mv_format(ctx, "CASE WHEN (%s) IN (%s) THEN 0 ELSE 1 END", list,
-                   select_from(ctx, successor, list));
+/* The dating values of the stored rows that the successor does not return. A row whose key it still
+ * returns has only moved on in time. Without a key to compare, the value itself is one. */
+static const char *lost_values_sql(const History *history, const ShapedQuery *successor,
+                                   const char *column) {
+  MvCtx *ctx = history->ctx;
+  const char *stored = mv_format(ctx, "\"%w\"", history->column);
+  const char *returned = column ? mv_format(ctx, "\"%w\"", column) : NULL;
+  if (history->key.count > 0 && has_columns(&successor->shape, &history->key))
+    stored = returned = mv_names_join(ctx, &history->key, "\"%w\"", ", ");
+  if (!returned) return stored_values_sql(history);
+  return mv_format(ctx, "%s WHERE CASE WHEN (%s) IN (%s) THEN 0 ELSE 1 END",
+                   stored_values_sql(history), stored, select_from(ctx, successor, returned));
 }
 
-static void refuse_losing(MvRun *run, const char *sql, const MvPoint *returned,
-                          const char *column) {
-  MvCtx *ctx = run->reading;
-  sqlite3_stmt *stmt = mv_compile(ctx, sql);
+/* A row in the window may go, as after an ordinary delete, unless all that was older has gone too.
+ * Returns whether it refused. */
+static bool refuse_losing_keys(const History *history, const ShapedQuery *successor) {
+  MvCtx *ctx = history->ctx;
+  MvRun *run = history->run;
+  const char *column = successor_column(history, successor);
+  int64_t oldest_returned = oldest_returned_rank(history, successor, column);
+  sqlite3_stmt *stmt = mv_compile(ctx, lost_values_sql(history, successor, column));
   int64_t lost = 0;
   const char *example = NULL;
   while (mv_step(ctx, stmt)) {
     MvValue value = mv_column_value(ctx, stmt, 0);
     MvPoint point = mv_point(ctx, value);
-    if (!is_comparable(&point) || (is_comparable(returned) && !mv_point_before(&point, returned)))
+    if (mv_point_is_dated(&point) && mv_window_holds(&history->window, &point) &&
+        mv_point_rank(&point) >= oldest_returned)
       continue;
     if (lost++ == 0) example = mv_value_describe(ctx, &value);
   }
-  if (lost > 0)
-    mv_fail(
-        ctx,
-        "it needs a rebuild (%s), which would lose %lld stored row%s older than anything the query now returns, such as %s = %s; undo the change to keep them, or pass rebuild to let them go: SELECT mv_refresh(%Q, 'rebuild', 1)",
-        run->slice.reason, (sqlite3_int64)lost, lost == 1 ? "" : "s", column, example,
+  if (lost > 0 && mv_ok(ctx))
+    mv_refuse(
+        run,
+        "it needs a rebuild (%s), which would lose %lld stored row%s that the query no longer returns, such as %s = %s; " ASK_BY_NAME,
+        run->slice.reason, (sqlite3_int64)lost, lost == 1 ? "" : "s", history->column, example,
         run->view->name);
+  return lost > 0;
+}
+
+static bool changes_rows_before_window(const History *history) {
+  const MvRun *run = history->run;
+  int column = mv_shape_find(&run->shape, history->column);
+  if (column < 0) return true;
+  MvRows *rows = mv_spool_rows(history->ctx, run->changes.stale, run->shape.count,
+                               MV_MARK_SAME | MV_MARK_MOVED);
+  while (mv_next(rows)) {
+    MvPoint point = mv_point(history->ctx, rows->row[column]);
+    if (!mv_window_holds(&history->window, &point)) return true;
+  }
+  return false;
+}
+
+static MvPoints stored_buckets_in_window(const History *history) {
+  MvCtx *ctx = history->ctx;
+  MvPoints buckets = {0};
+  sqlite3_stmt *stmt = mv_compile(ctx, stored_values_sql(history));
+  while (mv_step(ctx, stmt)) {
+    MvPoint point = mv_point(ctx, mv_column_value(ctx, stmt, 0));
+    if (mv_window_holds(&history->window, &point)) mv_points_add(ctx, &buckets, point);
+  }
+  mv_points_sort(&buckets);
+  return buckets;
+}
+
+/* For a view without tallies. Sums in another unit say nothing about the number of rows. */
+static bool looks_purged(const History *history, const MvDating *dating, const MvPoints *buckets) {
+  MvRun *run = history->run;
+  MvStoredQuery stored = {.query = {.sql = history->old.sql, .whole_sql = history->old.sql},
+                          .shape = history->old.shape,
+                          .column = mv_shape_find(&history->old.shape, history->column),
+                          .size = dating->size};
+  if (!stored.size.exact && mv_view_inputs_changed(run->view)) return false;
+  return mv_history_has_shrunk(run, &stored, &history->window) ||
+         (buckets->count > 0 &&
+          mv_bucket_looks_cut(run, &stored, &history->window, &buckets->items[0]));
+}
+
+static void refuse_shrinking_buckets(const History *history, const ShapedQuery *successor) {
+  MvCtx *ctx = history->ctx;
+  MvRun *run = history->run;
+  bool has_old = mv_shape_find(&history->old.shape, history->column) >= 0;
+  const ShapedQuery *query = has_old ? &history->old : successor;
+  int column = mv_shape_find(&query->shape, history->column);
+  if (column < 0) return;
+  const MvDating *dating = mv_dating(ctx, query->sql, &query->shape, column, run->view->inputs);
+  if (!dating->is_group) return;
+  MvCensus census = mv_census_take(run, dating, history->window);
+  MvPoints buckets = stored_buckets_in_window(history);
+  MvRanks cut = mv_cut_buckets(ctx, &census, &buckets);
+  int new_column = mv_shape_find(&run->shape, history->column);
+  bool shrinks = mv_lost_rows_before_window(ctx, &census) && changes_rows_before_window(history);
+  shrinks |= new_column < 0 && cut.count > 0;
+  if (!shrinks && has_old && !mv_census_is_conclusive(&census))
+    shrinks = looks_purged(history, dating, &buckets);
+  if (!mv_ok(ctx)) return;
+  if (shrinks)
+    mv_refuse(
+        run,
+        "it needs a rebuild (%s), but the source has lost rows that stored buckets were computed from, as after a purge, so those would shrink; " ASK_BY_NAME,
+        run->slice.reason, run->view->name);
+  else if (new_column >= 0)
+    mv_refuse_overwriting(run, &cut, new_column);
 }
 
 /* The column that dates the stored rows, or NULL if they need no protection. */
 static const char *history_column(const MvRun *run) {
   const MvView *view = run->view;
-  if (!view->published.query || run->request->rebuild || run->slice.kind != MV_RUN_FULL ||
+  bool is_asked_for = run->request->rebuild && run->request->by_name;
+  if (!view->published.query || is_asked_for || run->slice.kind != MV_RUN_FULL ||
       mv_changes_removed(&run->changes) == 0)
     return NULL;
   if (view->published.mode == MV_MODE_INCREMENTAL) return view->published.incremental_column;
@@ -23621,21 +26180,16 @@ static const char *history_column(const MvRun *run) {
 }
 
 void mv_protect_history(MvRun *run) {
-  MvCtx *ctx = run->reading;
-  const char *column = history_column(run);
-  if (!column || mv_shape_find(&run->target->shape, column) < 0) return;
-  const char *stored =
-      mv_format(ctx, "SELECT \"%w\" FROM %s", column, mv_object_sql(ctx, &run->target->object));
-  MvPoint oldest = oldest_point(ctx, stored, NULL);
-  if (!is_comparable(&oldest)) return;
-  Successor successor = find_successor(run, column);
-  MvPoint returned = {MV_TIME_BLANK};
-  if (successor.query)
-    returned = oldest_point(
-        ctx, select_from(ctx, &successor, mv_format(ctx, "\"%w\"", successor.column)), &oldest);
-  if (is_comparable(&returned) && !mv_point_before(&oldest, &returned)) return;
-  refuse_losing(run, mv_format(ctx, "%s WHERE %s", stored, key_is_gone(run, &successor)), &returned,
-                column);
+  const MvView *view = run->view;
+  History history = {.run = run, .ctx = run->reading, .column = history_column(run)};
+  if (!history.column || mv_shape_find(&run->target->shape, history.column) < 0) return;
+  history.key = mv_view_key(history.ctx, view->published.unique_key ? view->published.unique_key
+                                                                    : view->unique_key);
+  if (!has_columns(&run->target->shape, &history.key)) history.key = (MvNames){0};
+  history.window = published_window(&history);
+  history.old = published_query(run);
+  ShapedQuery successor = find_successor(&history);
+  if (!refuse_losing_keys(&history, &successor)) refuse_shrinking_buckets(&history, &successor);
 }
 /************** src/refresh/watermark_narrow.c **************/
 
@@ -23782,8 +26336,7 @@ static bool can_inline(const MvTableRef *use) {
   return at == use->cte->select->parent && !use->cte->recursive;
 }
 
-/* Puts a narrowed copy of a subquery, CTE or view in its place, so its other uses stay whole. In an
- * outer join that can make up rows, but the column is NULL in those. */
+/* Puts a narrowed copy of a subquery, CTE or view in its place, so its other uses stay whole. */
 static bool narrow_item(Narrower *narrower, MvEdits *edits, const MvOrigin *origin,
                         const MvBucket *bucket) {
   MvCtx *ctx = narrower->ctx;
@@ -23818,9 +26371,16 @@ static void narrow_branch(Narrower *narrower, MvEdits *edits, const MvBranch *br
     origin = mv_origin(branch, inner->operand);
   }
   bool is_certain = !branch->merges_columns || (origin.expr && origin.expr->qualifier);
-  if (origin.item && is_certain && narrow_item(narrower, edits, &origin, bucket)) return;
-  if (!origin.item || origin.expr || (is_certain && origin.item->name))
-    add_condition(narrower, edits, branch->core, range_on(ctx, branch, &origin, bucket));
+  /* An outer join would put NULLs in place of the rows left out, and NULL is in every window. So
+   * there the condition stays outside, where SQLite has to join all rows to test it. */
+  bool is_padded = origin.item && mv_is_padded_with_nulls(ctx, branch, origin.item);
+  if (is_padded) narrower->result.indexed = false;
+  if (origin.item && is_certain && !is_padded && narrow_item(narrower, edits, &origin, bucket))
+    return;
+  if (origin.item && !origin.expr && !(is_certain && origin.item->name)) return;
+  MvSourceRange range = range_on(ctx, branch, &origin, bucket);
+  range.skips_null = mv_rejects_null(ctx, branch, origin);
+  add_condition(narrower, edits, branch->core, range);
 }
 
 /* NULL if no branch could be narrowed. */
@@ -23842,7 +26402,8 @@ static const char *narrow_select(Narrower *narrower, const MvLineage *lineage, i
 }
 
 MvNarrowed mv_narrow(MvCtx *ctx, const MvLineage *query, int column) {
-  Narrower narrower = {ctx, .result.indexed = true};
+  const char *whole_sql = query->text->parsed->tokens.sql;
+  Narrower narrower = {ctx, .result = {.whole_sql = whole_sql, .indexed = true}};
   narrower.result.sql = narrow_select(&narrower, query, column, NULL);
   if (narrower.result.sql) {
     /* It can pass a limit of SQLite's, or name a view that it has replaced as main.view.column. */
@@ -23850,7 +26411,20 @@ MvNarrowed mv_narrow(MvCtx *ctx, const MvLineage *query, int column) {
     mv_compile(&trial, narrower.result.sql);
     if (mv_tried(ctx, &trial)) return narrower.result;
   }
-  return (MvNarrowed){query->text->parsed->tokens.sql};
+  return (MvNarrowed){.sql = whole_sql, .whole_sql = whole_sql};
+}
+
+static const void *narrow_first_column(MvCtx *ctx, const char *sql, const void *unused) {
+  (void)unused;
+  MvNarrowed *narrowed = mv_alloc(ctx, sizeof *narrowed);
+  MvLineages lineages = mv_lineages(ctx, sql, NULL);
+  if (narrowed && lineages.count > 0) *narrowed = mv_narrow(ctx, lineages.items[0], 0);
+  return narrowed;
+}
+
+MvNarrowed mv_narrow_first_column(MvCtx *ctx, const char *sql) {
+  const MvNarrowed *narrowed = mv_memo(ctx, narrow_first_column, sql, NULL);
+  return narrowed ? *narrowed : (MvNarrowed){.sql = sql, .whole_sql = sql};
 }
 
 bool mv_narrows_by_index(MvCtx *ctx, const MvLineage *query, int column) {
@@ -23860,25 +26434,220 @@ bool mv_narrows_by_index(MvCtx *ctx, const MvLineage *query, int column) {
 
 sqlite3_stmt *mv_narrowed_prepare(MvCtx *ctx, const MvNarrowed *narrowed,
                                   const MvRunWindow *window) {
+  if (!mv_window_has_start(window)) return mv_prepare(ctx, narrowed->whole_sql, NULL);
   sqlite3_stmt *stmt = mv_prepare(ctx, narrowed->sql, NULL);
   for (int i = 0; stmt && i < narrowed->range_count; i++)
     mv_range_bind(ctx, stmt, &narrowed->ranges[i], i, window);
   return stmt;
 }
-/************** src/refresh/watermark_range.c **************/
+/************** src/refresh/watermark_purge.c **************/
 
-/************** sql/window.h **************/
-#define MV_SQL_FIRST_TEXT_TO_READ \
-  "(WITH RECURSIVE _mv_index(v) AS NOT MATERIALIZED (SELECT %s FROM %s),\n" \
-  "_mv_bounds(unix, iso) AS (SELECT max('18:', %s), %s),\n" \
-  "_mv_years(found, iso) AS (\n" \
-  "  SELECT (SELECT v FROM _mv_index WHERE v >= unix ORDER BY v LIMIT 1), iso FROM _mv_bounds\n" \
-  "  UNION ALL\n" \
-  "  SELECT (SELECT v FROM _mv_index WHERE v >= substr(found, 1, 4) || '.!' ORDER BY v LIMIT 1), iso\n" \
-  "  FROM _mv_years WHERE found < iso AND found GLOB '[0-9][0-9][0-9][0-9]-*')\n" \
-  "SELECT coalesce((SELECT found FROM _mv_years\n" \
-  "  WHERE found < iso AND found NOT GLOB '[0-9][0-9][0-9][0-9]-*'), iso) FROM _mv_bounds)\n" \
-  ""
+
+/* This many rows, with nothing before them, do not show that the past is whole. */
+enum { MOST_STRAY_ROWS = 2 };
+
+/* What has become of the first rows of a bucket. */
+typedef struct HeadLoss {
+  int64_t rows;
+  bool has_first; /* the very first is among them */
+  bool is_bulk;
+} HeadLoss;
+
+/* Rows that move from one source to another, as into an archive, are not lost. */
+static int64_t rows_gained_elsewhere(const MvCensus *census, const MvCensusSource *loser,
+                                     int64_t rank, int64_t position) {
+  int64_t gained = 0;
+  for (int i = 0; i < census->count; i++) {
+    const MvCensusSource *other = &census->sources[i];
+    int64_t change = mv_head_rows(mv_tallies_find(&other->present, rank), position) -
+                     mv_head_rows(mv_tallies_find(&other->recorded.tallies, rank), position);
+    if (other != loser && change > 0) gained += change;
+  }
+  return gained;
+}
+
+static HeadLoss measure_head_loss(const MvCensus *census, const MvCensusSource *entry,
+                                  const MvBucketTally *before) {
+  const MvBucketTally *now = mv_tallies_find(&entry->present, before->rank);
+  HeadLoss loss = {0};
+  int64_t compared = 0;
+  int64_t lost_before_a_survivor = 0;
+  for (int i = 0; i < before->head_count; i++) {
+    const MvHeadRows *had = &before->head[i];
+    /* Late rows can push the others out of the head. */
+    if (now && now->head_count == MV_HEAD_SIZE &&
+        had->position > now->head[MV_HEAD_SIZE - 1].position)
+      break;
+    int64_t left = mv_head_rows(now, had->position) +
+                   rows_gained_elsewhere(census, entry, before->rank, had->position);
+    compared += had->rows;
+    if (left < had->rows) loss.rows += had->rows - left;
+    if (left > 0) lost_before_a_survivor = loss.rows;
+    if (i == 0) loss.has_first = left == 0;
+  }
+  /* Taking back the newest rows of a small bucket leaves its start alone. */
+  if (!loss.has_first && compared == before->rows) loss.rows = lost_before_a_survivor;
+  loss.is_bulk = loss.rows >= MV_FEWEST_BULK_ROWS && loss.rows * 4 >= compared;
+  return loss;
+}
+
+static bool has_rowid(MvCtx *ctx, const MvDatedSource *source, int64_t rowid) {
+  return source->rowid &&
+         mv_select_int(ctx,
+                       mv_format(ctx, "SELECT 1 FROM %s WHERE %s = ?1",
+                                 mv_object_sql(ctx, &source->table), source->rowid),
+                       MV_BIND(mv_int(rowid)));
+}
+
+/* Counts up to `enough`. Old rows come first in an index, and mostly in a table too. */
+static int64_t count_rows_before(MvCtx *ctx, const MvDatedSource *source, int64_t rank,
+                                 int64_t enough) {
+  sqlite3_stmt *stmt =
+      mv_prepare(ctx,
+                 mv_format(ctx, "SELECT %s FROM %s WHERE %s NOT NULL", source->bucket,
+                           mv_object_sql(ctx, &source->table), source->position),
+                 NULL);
+  int64_t count = 0;
+  while (count < enough && mv_step(ctx, stmt)) {
+    MvPoint bucket = mv_point(ctx, mv_column_value(ctx, stmt, 0));
+    count += mv_point_is_dated(&bucket) && mv_point_rank(&bucket) < rank;
+  }
+  mv_release(ctx, stmt);
+  return count;
+}
+
+/* The share that is left of the rows just before the recorded bucket `at`; 1 if none is recorded. A
+ * bucket of one row says too little, so the one before that counts too. */
+static double share_left_before(MvCtx *ctx, const MvCensus *census, const MvCensusSource *entry,
+                                int at) {
+  const MvBucketTally *recorded = entry->recorded.tallies.items;
+  int first = at;
+  int64_t had = 0;
+  while (first > 0 && had < 2) had += recorded[--first].rows;
+  if (had == 0) return 1;
+  MvTallies present = entry->present;
+  if (!mv_window_holds(&census->window, &recorded[first].bucket)) {
+    MvRunWindow wider = mv_window_from(&census->window, &recorded[first].bucket);
+    present = mv_tally_source(ctx, entry->source, &wider);
+  }
+  int64_t left = 0;
+  for (int i = first; i < at; i++) {
+    const MvBucketTally *now = mv_tallies_find(&present, recorded[i].rank);
+    if (now) left += now->rows;
+  }
+  return (double)left / (double)had;
+}
+
+static bool is_recorded_bucket_cut(MvCtx *ctx, const MvCensus *census, const MvCensusSource *entry,
+                                   int at) {
+  const MvBucketTally *before = &entry->recorded.tallies.items[at];
+  HeadLoss loss = measure_head_loss(census, entry, before);
+  if (!loss.has_first && !loss.is_bulk) return false;
+  /* An UPDATE has given the first row another time. */
+  if (loss.rows == 1 && has_rowid(ctx, entry->source, before->first_rowid)) return false;
+  /* A purge may spare some rows, such as those of one customer, or a stray one from long ago. */
+  double share_left = share_left_before(ctx, census, entry, at);
+  if (loss.is_bulk ? share_left <= 0.75 : share_left < 0.5) return true;
+  int64_t enough = loss.is_bulk ? loss.rows : 1;
+  return count_rows_before(ctx, entry->source, before->rank, enough) < enough;
+}
+
+/* A window can reach back past the tallies, where only the number of all rows is known. If some are
+ * gone, this gives the last rank that cannot be trusted: that of the oldest bucket which is left.
+ */
+static bool find_old_cut(MvCtx *ctx, const MvCensusSource *entry, int64_t *last_cut) {
+  const MvTallies *recorded = &entry->recorded.tallies;
+  const MvTallies *present = &entry->present;
+  int64_t end = recorded->count > 0 ? recorded->items[0].rank : INT64_MAX;
+  int64_t start = present->count > 0 && present->items[0].rank < end ? present->items[0].rank : end;
+  int64_t rows = count_rows_before(ctx, entry->source, start, MOST_STRAY_ROWS + 1);
+  if (rows > MOST_STRAY_ROWS || end == INT64_MIN) return false;
+  *last_cut = end - 1;
+  for (int i = 0; i < present->count && present->items[i].rank < end; i++) {
+    bool were_strays = rows <= MOST_STRAY_ROWS;
+    rows += present->items[i].rows;
+    if (were_strays && rows > MOST_STRAY_ROWS) *last_cut = present->items[i].rank;
+  }
+  return rows < entry->recorded.older_rows;
+}
+
+static bool has_tallies(const MvCensusSource *entry) {
+  return entry->present.is_complete;
+}
+
+static void add_cut_buckets(MvCtx *ctx, const MvCensus *census, const MvCensusSource *entry,
+                            const MvPoints *buckets, MvRanks *cut) {
+  const MvTallies *recorded = &entry->recorded.tallies;
+  int64_t last_old_cut = 0;
+  bool reaches_older = entry->recorded.older_rows > 0 &&
+                       mv_tallies_seek(recorded, mv_point_rank(&buckets->items[0])) == 0 &&
+                       !mv_tallies_find(recorded, mv_point_rank(&buckets->items[0]));
+  bool has_old_cut = reaches_older && find_old_cut(ctx, entry, &last_old_cut);
+  for (int i = 0; i < buckets->count && mv_ok(ctx); i++) {
+    int64_t rank = mv_point_rank(&buckets->items[i]);
+    const MvBucketTally *before = mv_tallies_find(recorded, rank);
+    bool is_cut = before
+                      ? is_recorded_bucket_cut(ctx, census, entry, (int)(before - recorded->items))
+                      : has_old_cut && rank <= last_old_cut;
+    if (is_cut) MV_APPEND(ctx, cut->items, cut->count, rank);
+  }
+}
+
+MvRanks mv_cut_buckets(MvCtx *ctx, const MvCensus *census, const MvPoints *buckets) {
+  MvRanks cut = {0};
+  for (int i = 0; i < census->count && buckets->count > 0; i++)
+    if (has_tallies(&census->sources[i]))
+      add_cut_buckets(ctx, census, &census->sources[i], buckets, &cut);
+  mv_ranks_sort(&cut);
+  return cut;
+}
+
+bool mv_census_is_conclusive(const MvCensus *census) {
+  for (int i = 0; i < census->count; i++)
+    if (census->sources[i].source->grouped && !has_tallies(&census->sources[i])) return false;
+  for (int i = 0; i < census->joined_count; i++)
+    if (census->joined[i].lost_first_row) return false;
+  return !census->dating->has_unknown_source;
+}
+
+bool mv_lost_rows_before_window(MvCtx *ctx, const MvCensus *census) {
+  int64_t had = 0;
+  int64_t left = 0;
+  for (int i = 0; i < census->count; i++) {
+    const MvCensusSource *entry = &census->sources[i];
+    if (!has_tallies(entry)) continue;
+    const MvTallies *recorded = &entry->recorded.tallies;
+    had += entry->recorded.older_rows;
+    for (int j = 0; j < recorded->count; j++)
+      if (!mv_window_holds(&census->window, &recorded->items[j].bucket))
+        had += recorded->items[j].rows;
+    left += mv_count_source_rows(ctx, entry->source);
+    for (int j = 0; j < entry->present.count; j++) left -= entry->present.items[j].rows;
+  }
+  return left < had;
+}
+
+bool mv_refuse_overwriting(MvRun *run, const MvRanks *cut, int column) {
+  MvCtx *ctx = run->reading;
+  if (cut->count == 0) return false;
+  MvRows *replaced =
+      mv_spool_rows(ctx, run->changes.stale, run->shape.count, MV_MARK_SAME | MV_MARK_MOVED);
+  while (mv_next(replaced)) {
+    MvPoint bucket = mv_point(ctx, replaced->row[column]);
+    if (!mv_ranks_have(cut, mv_point_rank(&bucket))) continue;
+    const char *other_way =
+        run->slice.kind == MV_RUN_FULL
+            ? "or undo the change that calls for a rebuild"
+            : "or wait: once newer rows move the window past that bucket, a run leaves it as it is stored (a shorter lookback brings that sooner)";
+    mv_refuse(
+        run,
+        "the source has lost the start of the bucket %s = %s, as after a purge, so the run would overwrite the stored bucket with only a part of it; restore those rows, %s",
+        run->shape.columns[column].name, mv_value_describe(ctx, &replaced->row[column]), other_way);
+    return true;
+  }
+  return false;
+}
+/************** src/refresh/watermark_range.c **************/
 
 
 #include <math.h>
@@ -23888,8 +26657,10 @@ enum {
   LIMIT_ANY_ZONE = 2 * MV_SPANS, /* ISO text, whatever its offset */
   LIMIT_NO_ZONE,                 /* ISO text without one */
   LIMIT_UNIX_TEXT,
+  LIMIT_NULL,
   LIMIT_COUNT
 };
+_Static_assert((int)LIMIT_COUNT == (int)MV_RANGE_PARAMETERS, "each limit is a parameter");
 
 static const char *limit_sql(MvCtx *ctx, int position, int limit) {
   return mv_format(ctx, "?%d", position * LIMIT_COUNT + limit + 1);
@@ -23904,6 +26675,15 @@ static const char *bounded_span(MvCtx *ctx, const char *term, const char *low, c
 
 static const char *open_span(MvCtx *ctx, const char *term, const char *low) {
   return mv_format(ctx, "likelihood(%s >= %s, 0.0001)", term, low);
+}
+
+/* On a NOT NULL column SQLite makes a constant of IS NULL, and then uses no index for the OR. */
+static void add_null_span(MvCtx *ctx, MvNames *spans, const MvSourceRange *range, const char *term,
+                          int position) {
+  if (range->skips_null) return;
+  mv_names_add(
+      ctx, spans,
+      mv_format(ctx, "likelihood(%s IS %s, 0.0001)", term, limit_sql(ctx, position, LIMIT_NULL)));
 }
 
 /* All text sorts after the numbers, so the last span takes it in unless it `ends_at_text`. */
@@ -23923,14 +26703,16 @@ static void add_number_spans(MvCtx *ctx, MvNames *spans, const char *term, int p
 static void add_text_spans(MvCtx *ctx, MvNames *spans, const MvSourceRange *range, int position) {
   static const char without_zone[] = "???\?-?\?-?????:??:??";
   const char *term = range->term;
-  const char *iso = limit_sql(ctx, position, LIMIT_ANY_ZONE);
-  mv_names_add(ctx, spans, bounded_span(ctx, term, "char(9)", "'1/'")); /* spaces, signs, 1.7e9 */
-  if (range->affinity < MV_AFFINITY_NUMERIC) {
-    const char *unix_text = limit_sql(ctx, position, LIMIT_UNIX_TEXT);
-    mv_names_add(ctx, spans, bounded_span(ctx, term, unix_text, "'18:'"));
-    iso = mv_format(ctx, MV_SQL_FIRST_TEXT_TO_READ, range->table_term,
-                    mv_object_sql(ctx, &range->table), unix_text, iso);
-  }
+  const char *table = mv_object_sql(ctx, &range->table);
+  const char *unix_text = "'1/'";
+  if (range->affinity < MV_AFFINITY_NUMERIC)
+    unix_text = mv_format(ctx, MV_SQL_FIRST_UNIX_TEXT_TO_READ, range->table_term, table,
+                          limit_sql(ctx, position, LIMIT_UNIX_TEXT));
+  const char *bound = limit_sql(ctx, position, LIMIT_ANY_ZONE);
+  const char *iso = mv_format(ctx, MV_SQL_FIRST_TEXT_TO_READ, range->table_term, table, unix_text,
+                              bound, bound, bound);
+  mv_names_add(ctx, spans, bounded_span(ctx, term, "''", "'1/'")); /* blanks, signs, 1.7e9 */
+  mv_names_add(ctx, spans, bounded_span(ctx, term, unix_text, "'18:'"));
   mv_names_add(ctx, spans,
                mv_format(ctx, "%s AND (%s >= %s OR %s NOT GLOB '%s')", open_span(ctx, term, iso),
                          term, limit_sql(ctx, position, LIMIT_NO_ZONE), term, without_zone));
@@ -23940,6 +26722,7 @@ static void add_text_spans(MvCtx *ctx, MvNames *spans, const MvSourceRange *rang
 static const char *unindexed_sql(MvCtx *ctx, const MvSourceRange *range, int position) {
   const char *term = mv_format(ctx, "+%s COLLATE BINARY", range->term);
   MvNames spans = {0};
+  add_null_span(ctx, &spans, range, term, position);
   add_number_spans(ctx, &spans, term, position, false);
   return mv_format(ctx, "CASE WHEN %s GLOB '[0-9][0-9][0-9][0-9]-*' THEN %s >= %s ELSE %s END",
                    term, term, limit_sql(ctx, position, LIMIT_ANY_ZONE),
@@ -23950,10 +26733,17 @@ const char *mv_range_sql(MvCtx *ctx, const MvSourceRange *range, int position) {
   bool numeric = mv_bucket_reads_number(range->bucket);
   if (!range->index && !numeric) return unindexed_sql(ctx, range, position);
   MvNames spans = {0};
+  add_null_span(ctx, &spans, range, range->term, position);
   if (range->affinity != MV_AFFINITY_TEXT)
     add_number_spans(ctx, &spans, range->term, position, !numeric);
   if (!numeric) add_text_spans(ctx, &spans, range, position);
   return mv_names_join(ctx, &spans, "%s", " OR ");
+}
+
+/* All text from that limit on is in the range, so one comparison settles the usual row. */
+const char *mv_outside_range_sql(MvCtx *ctx, const MvSourceRange *range) {
+  return mv_format(ctx, "CASE WHEN %s >= %s THEN 0 WHEN %s THEN 0 ELSE 1 END", range->term,
+                   limit_sql(ctx, 0, LIMIT_NO_ZONE), mv_range_sql(ctx, range, 0));
 }
 
 /* Spans that overlap become one, so that no row is read twice. */
@@ -23992,7 +26782,8 @@ void mv_range_bind(MvCtx *ctx, sqlite3_stmt *stmt, const MvSourceRange *range, i
   MvValue limits[LIMIT_COUNT] = {[LIMIT_ANY_ZONE] =
                                      iso_limit(ctx, reach.time - HOUR_24 - WIDEST_OFFSET),
                                  [LIMIT_NO_ZONE] = iso_limit(ctx, reach.time - HOUR_24),
-                                 [LIMIT_UNIX_TEXT] = unix_text_limit(ctx, reach.time)};
+                                 [LIMIT_UNIX_TEXT] = unix_text_limit(ctx, reach.time),
+                                 [LIMIT_NULL] = mv_null()};
   for (size_t i = 0; i < MV_SPANS; i++) {
     limits[2 * i] = lower_limit(reach.low[i]);
     limits[2 * i + 1] = mv_real(reach.high[i]);
@@ -24001,6 +26792,297 @@ void mv_range_bind(MvCtx *ctx, sqlite3_stmt *stmt, const MvSourceRange *range, i
   for (int i = 0; i < LIMIT_COUNT && mv_ok(ctx); i++)
     if (first + i <= sqlite3_bind_parameter_count(stmt))
       mv_check_rc(ctx, mv_value_bind(stmt, first + i, &limits[i]));
+}
+/************** src/refresh/watermark_ranks.c **************/
+
+#include <stdlib.h>
+
+static int compare_ranks(const void *a, const void *b) {
+  int64_t left = *(const int64_t *)a;
+  int64_t right = *(const int64_t *)b;
+  return (left > right) - (left < right);
+}
+
+/* The rows of a bucket mostly come together, so leaving out neighbours keeps a set small. */
+void mv_ranks_add(MvCtx *ctx, MvRanks *ranks, int64_t rank) {
+  if (ranks->count == 0 || ranks->items[ranks->count - 1] != rank)
+    MV_APPEND(ctx, ranks->items, ranks->count, rank);
+}
+
+void mv_ranks_sort(MvRanks *ranks) {
+  if (ranks->count > 1)
+    qsort(ranks->items, (size_t)ranks->count, sizeof *ranks->items, compare_ranks);
+}
+
+bool mv_ranks_have(const MvRanks *sorted, int64_t rank) {
+  return sorted->count > 0 &&
+         bsearch(&rank, sorted->items, (size_t)sorted->count, sizeof rank, compare_ranks);
+}
+
+static int compare_points(const void *a, const void *b) {
+  int64_t left = mv_point_rank(a);
+  int64_t right = mv_point_rank(b);
+  return compare_ranks(&left, &right);
+}
+
+void mv_points_add(MvCtx *ctx, MvPoints *points, MvPoint point) {
+  bool repeats =
+      points->count > 0 && compare_points(&points->items[points->count - 1], &point) == 0;
+  if (mv_point_is_dated(&point) && !repeats) MV_APPEND(ctx, points->items, points->count, point);
+}
+
+void mv_points_sort(MvPoints *points) {
+  if (points->count < 2) return;
+  qsort(points->items, (size_t)points->count, sizeof *points->items, compare_points);
+  int kept = 1;
+  for (int i = 1; i < points->count; i++)
+    if (compare_points(&points->items[kept - 1], &points->items[i]) != 0)
+      points->items[kept++] = points->items[i];
+  points->count = kept;
+}
+/************** src/refresh/watermark_record.c **************/
+
+
+#include <stdlib.h>
+
+/* The catalog may have been edited into anything, and these numbers get added up. */
+static int64_t bounded_count(int64_t count) {
+  return count & ((INT64_C(1) << 40) - 1);
+}
+
+static const char *head_text(MvCtx *ctx, const MvBucketTally *tally) {
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  for (int i = 0; i < tally->head_count; i++)
+    sqlite3_str_appendf(text, "%lld %lld ", (sqlite3_int64)tally->head[i].position,
+                        (sqlite3_int64)tally->head[i].rows);
+  return mv_finish(ctx, text);
+}
+
+static void read_head(MvBucketTally *tally, const char *text) {
+  while (tally->head_count < MV_HEAD_SIZE) {
+    char *end = NULL;
+    int64_t position = strtoll(text, &end, 10);
+    int64_t rows = bounded_count(strtoll(end, &end, 10));
+    if (rows == 0) return;
+    tally->head[tally->head_count++] = (MvHeadRows){.position = position, .rows = rows};
+    text = end;
+  }
+}
+
+static void load_tallies(MvCtx *ctx, MvTallies *tallies, const MvValue *key) {
+  sqlite3_stmt *stmt = mv_prepare(ctx, MV_SQL_LOAD_TALLIES, key);
+  while (mv_step(ctx, stmt)) {
+    MvBucketTally tally = {.rank = sqlite3_column_int64(stmt, 0),
+                           .bucket = mv_point(ctx, mv_column_value(ctx, stmt, 1)),
+                           .rows = bounded_count(sqlite3_column_int64(stmt, 2)),
+                           .first_rowid = sqlite3_column_int64(stmt, 3),
+                           .is_saved = true};
+    read_head(&tally, mv_column_word(ctx, stmt, 4));
+    if (tally.head_count > 0 && mv_point_is_dated(&tally.bucket))
+      MV_APPEND(ctx, tallies->items, tallies->count, tally);
+  }
+  mv_release(ctx, stmt);
+}
+
+MvSourceRecord mv_source_record_load(MvCtx *ctx, const MvView *view, const char *source) {
+  MvSourceRecord record = {0};
+  if (!view->published.query || mv_catalog_is_old(ctx)) return record;
+  const MvValue *key = MV_BIND(mv_int(view->id), mv_text(source));
+  sqlite3_stmt *stmt = mv_prepare(ctx, MV_SQL_LOAD_SOURCE_RECORD, key);
+  if (mv_step(ctx, stmt))
+    record = (MvSourceRecord){.exists = true,
+                              .rowid = sqlite3_column_int64(stmt, 0),
+                              .tallies.is_complete = sqlite3_column_type(stmt, 1) != SQLITE_NULL,
+                              .older_rows = bounded_count(sqlite3_column_int64(stmt, 1))};
+  mv_release(ctx, stmt);
+  if (record.tallies.is_complete) load_tallies(ctx, &record.tallies, key);
+  return record;
+}
+
+static void save_tally(MvCtx *parent, const MvView *view, const char *source,
+                       const MvBucketTally *tally) {
+  if (!mv_ok(parent)) return;
+  MvCtx ctx = mv_child(parent);
+  MvValue value = mv_point_value(&ctx, &tally->bucket);
+  mv_exec(&ctx, "REPLACE INTO main._mv_tallies VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
+          MV_BIND(mv_int(view->id), mv_text(source), mv_int(tally->rank), value,
+                  mv_int(tally->rows), mv_int(tally->first_rowid),
+                  mv_text(head_text(&ctx, tally))));
+  mv_join(parent, &ctx);
+}
+
+void mv_source_record_save(MvCtx *ctx, const MvView *view, const char *source,
+                           const MvSourceRecord *record, const MvSourceRecord *old) {
+  const MvTallies *tallies = &record->tallies;
+  MvValue id = mv_int(view->id);
+  mv_exec(ctx, "REPLACE INTO main._mv_source_records VALUES (?1, ?2, ?3, ?4)",
+          MV_BIND(id, mv_text(source), mv_int(record->rowid),
+                  tallies->is_complete ? mv_int(record->older_rows) : mv_null()));
+  for (int i = 0; i < old->tallies.count; i++)
+    if (!mv_tallies_find(tallies, old->tallies.items[i].rank))
+      mv_exec(ctx, "DELETE FROM main._mv_tallies WHERE view_id = ?1 AND source = ?2 AND rank = ?3",
+              MV_BIND(id, mv_text(source), mv_int(old->tallies.items[i].rank)));
+  for (int i = 0; i < tallies->count; i++)
+    if (!tallies->items[i].is_saved) save_tally(ctx, view, source, &tallies->items[i]);
+}
+/************** src/refresh/watermark_rewrites.c **************/
+
+
+static bool is_published_incrementally(const MvView *view) {
+  return view->published.query && view->published.mode == MV_MODE_INCREMENTAL;
+}
+
+static void add_followed_input(MvCtx *ctx, MvFollowedInputs *inputs, const MvDating *dating,
+                               const MvObject *table, const MvView *view) {
+  const MvDatedSource *other = NULL;
+  int count_before = inputs->count;
+  for (int i = 0; i < dating->source_count; i++) {
+    const MvDatedSource *source = &dating->sources[i];
+    if (source->column && mv_source_reads(source, table))
+      MV_APPEND(ctx, inputs->items, inputs->count,
+                (MvFollowedInput){.view = view, .column = source->column, .source = source});
+    else if (source->column && !other)
+      other = source;
+  }
+  /* Rollups are commonly joined by their time, and only one of them then dates the result. */
+  const char *column = view->published.incremental_column;
+  if (inputs->count == count_before && is_published_incrementally(view) && column)
+    MV_APPEND(
+        ctx, inputs->items, inputs->count,
+        (MvFollowedInput){.view = view, .column = column, .source = other, .is_joined = true});
+}
+
+MvFollowedInputs mv_followed_inputs(MvCtx *ctx, const char *query, const MvDating *dating) {
+  MvFollowedInputs inputs = {0};
+  MvObjects tables = mv_all_inputs(ctx, query);
+  for (int i = 0; i < tables.count; i++) {
+    const MvObject *table = &tables.items[i];
+    if (table->kind != MV_OBJECT_TABLE || !mv_same_name(table->schema, "main")) continue;
+    const MvView *view = mv_view_find(ctx, table->name);
+    if (view) add_followed_input(ctx, &inputs, dating, table, view);
+  }
+  return inputs;
+}
+
+/* The reader's bucket for a value of the input's column; blank if it has none. */
+static MvPoint bucket_of_value(MvCtx *ctx, const MvFollowedInput *input, MvValue value) {
+  const MvDatedSource *source = input->source;
+  MvPoint point = mv_point(ctx, value);
+  MvPoint bucket = {.form = MV_TIME_BLANK};
+  /* A number of another column could be anything, such as an id. */
+  if (input->is_joined && point.is_number &&
+      !(source && mv_same_name(source->column, input->column)))
+    return bucket;
+  if (!source) return point;
+  sqlite3_stmt *stmt = mv_prepare(ctx, mv_bucket_of_value_sql(ctx, source), MV_BIND(value));
+  if (mv_step(ctx, stmt)) bucket = mv_point(ctx, mv_column_value(ctx, stmt, 0));
+  mv_release(ctx, stmt);
+  return bucket;
+}
+
+static MvRunWindow window_with_input(MvCtx *ctx, const MvView *reader, const MvFollowedInput *input,
+                                     const MvDating *dating, MvRunWindow window) {
+  sqlite3_stmt *stmt = mv_prepare(
+      ctx,
+      "SELECT since FROM main._mv_rewrites WHERE input_id = ?1 AND reader_id = ?2 AND column_name = ?3",
+      MV_BIND(mv_int(input->view->id), mv_int(reader->id), mv_text(input->column)));
+  bool was_followed = mv_step(ctx, stmt);
+  MvValue since = was_followed ? mv_value_copy(ctx, mv_column_value(ctx, stmt, 0)) : mv_null();
+  mv_release(ctx, stmt);
+  /* Catalog format 1 kept no such rows. An incremental input has all of its history, so if it is
+   * the only source, reading everything once loses nothing. */
+  if (!was_followed && is_published_incrementally(input->view) && !input->is_joined &&
+      dating->source_count == 1 && !dating->has_unknown_source)
+    return (MvRunWindow){0};
+  if (since.type == SQLITE_NULL) return window;
+  MvPoint bucket = bucket_of_value(ctx, input, since);
+  bool is_of_same_kind = !input->is_joined || bucket.is_number == window.start.is_number;
+  if (mv_window_holds(&window, &bucket) || !is_of_same_kind) return window;
+  return mv_window_from(&window, &bucket);
+}
+
+MvRunWindow mv_window_with_rewrites(MvCtx *ctx, const MvView *reader,
+                                    const MvFollowedInputs *inputs, const MvDating *dating,
+                                    MvRunWindow window) {
+  for (int i = 0; i < inputs->count && !mv_catalog_is_old(ctx); i++)
+    window = window_with_input(ctx, reader, &inputs->items[i], dating, window);
+  return window;
+}
+
+void mv_confirm_inputs(MvRun *run, const MvFollowedInputs *inputs) {
+  for (int i = 0; i < inputs->count; i++) {
+    const MvView *input = inputs->items[i].view;
+    int64_t generation =
+        mv_select_int(run->ctx, "SELECT generation FROM main._mv_views WHERE id = ?1",
+                      MV_BIND(mv_int(input->id)));
+    if (mv_ok(run->ctx) && generation != input->generation) run->stale = true;
+  }
+}
+
+void mv_follow_inputs(MvRun *run, const MvFollowedInputs *inputs) {
+  MvValue reader = mv_int(run->view->id);
+  for (int i = 0; i < inputs->count; i++)
+    mv_exec(run->ctx, "REPLACE INTO main._mv_rewrites VALUES (?1, ?2, ?3, NULL)",
+            MV_BIND(mv_int(inputs->items[i].view->id), reader, mv_text(inputs->items[i].column)));
+}
+
+typedef struct OldestValue {
+  MvPoint point;
+  MvValue value; /* NULL until there is one */
+} OldestValue;
+
+static void keep_oldest(MvCtx *ctx, OldestValue *oldest, MvValue value) {
+  MvPoint point = mv_point(ctx, value);
+  if (!mv_point_is_dated(&point)) return;
+  if (oldest->value.type == SQLITE_NULL || mv_point_before(&point, &oldest->point))
+    *oldest = (OldestValue){.point = point, .value = mv_value_copy(ctx, value)};
+}
+
+static void keep_oldest_of(MvRun *run, OldestValue *oldest, const MvSpool *changed, int column) {
+  MvRows *rows = mv_spool_rows(run->ctx, changed, run->shape.count, MV_MARK_SAME | MV_MARK_MOVED);
+  while (mv_next(rows)) keep_oldest(run->ctx, oldest, rows->row[column]);
+}
+
+/* In the other modes rows leave with the source's purges, which a reader is there to outlive. */
+static MvValue oldest_rewritten(MvRun *run, int column) {
+  OldestValue oldest = {.value = mv_null()};
+  keep_oldest_of(run, &oldest, run->changes.fresh, column);
+  if (run->view->mode == MV_MODE_INCREMENTAL)
+    keep_oldest_of(run, &oldest, run->changes.stale, column);
+  return oldest.value;
+}
+
+typedef struct Follower {
+  int64_t reader_id;
+  const char *column;
+  MvValue since;
+} Follower;
+
+void mv_note_rewrites(MvRun *run) {
+  MvCtx *ctx = run->ctx;
+  if (!mv_ok(ctx) || mv_changes_writes(&run->changes) == 0) return;
+  MvValue input = mv_int(run->view->id);
+  Follower *followers = NULL;
+  int count = 0;
+  sqlite3_stmt *stmt = mv_prepare(
+      ctx, "SELECT reader_id, column_name, since FROM main._mv_rewrites WHERE input_id = ?1",
+      MV_BIND(input));
+  while (mv_step(ctx, stmt))
+    MV_APPEND(ctx, followers, count,
+              (Follower){.reader_id = sqlite3_column_int64(stmt, 0),
+                         .column = mv_column_word(ctx, stmt, 1),
+                         .since = mv_value_copy(ctx, mv_column_value(ctx, stmt, 2))});
+  mv_release(ctx, stmt);
+  for (int i = 0; i < count && mv_ok(ctx); i++) {
+    const Follower *follower = &followers[i];
+    int column = mv_shape_find(&run->shape, follower->column);
+    if (column < 0) continue;
+    OldestValue oldest = {.value = mv_null()};
+    keep_oldest(ctx, &oldest, follower->since);
+    keep_oldest(ctx, &oldest, oldest_rewritten(run, column));
+    mv_exec(ctx, "REPLACE INTO main._mv_rewrites VALUES (?1, ?2, ?3, ?4)",
+            MV_BIND(input, mv_int(follower->reader_id), mv_text(follower->column), oldest.value));
+  }
 }
 /************** src/refresh/watermark_rules.c **************/
 
@@ -24294,6 +27376,442 @@ void mv_seal_remove(MvCtx *ctx, const MvView *view) {
   drop_seal_triggers(ctx, view);
   mv_exec(ctx, "DELETE FROM main._mv_plans WHERE view_id = ?1", MV_BIND(mv_int(view->id)));
 }
+/************** src/refresh/watermark_shrink.c **************/
+
+
+/* The sizes of the buckets in a span of ranks, added up. */
+typedef struct SpanSize {
+  double total;
+  bool has_rows;
+  MvPoint latest;
+} SpanSize;
+
+typedef struct RankSpan {
+  int64_t first;
+  int64_t last;
+} RankSpan;
+
+static SpanSize measure_span(MvCtx *ctx, MvRows *rows, int column, int size_column, RankSpan span) {
+  SpanSize size = {0};
+  while (mv_next(rows)) {
+    MvPoint bucket = mv_point(ctx, rows->row[column]);
+    int64_t rank = mv_point_rank(&bucket);
+    if (!mv_point_is_dated(&bucket) || rank < span.first || rank > span.last) continue;
+    MvValue amount = rows->row[size_column];
+    if (amount.type == SQLITE_INTEGER) size.total += (double)amount.integer;
+    if (amount.type == SQLITE_FLOAT) size.total += amount.real;
+    if (!size.has_rows || rank > mv_point_rank(&size.latest)) size.latest = bucket;
+    size.has_rows = true;
+  }
+  return size;
+}
+
+static bool can_measure(const MvRun *run, const MvStoredQuery *stored) {
+  return stored->size.column >= 0 &&
+         mv_shape_find(&run->target->shape, stored->shape.columns[stored->size.column].name) >= 0;
+}
+
+/* Here and below, `window` takes in the span. */
+static SpanSize stored_size(MvRun *run, const MvStoredQuery *stored, MvRunWindow window,
+                            RankSpan span) {
+  MvCtx *ctx = run->reading;
+  const MvColumn *columns = stored->shape.columns;
+  MvNarrowed rows = mv_narrow_first_column(
+      ctx, mv_format(ctx, "SELECT t.\"%w\", t.\"%w\" FROM %s AS t", columns[stored->column].name,
+                     columns[stored->size.column].name, mv_object_sql(ctx, &run->target->object)));
+  return measure_span(ctx, mv_statement_rows(ctx, mv_narrowed_prepare(ctx, &rows, &window), 2), 0,
+                      1, span);
+}
+
+static MvRows *present_rows(MvRun *run, const MvStoredQuery *stored, MvRunWindow window) {
+  MvCtx *ctx = run->reading;
+  return mv_statement_rows(ctx, mv_narrowed_prepare(ctx, &stored->query, &window),
+                           stored->shape.count);
+}
+
+static double present_size(MvRun *run, const MvStoredQuery *stored, MvRows *rows, RankSpan span) {
+  return measure_span(run->reading, rows, stored->column, stored->size.column, span).total;
+}
+
+/* A sum also falls when a value is corrected, and a count when a row is deleted. */
+static bool has_shrunk_far(const MvStoredQuery *stored, double had, double left) {
+  return had > 0 &&
+         (left < had * 0.75 || (stored->size.exact && had - left >= MV_FEWEST_BULK_ROWS));
+}
+
+bool mv_bucket_looks_cut(MvRun *run, const MvStoredQuery *stored, const MvRunWindow *window,
+                         const MvPoint *bucket) {
+  int64_t rank = mv_point_rank(bucket);
+  if (!can_measure(run, stored) || rank == INT64_MIN) return false;
+  RankSpan own = {rank, rank};
+  double had = stored_size(run, stored, *window, own).total;
+  if (had <= 0) return false;
+  MvRows *rows = stored->computed
+                     ? mv_spool_rows(run->reading, stored->computed, stored->shape.count, 0)
+                     : present_rows(run, stored, *window);
+  double left = present_size(run, stored, rows, own);
+  if (!has_shrunk_far(stored, had, left)) return false;
+  SpanSize past = stored_size(run, stored, (MvRunWindow){0}, (RankSpan){INT64_MIN, rank - 1});
+  bool past_is_stray = stored->size.exact && had - left > past.total + 1;
+  if (!past.has_rows || past_is_stray) return true;
+  MvRunWindow wider = mv_window_from(window, &past.latest);
+  RankSpan previous = {mv_point_rank(&past.latest), mv_point_rank(&past.latest)};
+  return present_size(run, stored, present_rows(run, stored, wider), previous) * 2 <
+         stored_size(run, stored, wider, previous).total;
+}
+
+bool mv_history_has_shrunk(MvRun *run, const MvStoredQuery *stored, const MvRunWindow *window) {
+  if (!can_measure(run, stored) || !mv_window_has_start(window)) return false;
+  int64_t start = mv_window_rank(run->reading, window);
+  if (start == INT64_MIN) return false;
+  RankSpan past = {INT64_MIN, start - 1};
+  double had = stored_size(run, stored, (MvRunWindow){0}, past).total;
+  double left = present_size(run, stored, present_rows(run, stored, (MvRunWindow){0}), past);
+  return stored->size.exact ? left < had : has_shrunk_far(stored, had, left);
+}
+/************** src/refresh/watermark_slice.c **************/
+
+
+MvPoints mv_recomputed_buckets(MvRun *run, const MvDating *dating, const MvSpool *wanted) {
+  MvCtx *ctx = run->reading;
+  MvPoints buckets = {0};
+  if (!dating->is_group) return buckets;
+  sqlite3_stmt *stmt = mv_prepare(ctx,
+                                  mv_format(ctx, "SELECT t.\"%w\" FROM %s(?1) AS t WHERE %s",
+                                            run->view->incremental_column,
+                                            mv_feed(ctx, &run->shape), dating->is_group),
+                                  NULL);
+  mv_feed_bind(ctx, stmt, 1, mv_spool_rows(ctx, wanted, run->shape.count, 0));
+  while (mv_step(ctx, stmt))
+    mv_points_add(ctx, &buckets, mv_point(ctx, mv_column_value(ctx, stmt, 0)));
+  mv_release(ctx, stmt);
+  mv_points_sort(&buckets);
+  return buckets;
+}
+
+/* A bucket can be stored in another spelling, so the rows are compared here and not by SQL. */
+static MvSpool *rowids_of_groups(MvRun *run, const MvDating *dating, const MvPoints *buckets,
+                                 const MvRunWindow *window) {
+  MvCtx *ctx = run->reading;
+  MvSpool *rowids = mv_spool_new(run->workspace, false);
+  if (!rowids || buckets->count == 0) return rowids;
+  MvRanks ranks = {0};
+  for (int i = 0; i < buckets->count; i++)
+    mv_ranks_add(ctx, &ranks, mv_point_rank(&buckets->items[i]));
+  MvNarrowed groups = mv_narrow_first_column(
+      ctx,
+      mv_format(ctx, "SELECT t.\"%w\", t.%s FROM %s AS t WHERE %s", run->view->incremental_column,
+                run->target->rowid, mv_object_sql(ctx, &run->target->object), dating->is_group));
+  MvRows *rows = mv_statement_rows(ctx, mv_narrowed_prepare(ctx, &groups, window), 2);
+  while (mv_next(rows)) {
+    MvPoint bucket = mv_point(ctx, rows->row[0]);
+    if (mv_ranks_have(&ranks, mv_point_rank(&bucket)))
+      mv_spool_add_row(rowids, &rows->row[1], 1, 0);
+  }
+  return rowids;
+}
+
+/* IN gives each row once, and in the order in which earlier runs wrote them. */
+MvRows *mv_replaced_rows(MvRun *run, const MvDating *dating, const MvSpool *wanted,
+                         const MvPoints *buckets, const MvRunWindow *window) {
+  MvCtx *ctx = run->reading;
+  const MvTarget *target = run->target;
+  const MvSpool *groups = rowids_of_groups(run, dating, buckets, window);
+  if (!groups) return NULL;
+  MvNames same_key = {0};
+  for (int i = 0; i < run->key.terms.count; i++)
+    MV_APPEND(ctx, same_key.items, same_key.count,
+              mv_format(ctx, "t.%s = w.%s", run->key.terms.items[i], run->key.terms.items[i]));
+  const char *table = mv_object_sql(ctx, &target->object);
+  MvShape one_column = mv_shape_numbered(ctx, 1);
+  const char *rowids = mv_format(
+      ctx, "SELECT t.%s FROM %s(?1) AS w CROSS JOIN %s AS t ON %s UNION ALL SELECT c0 FROM %s(?2)",
+      target->rowid, mv_feed(ctx, &run->shape), table, mv_names_join(ctx, &same_key, "%s", " AND "),
+      mv_feed(ctx, &one_column));
+  sqlite3_stmt *stmt = mv_prepare(ctx,
+                                  mv_format(ctx, "SELECT %s, t.%s FROM %s AS t WHERE t.%s IN (%s)",
+                                            mv_target_columns_as(ctx, target, &run->shape),
+                                            target->rowid, table, target->rowid, rowids),
+                                  NULL);
+  mv_feed_bind(ctx, stmt, 1, mv_spool_rows(ctx, wanted, run->shape.count, 0));
+  mv_feed_bind(ctx, stmt, 2, mv_spool_rows(ctx, groups, 1, 0));
+  return mv_statement_rows(ctx, stmt, run->shape.count);
+}
+
+static const char *in_recomputed_bucket_sql(MvRun *run, const MvDating *dating) {
+  MvCtx *ctx = run->ctx;
+  if (!dating->is_group) return "0";
+  const char *column = mv_format(ctx, "t.\"%w\"", run->view->incremental_column);
+  const char *bucket = mv_format(ctx, "coalesce(%s, %s)", mv_timestamp_sql(ctx, column), column);
+  return mv_format(ctx, "%s AND %s IN (SELECT %s FROM _mv_window AS t WHERE %s)", dating->is_group,
+                   bucket, bucket, dating->is_group);
+}
+
+const char *mv_table_after_run_sql(MvRun *run, const MvDating *dating, const MvRunWindow *window) {
+  MvCtx *ctx = run->ctx;
+  const MvView *view = run->view;
+  const char *key = mv_names_join(ctx, &run->key.terms, "%s", ", ");
+  const char *column = mv_format(ctx, "_mv_query.\"%w\"", view->incremental_column);
+  return mv_format(
+      ctx,
+      "WITH _mv_query(%s) AS (%s), _mv_window AS (SELECT * FROM _mv_query WHERE %s)"
+      " SELECT * FROM _mv_window UNION ALL SELECT * FROM %s AS t"
+      " WHERE CASE WHEN (%s) IN (SELECT %s FROM _mv_window) THEN 0 WHEN %s THEN 0 ELSE 1 END",
+      mv_shape_list(ctx, &run->shape, "\"%w\""), view->settled_query,
+      mv_window_sql(ctx, window, column), mv_object_sql(ctx, &run->target->object), key, key,
+      in_recomputed_bucket_sql(run, dating));
+}
+
+void mv_want_bucket_index(MvRun *run, const MvDating *dating) {
+  int column = mv_shape_find(&run->shape, run->view->incremental_column);
+  if (!dating->is_group || column < 0) return;
+  const char *name = run->shape.columns[column].name;
+  if (mv_names_find(&run->key.columns, name) == 0) return;
+  MV_APPEND(run->ctx, run->indexes, run->index_count,
+            (MvOwnIndex){.role = "bucket", .terms = mv_format(run->ctx, "\"%w\"", name)});
+}
+/************** src/refresh/watermark_tally.c **************/
+
+
+int mv_tallies_seek(const MvTallies *tallies, int64_t rank) {
+  int low = 0;
+  int high = tallies->count;
+  while (low < high) {
+    int middle = low + (high - low) / 2;
+    if (tallies->items[middle].rank < rank)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+const MvBucketTally *mv_tallies_find(const MvTallies *tallies, int64_t rank) {
+  int at = mv_tallies_seek(tallies, rank);
+  return at < tallies->count && tallies->items[at].rank == rank ? &tallies->items[at] : NULL;
+}
+
+int64_t mv_head_rows(const MvBucketTally *tally, int64_t position) {
+  for (int i = 0; tally && i < tally->head_count; i++)
+    if (tally->head[i].position == position) return tally->head[i].rows;
+  return 0;
+}
+
+typedef struct Counter {
+  MvCtx *ctx;
+  const MvDatedSource *source;
+  const MvRunWindow *window;
+  MvTallies tallies;
+} Counter;
+
+/* Adds one if there is none. NULL for a bucket outside the window, on error, or if there would be
+ * too many. */
+static MvBucketTally *tally_for(Counter *counter, const MvPoint *bucket) {
+  MvCtx *ctx = counter->ctx;
+  MvTallies *tallies = &counter->tallies;
+  if (!mv_point_is_dated(bucket) || !mv_window_holds(counter->window, bucket)) return NULL;
+  int64_t rank = mv_point_rank(bucket);
+  int at = mv_tallies_seek(tallies, rank);
+  if (mv_tallies_find(tallies, rank)) return &tallies->items[at];
+  if (tallies->count == MV_MOST_TALLIES) tallies->is_complete = false;
+  if (!tallies->is_complete) return NULL;
+  MV_APPEND(ctx, tallies->items, tallies->count, (MvBucketTally){0});
+  if (!mv_ok(ctx) || !tallies->items) return NULL;
+  MvBucketTally *tally = &tallies->items[at];
+  memmove(tally + 1, tally, sizeof *tally * (size_t)(tallies->count - 1 - at));
+  *tally = (MvBucketTally){.rank = rank, .bucket = *bucket};
+  return tally;
+}
+
+/* Returns false if the row comes too late for the head. */
+static bool add_to_head(MvCtx *ctx, MvBucketTally *tally, MvValue value, int64_t rowid) {
+  MvPoint point = mv_point(ctx, value);
+  int64_t position = mv_point_is_dated(&point) ? mv_point_rank(&point) : tally->rank;
+  int at = tally->head_count;
+  while (at > 0 && tally->head[at - 1].position >= position) at--;
+  if (at == MV_HEAD_SIZE) return false;
+  if (at < tally->head_count && tally->head[at].position == position) {
+    tally->head[at].rows++;
+    return true;
+  }
+  if (tally->head_count < MV_HEAD_SIZE) tally->head_count++;
+  memmove(&tally->head[at + 1], &tally->head[at],
+          sizeof *tally->head * (size_t)(tally->head_count - 1 - at));
+  tally->head[at] = (MvHeadRows){.position = position, .rows = 1};
+  if (at == 0) tally->first_rowid = rowid;
+  return true;
+}
+
+static void count_each_row(Counter *counter) {
+  MvCtx *ctx = counter->ctx;
+  sqlite3_stmt *stmt = mv_narrowed_prepare(ctx, &counter->source->rows, counter->window);
+  while (counter->tallies.is_complete && mv_step(ctx, stmt)) {
+    MvPoint bucket = mv_point(ctx, mv_column_value(ctx, stmt, 0));
+    MvBucketTally *tally = tally_for(counter, &bucket);
+    if (!tally) continue;
+    tally->rows++;
+    add_to_head(ctx, tally, mv_column_value(ctx, stmt, 1), sqlite3_column_int64(stmt, 2));
+  }
+  mv_release(ctx, stmt);
+}
+
+/* Working out each row's bucket would cost nearly as much as the view's query. But the usual
+ * buckets rise with their operand. So in a stretch of rising values, such as an index gives, all
+ * that lie between two of one bucket belong to it too. */
+enum { LONGEST_STRETCH = 256, LONGEST_TIME_TEXT = 40 };
+
+typedef struct StretchRow {
+  MvValue value;
+  int64_t rowid;
+  char text[LONGEST_TIME_TEXT];
+} StretchRow;
+
+typedef struct Stretch {
+  sqlite3_stmt *bucket_of;
+  StretchRow rows[LONGEST_STRETCH];
+  int count;
+} Stretch;
+
+static MvPoint stretch_bucket(MvCtx *ctx, const Stretch *stretch, int at) {
+  mv_rebind(ctx, stretch->bucket_of, MV_BIND(stretch->rows[at].value));
+  if (!mv_step(ctx, stretch->bucket_of)) return (MvPoint){.form = MV_TIME_BLANK};
+  return mv_point(ctx, mv_column_value(ctx, stretch->bucket_of, 0));
+}
+
+/* Counts the rows from `first`, whose bucket is given, to `last`. */
+static void count_part(Counter *counter, const Stretch *stretch, int first, int last,
+                       const MvPoint *bucket) {
+  MvCtx *ctx = counter->ctx;
+  MvPoint end = first == last ? *bucket : stretch_bucket(ctx, stretch, last);
+  if (first < last &&
+      (!mv_point_is_dated(bucket) || mv_point_rank(bucket) != mv_point_rank(&end))) {
+    int middle = (first + last + 1) / 2;
+    count_part(counter, stretch, first, middle - 1, bucket);
+    MvPoint next = middle == last ? end : stretch_bucket(ctx, stretch, middle);
+    count_part(counter, stretch, middle, last, &next);
+    return;
+  }
+  MvBucketTally *tally = tally_for(counter, bucket);
+  if (!tally) return;
+  tally->rows += last - first + 1;
+  for (int i = first; i <= last; i++)
+    if (!add_to_head(ctx, tally, stretch->rows[i].value, stretch->rows[i].rowid)) break;
+}
+
+static void count_stretch(Counter *counter, Stretch *stretch) {
+  if (stretch->count == 0) return;
+  MvPoint bucket = stretch_bucket(counter->ctx, stretch, 0);
+  count_part(counter, stretch, 0, stretch->count - 1, &bucket);
+  stretch->count = 0;
+}
+
+/* Text sorts as its time does only within one spelling: the same length, separator and zone. */
+static bool text_continues(const MvValue *previous, const MvValue *next) {
+  enum { DATE_SIZE = 10, ZONE_SIZE = 6 };
+  int size = next->size;
+  if (previous->size != size || memcmp(previous->bytes, next->bytes, (size_t)size) > 0)
+    return false;
+  if (size <= DATE_SIZE) return true;
+  if (previous->bytes[DATE_SIZE] != next->bytes[DATE_SIZE]) return false;
+  bool has_zone = false;
+  for (int i = size - ZONE_SIZE; i < size; i++)
+    has_zone |= i > DATE_SIZE && (next->bytes[i] == '+' || next->bytes[i] == '-');
+  return !has_zone ||
+         memcmp(previous->bytes + size - ZONE_SIZE, next->bytes + size - ZONE_SIZE, ZONE_SIZE) == 0;
+}
+
+static bool continues_stretch(const Stretch *stretch, const MvValue *next) {
+  if (stretch->count == 0 || stretch->count == LONGEST_STRETCH) return false;
+  const MvValue *previous = &stretch->rows[stretch->count - 1].value;
+  if (previous->type != next->type) return false;
+  if (next->type == SQLITE_INTEGER) return previous->integer <= next->integer;
+  if (next->type == SQLITE_FLOAT) return previous->real <= next->real;
+  return next->type == SQLITE_TEXT && text_continues(previous, next);
+}
+
+static void count_in_stretches(Counter *counter, const MvSourceRange *range) {
+  MvCtx *ctx = counter->ctx;
+  const MvDatedSource *source = counter->source;
+  Stretch *stretch = mv_alloc(ctx, sizeof *stretch);
+  sqlite3_stmt *stmt =
+      mv_prepare(ctx,
+                 mv_format(ctx, "SELECT %s, %s FROM %s WHERE %s", source->position,
+                           source->rowid ? source->rowid : "NULL",
+                           mv_object_sql(ctx, &source->table), mv_range_sql(ctx, range, 0)),
+                 NULL);
+  if (!stretch || !stmt) return;
+  mv_range_bind(ctx, stmt, range, 0, counter->window);
+  stretch->bucket_of = mv_prepare(ctx, mv_bucket_of_value_sql(ctx, source), NULL);
+  while (counter->tallies.is_complete && mv_step(ctx, stmt)) {
+    MvValue value = mv_column_value(ctx, stmt, 0);
+    bool has_bytes = value.type == SQLITE_TEXT || value.type == SQLITE_BLOB;
+    if (!continues_stretch(stretch, &value)) count_stretch(counter, stretch);
+    StretchRow *row = &stretch->rows[stretch->count++];
+    row->value = value;
+    row->rowid = sqlite3_column_int64(stmt, 1);
+    if (has_bytes && value.size > LONGEST_TIME_TEXT)
+      count_stretch(counter, stretch);
+    else if (has_bytes)
+      row->value.bytes = memcpy(row->text, value.bytes, (size_t)value.size);
+  }
+  count_stretch(counter, stretch);
+  mv_release(ctx, stretch->bucket_of);
+  mv_release(ctx, stmt);
+}
+
+MvTallies mv_tally_source(MvCtx *ctx, const MvDatedSource *source, const MvRunWindow *window) {
+  Counter counter = {.ctx = ctx, .source = source, .window = window, .tallies.is_complete = true};
+  /* A range reaches the column itself only through buckets that rise with it. */
+  const MvSourceRange *range = source->rows.range_count == 1 ? source->rows.ranges : NULL;
+  if (range && source->column && mv_same_text(range->table_term, source->position) &&
+      mv_window_has_start(window))
+    count_in_stretches(&counter, range);
+  else
+    count_each_row(&counter);
+  return counter.tallies.is_complete ? counter.tallies : (MvTallies){0};
+}
+/************** src/refresh/watermark_undated.c **************/
+
+
+static void search_appended_rows(MvCtx *ctx, const MvCensusSource *entry, const MvRunWindow *window,
+                                 MvUndated *undated) {
+  const MvDatedSource *source = entry->source;
+  if (!source->rowid || source->rows.range_count != 1) return;
+  const MvSourceRange *range = &source->rows.ranges[0];
+  /* For arithmetic, the range holds all text, but its bucket is not in the window. */
+  bool needs_number = mv_bucket_reads_number(range->bucket);
+  const char *is_text =
+      needs_number ? mv_format(ctx, "typeof(%s) IN ('text', 'blob') OR ", source->position) : "";
+  int parameter = MV_RANGE_PARAMETERS + 1;
+  sqlite3_stmt *stmt = mv_prepare(
+      ctx,
+      mv_format(ctx, "SELECT %s, %s FROM %s WHERE %s > ?%d AND (%s%s) AND +%s NOT NULL",
+                source->bucket, source->position, mv_object_sql(ctx, &source->table), source->rowid,
+                parameter, is_text, mv_outside_range_sql(ctx, range), source->position),
+      NULL);
+  if (!stmt) return;
+  mv_range_bind(ctx, stmt, range, 0, window);
+  MvValue last_rowid = mv_int(entry->recorded.exists ? entry->recorded.rowid : INT64_MIN);
+  if (mv_ok(ctx)) mv_check_rc(ctx, mv_value_bind(stmt, parameter, &last_rowid));
+  while (mv_step(ctx, stmt)) {
+    MvPoint bucket = mv_point(ctx, mv_column_value(ctx, stmt, 0));
+    if (!mv_point_is_dated(&bucket)) {
+      undated->found = true;
+    } else if (needs_number && !mv_point(ctx, mv_column_value(ctx, stmt, 1)).is_number) {
+      undated->found = true;
+      mv_ranks_add(ctx, &undated->buckets, mv_point_rank(&bucket));
+    }
+  }
+  mv_release(ctx, stmt);
+}
+
+MvUndated mv_find_undated(MvCtx *ctx, const MvCensus *census) {
+  MvUndated undated = {0};
+  for (int i = 0; i < census->count && mv_window_has_start(&census->window); i++)
+    search_appended_rows(ctx, &census->sources[i], &census->window, &undated);
+  mv_ranks_sort(&undated.buckets);
+  return undated;
+}
 /************** src/refresh/watermark_window.c **************/
 
 
@@ -24333,6 +27851,24 @@ bool mv_point_before(const MvPoint *a, const MvPoint *b) {
   return mv_point_is_time(a) && (!mv_point_is_time(b) || a->instant < b->instant);
 }
 
+/* A small number counts in millionths, which for Unix seconds gives their instant too. */
+int64_t mv_point_rank(const MvPoint *point) {
+  if (!mv_point_is_dated(point)) return INT64_MIN;
+  if (!point->is_number || spells_recent_time(point)) return point->instant;
+  double number = mv_point_real(point);
+  bool is_integer = point->number.type == SQLITE_INTEGER;
+  if (number > -1e11 && number < 1e11)
+    return is_integer ? point->number.integer * MV_SECOND : (int64_t)(number * (double)MV_SECOND);
+  if (mv_point_is_time(point)) return point->instant;
+  if (is_integer) return point->number.integer;
+  if (mv_real_is_integer(number)) return (int64_t)number;
+  return number > 0 ? INT64_MAX : INT64_MIN + 1;
+}
+
+MvValue mv_point_value(MvCtx *ctx, const MvPoint *point) {
+  return point->is_number ? point->number : mv_text(mv_time_text(ctx, point->instant));
+}
+
 /* False if the lookback is a duration. */
 static bool read_plain_lookback(MvCtx *ctx, const MvView *view, double *amount) {
   return mv_same_text(mv_read_decimal(ctx, view->lookback, amount), "");
@@ -24368,9 +27904,35 @@ MvRunWindow mv_run_window(MvCtx *ctx, const MvView *view) {
   return window;
 }
 
+int64_t mv_window_rank(MvCtx *ctx, const MvRunWindow *window) {
+  if (!window->by_number) return window->start.instant;
+  MvPoint start = mv_point(ctx, window->start.number);
+  return mv_point_rank(&start);
+}
+
+MvRunWindow mv_window_from(const MvRunWindow *like, const MvPoint *start) {
+  MvRunWindow window = {.by_time = like->by_time && mv_point_is_time(start),
+                        .by_number = like->by_number && start->is_number,
+                        .start = *start};
+  if (mv_window_has_start(&window)) return window;
+  window.by_number = start->is_number;
+  window.by_time = !start->is_number;
+  return window;
+}
+
+MvRunWindow mv_window_after(const MvRunWindow *like, const MvPoint *last) {
+  MvRunWindow window = mv_window_from(like, last);
+  MvValue *number = &window.start.number;
+  if (window.by_time) window.start.instant += MV_MILLISECOND;
+  if (window.by_number && number->type == SQLITE_FLOAT)
+    number->real += (number->real < 0 ? -number->real : number->real) * 1e-14 + 1e-300;
+  else if (window.by_number && number->integer < INT64_MAX)
+    number->integer++;
+  return window;
+}
+
 bool mv_window_holds(const MvRunWindow *window, const MvPoint *point) {
-  if (!window->by_time && !window->by_number) return true;
-  if (point->form == MV_TIME_BLANK) return false;
+  if (!mv_window_has_start(window) || point->form == MV_TIME_BLANK) return true;
   if (point->is_number && window->by_number && !number_before(point, &window->start)) return true;
   if (!window->by_time) return !point->is_number;
   return !mv_point_is_time(point) || point->instant >= window->start.instant;
@@ -24381,24 +27943,25 @@ static const char *start_number(MvCtx *ctx, const MvRunWindow *window) {
 }
 
 const char *mv_window_describe(MvCtx *ctx, const MvView *view, const MvRunWindow *window) {
-  if (!window->by_time && !window->by_number) return "no watermark yet";
+  if (!mv_window_has_start(window))
+    return view->watermark.type == SQLITE_NULL ? "no watermark yet" : "every row";
   return mv_format(ctx, "%s from %s on", view->incremental_column,
                    window->by_number ? start_number(ctx, window)
                                      : mv_time_text(ctx, window->start.instant));
 }
 
 const char *mv_window_sql(MvCtx *ctx, const MvRunWindow *window, const char *expression) {
-  if (!window->by_time && !window->by_number) return "1";
-  const char *by_number =
-      window->by_number
-          ? mv_format(ctx, "iif(CAST(%s AS NUMERIC) = %s, %s + 0 >= %s, %s)", expression,
-                      expression, expression, start_number(ctx, window),
-                      window->by_time ? "0" : mv_format(ctx, "trim(%s) <> ''", expression))
-          : "0";
-  if (!window->by_time) return by_number;
+  if (!mv_window_has_start(window)) return "1";
+  const char *sql =
+      mv_format(ctx, "coalesce(trim(%s, char(32, 9, 10, 11, 12, 13)), '') = ''", expression);
+  if (window->by_number)
+    sql = mv_format(ctx, "%s OR iif(CAST(%s AS NUMERIC) = %s, %s + 0 >= %s, %d)", sql, expression,
+                    expression, expression, start_number(ctx, window), !window->by_time);
   /* That SQL rounds to the millisecond. */
-  return mv_format(ctx, "(%s OR %s >= %lld)", by_number, mv_timestamp_sql(ctx, expression),
-                   (sqlite3_int64)(window->start.instant - MV_MILLISECOND / 2));
+  if (window->by_time)
+    sql = mv_format(ctx, "%s OR %s >= %lld", sql, mv_timestamp_sql(ctx, expression),
+                    (sqlite3_int64)(window->start.instant - MV_MILLISECOND / 2));
+  return mv_format(ctx, "(%s)", sql);
 }
 
 MvGauge mv_gauge(MvCtx *ctx, const MvView *view) {
@@ -24477,7 +28040,7 @@ void mv_gauge_warn(const MvGauge *gauge, MvNames *warnings) {
         ctx, warnings,
         mv_format(
             ctx,
-            "incremental_column '%s' is NULL or blank in some rows; only a rebuild adds or updates such rows",
+            "incremental_column '%s' is NULL or blank in some rows; every run computes such rows again",
             view->incremental_column));
   if (gauge->has_duration && latest->point.is_number && latest->point.instant < 365 * MV_DAY)
     mv_names_add(
@@ -24487,6 +28050,210 @@ void mv_gauge_warn(const MvGauge *gauge, MvNames *warnings) {
             "lookback '%s' is a duration, so the value %s of incremental_column '%s' is read as the time %s; if it is not a time, give lookback as a plain number",
             view->lookback, mv_value_describe(ctx, &latest->value), view->incremental_column,
             mv_time_text(ctx, latest->point.instant)));
+}
+/************** src/lifecycle/attention.c **************/
+/************** src/lifecycle/attention.h **************/
+/* mv_attention: what runs and audits have recorded, and what they would find if they ran now.
+ * Nothing here writes. */
+#ifndef MV_LIFECYCLE_ATTENTION_H
+#define MV_LIFECYCLE_ATTENTION_H
+
+
+/* The rows of mv_attention, the worst first. NULL without a catalog. */
+MV_PRIVATE MvRows *mv_attention(MvCtx *ctx);
+
+/* Fails, naming the first few, if there are any. */
+MV_PRIVATE void mv_raise_attention(MvCtx *ctx);
+
+#endif
+
+
+typedef struct Survey {
+  MvCtx *ctx;
+  bool has_attached;
+  bool checks_have_quoted_names; /* of the subject in hand */
+  MvNames findings;              /* as JSON, for the query attention_table */
+} Survey;
+
+static void add_finding(Survey *survey, const char *problem, int64_t id, const char *name,
+                        const char *detail) {
+  MvCtx *ctx = survey->ctx;
+  MV_APPEND(ctx, survey->findings.items, survey->findings.count,
+            mv_json_object(ctx, NULL,
+                           MV_FIELDS({"problem", mv_text(problem)}, {"id", mv_int(id)},
+                                     {"name", mv_text(name)}, {"detail", mv_text(detail)})));
+}
+
+/* Compiling can go by an outdated schema until something reads the database. Returns whether any
+ * database is attached. */
+static bool reload_attached_schemas(MvCtx *ctx) {
+  bool has_attached = false;
+  sqlite3_stmt *row = mv_prepare(ctx, "PRAGMA database_list", NULL);
+  while (mv_step(ctx, row)) {
+    if (sqlite3_column_int(row, 0) < 2) continue;
+    has_attached = true;
+    /* One that is locked or unreadable is no reason to hide the other problems. */
+    MvCtx trial = mv_child(ctx);
+    mv_exec(&trial,
+            mv_format(&trial, "SELECT 1 FROM \"%w\".sqlite_master WHERE 0",
+                      mv_column_word(&trial, row, 1)),
+            NULL);
+    if (trial.rc == SQLITE_NOMEM) mv_fail_memory(ctx);
+    mv_close(&trial);
+  }
+  mv_release(ctx, row);
+  return has_attached;
+}
+
+/* Not mv_vet(), which may have to write. The SQL is never run. */
+static const void *compile_stored_query(MvCtx *ctx, const char *sql, const void *survey) {
+  if (((const Survey *)survey)->has_attached) mv_memo_skip(ctx);
+  MvCtx scratch = mv_child(ctx);
+  mv_compile(&scratch, mv_sql_derived_query(&scratch, sql));
+  mv_join(ctx, &scratch);
+  return sql;
+}
+
+/* The error from compiling `sql`, if the schema is to blame for one; else NULL. */
+static const char *schema_error(MvCtx *ctx, const Survey *survey, const char *sql) {
+  if (!mv_ok(ctx)) return NULL;
+  MvCtx trial = mv_child(ctx);
+  mv_memo(&trial, compile_stored_query, sql, survey);
+  if (mv_tried(ctx, &trial) || !mv_ok(ctx)) return NULL;
+  /* A run sees past temporary tables, and comes after those of the views that it reads. */
+  const char *as_run = mv_as_defined(&trial, mv_bind_past_temporary(&trial, sql, "main"));
+  mv_compile(&trial, mv_sql_derived_query(&trial, as_run));
+  const char *error = NULL;
+  if (mv_breakage(&trial, sql) == MV_BREAKAGE_SCHEMA) error = mv_copy(ctx, mv_error(&trial));
+  mv_tried(ctx, &trial);
+  return error;
+}
+
+/* The same for a column whose loss SQLite hides; see catalog/quoted_names.h. */
+static const char *quoted_name_error(MvCtx *ctx, const char *table, int64_t id, const char *sql) {
+  MvCtx trial = mv_child(ctx);
+  const char *error = NULL;
+  mv_quoted_names_require(&trial, table, id, sql);
+  if (mv_has_prefix(mv_error(&trial), "no such column")) error = mv_copy(ctx, mv_error(&trial));
+  mv_tried(ctx, &trial);
+  return error;
+}
+
+/* `row` is of views_to_survey. */
+static void survey_view(MvCtx *ctx, Survey *survey, sqlite3_stmt *row) {
+  int64_t id = sqlite3_column_int64(row, 0);
+  const char *name = mv_column_word(ctx, row, 1);
+  const char *query = mv_column_word(ctx, row, 2);
+  int64_t running_id = sqlite3_column_int64(row, 3);
+  bool is_known_broken = sqlite3_column_int(row, 4);
+  bool has_lost_table = sqlite3_column_int(row, 5);
+  bool has_quoted_names = sqlite3_column_int(row, 6);
+  if (running_id && mv_claim_is_dead(ctx, id, running_id))
+    add_finding(survey, "interrupted", id, name, MV_DEAD_RUN "; the next tick runs it again");
+  if (is_known_broken) return;
+  const char *error = schema_error(ctx, survey, query);
+  if (error) error = mv_format(ctx, "%s; restore it, or change the view's query", error);
+  if (!error && has_quoted_names) error = quoted_name_error(ctx, "_mv_views", id, query);
+  if (error)
+    add_finding(survey, "broken", id, name, error);
+  else if (has_lost_table)
+    add_finding(survey, "broken", id, name, "its table was dropped or renamed; refresh it");
+}
+
+static void survey_views(Survey *survey) {
+  sqlite3_stmt *row = mv_catalog_prepare(survey->ctx, MV_SQL_VIEWS_TO_SURVEY, NULL);
+  while (mv_step(survey->ctx, row)) {
+    MvCtx ctx = mv_child(survey->ctx);
+    survey_view(&ctx, survey, row);
+    mv_join(survey->ctx, &ctx);
+  }
+  mv_release(survey->ctx, row);
+}
+
+static const char *check_schema_error(MvCtx *ctx, const Survey *survey, const MvCheck *check) {
+  MvCtx trial = mv_child(ctx);
+  MvCheckForm form = mv_check_form(&trial, check);
+  const char *sql = mv_ok(&trial) ? mv_copy(ctx, mv_failing_sql(&form)) : NULL;
+  if (!mv_tried(ctx, &trial) || !mv_ok(ctx)) return NULL;
+  const char *error = schema_error(ctx, survey, sql);
+  if (error || !survey->checks_have_quoted_names) return error;
+  return quoted_name_error(ctx, "_mv_checks", check->id, sql);
+}
+
+static void survey_checks_of(MvCtx *ctx, Survey *survey, const char *subject) {
+  MvChecks checks = mv_checks_of(ctx, subject);
+  MvNames errors = {0};
+  for (int i = 0; i < checks.count; i++) {
+    const MvCheck *check = &checks.items[i];
+    const char *error =
+        check->enabled && !check->is_warning ? check_schema_error(ctx, survey, check) : NULL;
+    if (error)
+      mv_names_add(ctx, &errors, mv_format(ctx, "check %Q cannot run: %s", check->name, error));
+  }
+  if (errors.count > 0)
+    add_finding(survey, "check_errored", checks.items[0].id, subject,
+                mv_names_join(ctx, &errors, "%s", "; "));
+}
+
+static void survey_checks(Survey *survey) {
+  sqlite3_stmt *row = mv_catalog_prepare(survey->ctx, MV_SQL_SUBJECTS_TO_SURVEY, NULL);
+  while (mv_step(survey->ctx, row)) {
+    MvCtx ctx = mv_child(survey->ctx);
+    const char *subject = mv_column_word(&ctx, row, 0);
+    bool may_be_gone = sqlite3_column_int(row, 2);
+    survey->checks_have_quoted_names = sqlite3_column_int(row, 3);
+    if (may_be_gone && mv_object(&ctx, "main", subject).kind == MV_OBJECT_NONE)
+      add_finding(survey, "check_errored", sqlite3_column_int64(row, 1), subject,
+                  mv_subject_gone_text(&ctx, subject));
+    else
+      survey_checks_of(&ctx, survey, subject);
+    mv_join(survey->ctx, &ctx);
+  }
+  mv_release(survey->ctx, row);
+}
+
+static MvRows *surveyed_attention(Survey *survey) {
+  enum { ATTENTION_COLUMNS = 4 };
+  MvCtx *ctx = survey->ctx;
+  mv_snapshot(ctx);
+  if (!mv_catalog_exists(ctx)) return NULL;
+  survey->has_attached = reload_attached_schemas(ctx);
+  survey_views(survey);
+  survey_checks(survey);
+  sqlite3_stmt *stmt = mv_catalog_prepare(ctx, MV_SQL_ATTENTION_TABLE,
+                                          MV_BIND(mv_text(mv_json_array(ctx, &survey->findings))));
+  return stmt ? mv_statement_rows(ctx, stmt, ATTENTION_COLUMNS) : NULL;
+}
+
+MvRows *mv_attention(MvCtx *ctx) {
+  return surveyed_attention(&(Survey){ctx});
+}
+
+static const char *problem_summary(MvCtx *ctx, const MvValue *row) {
+  return mv_select_text(ctx, "SELECT printf('%s (%s)', ?1, ?2)", MV_BIND(row[0], row[1]));
+}
+
+void mv_raise_attention(MvCtx *ctx) {
+  enum { MOST_NAMED = 10 };
+  MvCtx reading = mv_child(ctx);
+  if (!mv_ok(ctx)) return;
+  mv_snapshot(&reading);
+  MvAgenda *agenda = mv_agenda(&reading);
+  Survey survey = {&reading};
+  MvRows *rows = agenda && !agenda->is_calm ? surveyed_attention(&survey) : NULL;
+  MvNames named = {0};
+  int count = 0;
+  while (mv_next(rows))
+    if (++count <= MOST_NAMED) mv_names_add(&reading, &named, problem_summary(&reading, rows->row));
+  if (count > MOST_NAMED)
+    mv_names_add(&reading, &named, mv_format(&reading, "and %d more", count - MOST_NAMED));
+  if (count > 0)
+    mv_fail(&reading, "attention is needed: %s; see SELECT * FROM mv_attention",
+            mv_names_join(&reading, &named, "%s", ", "));
+  /* The agenda cannot tell when the schema of an attached database changes. */
+  agenda = rows && mv_ok(&reading) && !survey.has_attached ? mv_agenda(&reading) : NULL;
+  if (agenda) agenda->is_calm = true;
+  mv_join(ctx, &reading);
 }
 /************** src/lifecycle/batch.c **************/
 /************** src/lifecycle/batch.h **************/
@@ -24541,7 +28308,8 @@ MV_PRIVATE MvResult mv_unstaged_result(MvCtx *ctx, const MvRunRecord *run);
 /* Needs the write lock. Returns its JSON. */
 MV_PRIVATE const char *mv_resume(MvCtx *ctx, const char *name);
 
-/* Lifts `broken` if the view's query compiles again. Returns whether it does. */
+/* Makes a view due if what stopped it may have been put right: it is broken and its query compiles
+ * again, or its watch sees a change (catalog/watch.h). Returns whether it did. */
 MV_PRIVATE bool mv_heal(MvCtx *ctx, const char *name);
 
 /* Turns a broken view into a plain one, if the missing_table setting says so and an input is gone
@@ -25331,7 +29099,8 @@ MvView mv_view_default(const char *name) {
                   .cadence = MV_DEFAULT_CADENCE,
                   .lookback = "0",
                   .timeout = MV_HOUR,
-                  .watermark = mv_null()};
+                  .watermark = mv_null(),
+                  .refused_watermark = mv_null()};
 }
 
 void mv_require_free_name(MvCtx *ctx, const char *name) {
@@ -25688,15 +29457,6 @@ static const char *describe_plan(MvCtx *ctx, const MvView *view, const MvNarrowe
                    view->incremental_column, view->lookback);
 }
 
-/* What the next run would compute, or NULL if it would be a rebuild. */
-static const char *next_window(MvCtx *ctx, const MvView *view) {
-  if (mv_view_query_changed(ctx, view) || view->published.mode != MV_MODE_INCREMENTAL ||
-      mv_changed_option(ctx, view))
-    return NULL;
-  MvRunWindow window = mv_run_window(ctx, view);
-  return mv_window_describe(ctx, view, &window);
-}
-
 /* Why the sampled values of a column do not suit the view's options, or NULL. */
 static const char *sample_problem(MvCtx *ctx, const MvView *view, MvSpool *const *sample,
                                   int column, MvNames *warnings) {
@@ -25794,7 +29554,7 @@ const char *mv_explain_incremental(MvExplanation *explanation) {
   return mv_json_object(
       ctx, json,
       MV_FIELDS({"plan", mv_text(describe_plan(ctx, view, &narrowed))},
-                {"next_window", mv_text(next_window(ctx, view))},
+                {"next_window", mv_text(mv_describe_next_window(ctx, view))},
                 {"reads", mv_text(explain_ranges(explanation, &narrowed)), true}));
 }
 /************** src/lifecycle/explain_tracked.c **************/
@@ -25918,6 +29678,10 @@ static void gather_checks(MvAudit *audit, const MvChecks *checks, const char *on
     MvAudited *audited = check->enabled ? mv_audit_add(audit, check) : NULL;
     /* A view's stored rows are its published count, so they cannot have changed against it. */
     if (audited && view) audited->form.baseline = MV_NO_COUNT;
+    if (!audited || view || !mv_audited_is_pending(audited)) continue;
+    /* A reader in the same tick may have run it. The audit still gets its own line of history. */
+    mv_reuse_result(audit->ctx, audited);
+    audited->is_reused = false;
   }
   if (only && audit->count == 0)
     mv_fail(audit->ctx, "it has no check named '%s'; see SELECT name FROM mv_checks", only);
@@ -25958,10 +29722,16 @@ static MvSettings audit_then_lock(MvAudit *audit, const char *subject, const cha
   return settings;
 }
 
+/* The checks of a view that is not built yet are skipped too, but that is no fault. */
+static bool found_subject_gone(const MvAudit *audit, const char *subject) {
+  return count_status(audit, MV_CHECK_SKIPPED).integer > 0 && !mv_view_find(audit->ctx, subject);
+}
+
 /* Saves the results, lets the lock go, and returns their JSON. */
 static const char *save_audit(MvAudit *audit, const char *subject, int64_t keep, MvLock *lock) {
   MvCtx *ctx = audit->ctx;
   mv_audit_save(audit, 0, keep);
+  if (found_subject_gone(audit, subject)) mv_announce_gone(ctx, subject);
   const char *health =
       mv_select_text(ctx, "SELECT health FROM (" MV_SQL_HEALTH_TABLE ") WHERE subject = ?1",
                      MV_BIND(mv_text(subject)));
@@ -25986,6 +29756,8 @@ const char *mv_audit_subject(MvCtx *ctx, const char *subject, const char *only, 
   mv_outbox_deliver(ctx);
   MvNames complaints =
       mv_audit_complaints(&audit, settings.gate == MV_GATE_STRICT ? MV_GATE_STRICT : MV_GATE_ON);
+  if (raise && found_subject_gone(&audit, subject))
+    mv_fail(ctx, "%s", mv_subject_gone_text(ctx, subject));
   if (raise && complaints.count > 0)
     mv_fail(ctx, "'%s' failed %s", subject, mv_names_join(ctx, &complaints, "%s", " and "));
   return json;
@@ -25997,12 +29769,13 @@ const char *mv_audit_if_due(MvCtx *ctx, MvAgenda *agenda, int source) {
   MvLock lock = {0};
   int64_t started_at = mv_now(ctx);
   MvSettings settings = audit_then_lock(&audit, subject, NULL, &lock);
+  MvEntry *entry = mv_entry(&agenda->graph, source);
   mv_lineage_reread(ctx, &agenda->graph, source);
   if (mv_ok(ctx) && mv_agenda_action(agenda, source, mv_now(ctx)) == MV_SLOT_WAIT) {
     mv_undo(ctx, &lock);
     return NULL;
   }
-  MvEntry *entry = mv_entry(&agenda->graph, source);
+  entry->was_gone = entry->is_gone;
   entry->use = MV_SLOT_TAKEN;
   entry->used_at = started_at;
   mv_lineage_save_source(ctx, &agenda->graph, source);
@@ -26553,35 +30326,43 @@ MV_PRIVATE const char *mv_uninstall(MvCtx *ctx);
 
 static bool compiles_again(MvCtx *ctx, const MvView *view) {
   MvCtx trial = mv_child(ctx);
-  mv_vet(&trial, view->settled_query);
+  mv_quoted_names_require(&trial, "_mv_views", view->id, mv_vet(&trial, view->settled_query));
   return mv_tried(ctx, &trial);
 }
 
-/* The view if it is broken and `test` holds, with the lock taken; else NULL, and no lock unless the
- * database changed while it was being taken. */
-static MvView *lock_broken_view(MvCtx *ctx, const char *name, MvLock *lock,
-                                bool (*test)(MvCtx *, const MvView *)) {
+/* The view if `test` holds, with the lock taken; else NULL, and no lock unless the database changed
+ * while it was being taken. */
+static MvView *lock_view_if(MvCtx *ctx, const char *name, MvLock *lock,
+                            bool (*test)(MvCtx *, const MvView *)) {
   sqlite3_stmt *snapshot = mv_snapshot(ctx);
   MvView *view = mv_view_find(ctx, name);
-  bool applies = view && view->standing.broken && test(ctx, view);
+  bool applies = view && test(ctx, view);
   mv_release(ctx, snapshot);
   if (!applies) return NULL;
   mv_lock(ctx, lock);
   view = mv_view_find(ctx, name);
-  return view && view->standing.broken && test(ctx, view) ? view : NULL;
+  return view && test(ctx, view) ? view : NULL;
+}
+
+static bool is_mended(MvCtx *ctx, const MvView *view) {
+  return (view->standing.broken || mv_watch_sees_change(ctx, view)) && compiles_again(ctx, view);
 }
 
 bool mv_heal(MvCtx *ctx, const char *name) {
   MvLock lock = {0};
-  MvView *view = lock_broken_view(ctx, name, &lock, compiles_again);
-  if (view) view->standing.broken = false;
-  if (view) mv_view_save_standing(ctx, view);
+  MvView *view = lock_view_if(ctx, name, &lock, is_mended);
+  if (view) {
+    view->standing.broken = false;
+    mv_view_save_standing(ctx, view);
+    mv_watch_reset(ctx, view);
+    mv_give_slot_back(ctx, view);
+  }
   mv_unlock(ctx, &lock);
   return view && mv_ok(ctx);
 }
 
 static bool is_to_be_given_up(MvCtx *ctx, const MvView *view) {
-  if (!mv_settings(ctx).unmaterialize_missing) return false;
+  if (!view->standing.broken || !mv_settings(ctx).unmaterialize_missing) return false;
   MvObjects inputs = mv_all_inputs(ctx, view->settled_query);
   for (int i = 0; i < inputs.count; i++) {
     const MvObject *input = &inputs.items[i];
@@ -26595,7 +30376,7 @@ static bool is_to_be_given_up(MvCtx *ctx, const MvView *view) {
 bool mv_give_up(MvCtx *ctx, const char *name) {
   MvCtx trial = mv_child(ctx);
   MvLock lock = {0};
-  const MvView *view = lock_broken_view(&trial, name, &lock, is_to_be_given_up);
+  const MvView *view = lock_view_if(&trial, name, &lock, is_to_be_given_up);
   bool applies = view != NULL;
   if (view) mv_unmaterialize(&trial, view->name);
   if (view)
@@ -26613,9 +30394,10 @@ bool mv_give_up(MvCtx *ctx, const char *name) {
 }
 
 const char *mv_resume(MvCtx *ctx, const char *name) {
-  bool healed = mv_heal(ctx, name);
   MvView *view = mv_view_require(ctx, name);
   if (!view) return "";
+  bool healed = view->standing.broken && mv_heal(ctx, name);
+  if (healed) view->standing.broken = false;
   bool was_suspended = view->standing.suspended;
   if (!view->cadence)
     mv_fail(
@@ -26629,8 +30411,10 @@ const char *mv_resume(MvCtx *ctx, const char *name) {
         view->name);
   if (was_suspended) {
     view->standing = mv_standing_resumed(view->standing);
-    mv_exec(ctx, "UPDATE main._mv_views SET slot_use = 'taken', slot_used_at = ?2 WHERE id = ?1",
-            MV_BIND(mv_int(view->id), mv_int(mv_now(ctx))));
+    mv_exec(
+        ctx,
+        "UPDATE main._mv_views SET slot_use = 'taken', slot_used_at = ?2, manual_at = NULL, watched_schema = NULL, watched_empty = NULL WHERE id = ?1",
+        MV_BIND(mv_int(view->id), mv_int(mv_now(ctx))));
     mv_view_save_standing(ctx, view);
   }
   return mv_json_object(
@@ -27441,6 +31225,7 @@ typedef struct Tick {
   MvNames audits;
   const char *stopped; /* why it ended early, or NULL */
   bool locked_out;
+  const char *damage; /* see catalog/orphans.h */
 } Tick;
 
 /* One walk through the views in order. */
@@ -27451,6 +31236,7 @@ typedef struct TickPass {
                     one */
   bool waited;
   bool reaped;
+  bool has_confirmed_manual_runs;
   bool outdated; /* a definition has changed since the agenda was read */
 } TickPass;
 
@@ -27522,6 +31308,7 @@ static void run_claimed(MvCtx *ctx, TickPass *pass, int view, MvClaim *claim) {
   bool in_transaction = !sqlite3_get_autocommit(ctx->db);
   MvResult result =
       mv_batch_run(ctx, pass->agenda, view, (MvRequest){.scheduled = true, .claim = claim});
+  mv_claim_end(claim);
   if (!claim->lost) mv_batch_add(&pass->tick->batch, &result);
   if (!claim->lost && mv_is_transient(result.rc)) {
     mv_names_add(outer, &pass->tick->interrupted,
@@ -27540,6 +31327,8 @@ static void use_slot(MvCtx *ctx, TickPass *pass, int view) {
   const MvEntry *entry = mv_entry(&agenda->graph, view);
   MvLock lock = {0};
   mv_lock(ctx, &lock);
+  if (!pass->has_confirmed_manual_runs) mv_confirm_manual_runs(ctx, agenda);
+  pass->has_confirmed_manual_runs = true;
   MvClaim claim = {entry->id, .started_at = mv_now(ctx)};
   MvSlotAction action = confirm_action(ctx, pass, view);
   claim.runs_before = entry->run_count;
@@ -27635,7 +31424,7 @@ static void announce_failures(Tick *tick, const MvAgenda *agenda) {
   if (has_news || is_digest_due(&ctx, agenda)) {
     MvLock lock = {0};
     mv_lock(&ctx, &lock);
-    if (has_news) mv_notify_failing(&ctx);
+    if (has_news) mv_announce_waiting(&ctx);
     if (is_digest_due(&ctx, agenda)) mv_notify_digest(&ctx);
     mv_unlock(&ctx, &lock);
   }
@@ -27661,28 +31450,41 @@ static bool make_pass(Tick *tick, bool is_last) {
   return again;
 }
 
-static void raise_attention(MvCtx *ctx, const Tick *tick) {
-  enum { MOST_NAMED = 10 };
-  MvNames named = {0};
-  int count = 0;
+/* Makes due the views whose trouble may be over. While none is, this writes nothing, and its cost
+ * is in their number alone. */
+static void look_into_watched(Tick *tick) {
+  MvCtx *ctx = tick->batch.ctx;
+  MvNames names = {0};
+  const MvAgenda *agenda = mv_agenda(ctx);
+  for (int i = 0; agenda && i < agenda->watched.count; i++)
+    MV_APPEND(ctx, names.items, names.count,
+              mv_copy(ctx, agenda->graph.nodes[agenda->watched.items[i]].name));
+  for (int i = 0; i < names.count && mv_ok(ctx) && !tick->stopped; i++) {
+    MvCtx step = mv_child(ctx);
+    if (!mv_heal(&step, names.items[i])) mv_give_up(&step, names.items[i]);
+    end_step(tick, &step, names.items[i]);
+  }
+}
+
+static void take_damage(Tick *tick) {
+  MvCtx step = mv_child(tick->batch.ctx);
+  const char *damage = mv_take_damage(&step);
+  if (mv_ok(&step)) tick->damage = mv_copy(tick->batch.ctx, damage);
+  end_step(tick, &step, NULL);
+}
+
+static void raise_trouble(MvCtx *ctx, const Tick *tick) {
+  if (tick->damage) mv_fail(ctx, "attention is needed: %s", tick->damage);
   if (tick->locked_out) mv_fail_code(ctx, SQLITE_BUSY, "the tick was cut short: %s", tick->stopped);
-  sqlite3_stmt *snapshot = mv_snapshot(ctx);
-  sqlite3_stmt *row =
-      mv_catalog_exists(ctx) ? mv_prepare(ctx, MV_SQL_ATTENTION_SUMMARY, NULL) : NULL;
-  while (mv_step(ctx, row))
-    if (++count <= MOST_NAMED) mv_names_add(ctx, &named, mv_column_word(ctx, row, 0));
-  mv_release(ctx, snapshot);
-  if (count > MOST_NAMED)
-    mv_names_add(ctx, &named, mv_format(ctx, "and %d more", count - MOST_NAMED));
-  if (count > 0)
-    mv_fail(ctx, "attention is needed: %s; see SELECT * FROM mv_attention",
-            mv_names_join(ctx, &named, "%s", ", "));
+  mv_raise_attention(ctx);
 }
 
 const char *mv_tick(MvCtx *ctx, int64_t budget, bool raise) {
   Tick tick = {{ctx}, mv_now(ctx), mv_wall_clock() + budget};
+  take_damage(&tick);
+  look_into_watched(&tick);
   MvOutlook outlook = mv_agenda_outlook(ctx, tick.started_at);
-  bool is_idle = outlook.next_due_at > tick.started_at && !outlook.has_chores;
+  bool is_idle = tick.stopped || (outlook.next_due_at > tick.started_at && !outlook.has_chores);
   for (int idle_passes = 0, again = !is_idle; again && mv_ok(ctx);) {
     int done_before = tick.done.count;
     again = make_pass(&tick, idle_passes == MOST_IDLE_PASSES);
@@ -27690,11 +31492,14 @@ const char *mv_tick(MvCtx *ctx, int64_t budget, bool raise) {
   }
   if (!is_idle && !tick.locked_out) outlook = mv_agenda_outlook(ctx, mv_now(ctx));
   mv_reword(ctx, "the tick was cut short: %s", mv_error(ctx));
+  if (tick.damage) mv_reword(ctx, "%s (%s)", mv_error(ctx), tick.damage);
   if (!tick.locked_out) mv_outbox_deliver(ctx);
-  if (raise) raise_attention(ctx, &tick);
+  if (raise) raise_trouble(ctx, &tick);
   const char *next_due_at =
       outlook.next_due_at == MV_NEVER_DUE ? NULL : mv_time_text(ctx, outlook.next_due_at);
-  return mv_json_object(ctx, mv_batch_json(&tick.batch),
+  const char *json = mv_batch_json(&tick.batch);
+  if (tick.damage) json = mv_json_object(ctx, json, MV_FIELDS({"damage", mv_text(tick.damage)}));
+  return mv_json_object(ctx, json,
                         MV_FIELDS({"audits", mv_text(mv_json_array(ctx, &tick.audits)), true},
                                   {"stopped", mv_text(tick.stopped)},
                                   {"next_due_at", mv_text(next_due_at)}));
@@ -28157,6 +31962,11 @@ static void upgrade_catalog(MvCtx *ctx) {
 /* Makes sure that the catalog can be read, and learns how long to wait for locks. */
 static void open_catalog(MvCtx *ctx, bool may_write) {
   sqlite3_stmt *snapshot = mv_snapshot(ctx);
+  if (may_write && mv_has_orphans(ctx)) {
+    mv_release(ctx, snapshot);
+    mv_remove_orphans(ctx);
+    snapshot = mv_snapshot(ctx);
+  }
   if (may_write && mv_catalog_is_old(ctx)) {
     mv_release(ctx, snapshot);
     upgrade_catalog(ctx);
@@ -28226,6 +32036,7 @@ static void dispatch(sqlite3_context *call, int argc, sqlite3_value **argv) {
   } else if (mv_ok(&ctx)) {
     connection->actions++;
     connection->in_action = true;
+    mv_use_default_naming(&ctx);
     connection->action_writes = function->access >= MV_ACCESS_WRITE;
     result = call_guarded(&ctx, function, &arguments);
     connection->in_action = connection->action_writes = connection->locked_out = false;
@@ -28625,9 +32436,8 @@ static const char *cadence_text(MvCtx *ctx, int64_t cadence) {
 
 static const char *behind_by_text(MvCtx *ctx, const MvAgenda *agenda, int view) {
   const MvEntry *entry = mv_entry(&agenda->graph, view);
-  int64_t behind =
-      mv_behind_by(agenda->cadences[view].effective, entry->last_success_at, mv_now(ctx));
-  return behind && entry->has_succeeded ? mv_duration_text(ctx, behind - behind % MV_SECOND) : NULL;
+  int64_t behind = mv_behind_by(agenda->cadences[view].effective, entry->ages_from, mv_now(ctx));
+  return behind ? mv_duration_text(ctx, behind - behind % MV_SECOND) : NULL;
 }
 
 static const char *schedule_column(MvCtx *ctx, const char *name, const char *column) {
@@ -28695,6 +32505,11 @@ static MvRows *cadence_option_rows(MvCtx *ctx, MvValue name) {
   return mv_spool_rows(ctx, spool, 5, 0);
 }
 
+static MvRows *attention_rows(MvCtx *ctx, MvValue unused) {
+  (void)unused;
+  return mv_attention(ctx);
+}
+
 static void update_notification(MvCtx *ctx, int64_t id, const MvOptions *columns) {
   const MvOption *delivered = mv_option(columns, "delivered_at");
   if (!delivered) return;
@@ -28744,7 +32559,7 @@ static const MvTable schedule_tables[] = {
     {"mv_attention", "Each view or source that needs attention, the worst first.",
      MV_COLUMNS({"name", "TEXT", MV_NAME}, {"problem", "TEXT"}, {"behind_by", "TEXT"},
                 {"detail", "TEXT"}),
-     MV_SQL_ATTENTION_TABLE},
+     .rows = attention_rows},
     {"mv_notifications", "The outbox: what went wrong, for a job or a callback to deliver.",
      MV_COLUMNS({"id", "INTEGER", MV_SEARCHABLE}, {"created_at", "TEXT"}, {"kind", "TEXT"},
                 {"audience", "TEXT"}, {"subjects", "TEXT"}, {"title", "TEXT"}, {"body", "TEXT"},
@@ -28938,8 +32753,14 @@ static int table_filter(sqlite3_vtab_cursor *base, int plan, const char *sql, in
   if (takes_argument(module) && !mv_value_read(argv[0], &cursor->argument))
     mv_fail_memory(&cursor->ctx);
   if (mv_ok(&cursor->ctx)) cursor->argument = mv_value_copy(&cursor->ctx, cursor->argument);
+  /* The host's own statements run while the cursor is open, and get the host's settings. */
+  MvCtx opening = mv_child(&cursor->ctx);
+  mv_use_default_naming(&opening);
+  if (!mv_ok(&opening)) mv_join(&cursor->ctx, &opening);
   cursor->rows = open_rows(&cursor->ctx, module, sql, cursor->argument, argc, argv);
-  return table_next(base);
+  int rc = table_next(base);
+  mv_close(&opening);
+  return rc;
 }
 
 static int table_eof(sqlite3_vtab_cursor *cursor) {
@@ -29054,6 +32875,8 @@ static int table_update(sqlite3_vtab *vtab, int argc, sqlite3_value **argv,
   TableModule *module = ((MvVtab *)vtab)->data;
   MvCtx ctx = mv_open(module->connection);
   sqlite3_int64 last_rowid = sqlite3_last_insert_rowid(ctx.db);
+  mv_use_default_naming(&ctx);
+  mv_remove_orphans_in_write(&ctx);
   mv_catalog_upgrade(&ctx);
   write_row(&ctx, module, argc, argv, new_rowid);
   int rc = report_to_caller(vtab, &ctx);

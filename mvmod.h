@@ -11,7 +11,7 @@
 
 #include <sqlite3.h>
 
-#define MVMOD_VERSION "0.1.0"
+#define MVMOD_VERSION "0.2.0"
 
 #ifndef MVMOD_API
 #define MVMOD_API

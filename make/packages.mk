@@ -12,7 +12,7 @@ RUN_CASES = SQLITE3=$(SQLITE3) EXTENSION=$(EXTENSION) sh
 # $(call lint_with,PROGRAM,COMMAND)
 lint_with = if command -v $(1) > /dev/null; then $(2); else echo 'SKIPPED: needs $(1)'; [ -z "$(NO_SKIP)" ]; fi
 
-.PHONY: test-jobs test-packages test-replication test-cross lint-packages better-sqlite3
+.PHONY: test-jobs test-packages test-builds test-replication test-cross lint-packages better-sqlite3
 
 test-sql: test-jobs
 
@@ -21,6 +21,9 @@ test-jobs: $(EXTENSION)
 
 test-packages: $(EXTENSION) $(NODE_TOOLS)
 	@$(RUN_CASES) tests/packaging/packages.sh
+
+test-builds: $(EXTENSION) $(NODE_TOOLS)
+	@$(RUN_CASES) tests/packaging/builds.sh
 
 test-cross: mvmod.c $(NODE_TOOLS)
 	@$(RUN_CASES) tests/packaging/cross.sh
