@@ -37,6 +37,8 @@ struct MvConnection {
 
   sqlite3_stmt *schema_watch;
   int schema_watch_compiles;
+  sqlite3_stmt *definitions_watch; /* see query/environment.h */
+  int64_t version_at_lock;         /* see catalog/ddl.h */
   MvMemoEntry *memo[MV_MEMO_BUCKETS];
   int memo_count;
   uint64_t memo_epoch; /* a result is kept only if this stood still while it was built */

@@ -38,6 +38,8 @@ void mv_memo_forget(MvConnection *connection) {
   drop_entries(connection);
   sqlite3_finalize(connection->schema_watch);
   connection->schema_watch = NULL;
+  sqlite3_finalize(connection->definitions_watch);
+  connection->definitions_watch = NULL;
 }
 
 void mv_memo_skip(MvCtx *ctx) {

@@ -5,6 +5,7 @@
 #include "base/time.h"
 #include "base/tripwire.h"
 #include "catalog/catalog.h"
+#include "catalog/ddl.h"
 
 typedef void Attempt(MvCtx *ctx, void *data);
 
@@ -108,6 +109,7 @@ static void attempt_lock(MvCtx *ctx, void *data) {
   mv_step_all(ctx, write);
   mv_release(ctx, write);
   mv_tripwire_set(ctx, tripwire);
+  if (tripwire) mv_begin_own_ddl(ctx);
   if (!exists) {
     mv_catalog_create(ctx);
     mv_exec(ctx, no_op_write, NULL);
@@ -158,6 +160,7 @@ static void attempt_commit(MvCtx *ctx, void *data) {
 
 void mv_unlock(MvCtx *ctx, MvLock *lock) {
   if (!lock->held) return;
+  if (lock->own_tripwire) mv_end_own_ddl(ctx);
   attempt_while_busy(ctx, attempt_commit, lock);
   if (mv_ok(ctx))
     note_released(ctx, lock);

@@ -91,7 +91,8 @@ void mv_seal_renew(MvRun *run, const MvSeal *seal) {
     return;
   if (count_seal_triggers(mv_target(ctx, view->name)) != MV_COUNT(sealed_events))
     create_seal_triggers(ctx, view);
-  mv_exec(ctx, "REPLACE INTO main._mv_plans VALUES (?1, ?2, NULL, NULL, ?3)",
+  mv_exec(ctx,
+          "REPLACE INTO main._mv_plans(view_id, signature, schema_version) VALUES (?1, ?2, ?3)",
           MV_BIND(mv_int(view->id), mv_text(mv_fingerprint(ctx, view->name, 0)),
                   mv_int(mv_select_int(ctx, "PRAGMA main.schema_version", NULL))));
 }
