@@ -3,6 +3,7 @@
 #include "base/feed.h"
 #include "base/memo.h"
 #include "base/sql.h"
+#include "query/environment.h"
 #include "query/volatility.h"
 
 #define GROUP_STEP "USE TEMP B-TREE FOR GROUP BY\n"
@@ -200,12 +201,8 @@ static bool materializes_cte(const MvRelation *relation) {
 
 /* Whether text is UTF-8, the host has left SQLite's collations alone, and scans run forward. */
 static bool has_usual_order(MvCtx *ctx) {
-  return mv_select_int(ctx,
-                       "SELECT CAST('a' AS BLOB) = x'61' AND 'B' < 'a' AND 'a ' = 'a' COLLATE RTRIM"
-                       " AND 'a' = 'A' COLLATE NOCASE AND 'a10' < 'a9' COLLATE NOCASE"
-                       " AND char(201) COLLATE NOCASE BETWEEN 'z' AND char(224)"
-                       " AND char(201) <> char(233) COLLATE NOCASE",
-                       NULL) &&
+  return mv_select_int(ctx, "SELECT CAST('a' AS BLOB) = x'61'", NULL) &&
+         mv_has_usual_collations(ctx) &&
          !mv_select_int(ctx, "PRAGMA reverse_unordered_selects", NULL);
 }
 

@@ -1,6 +1,7 @@
 #include "query/grouping.h"
 
 #include "query/expr.h"
+#include "query/subtype.h"
 #include "query/term.h"
 
 typedef struct GroupReader {
@@ -66,14 +67,9 @@ static int add_aggregate(const GroupReader *reader, const MvExpr *call) {
 
 /* Inside a larger expression, a value carries more than a column can: an explicit collation, or
  * being JSON. */
-static bool carries_more_than_value(const MvExpr *expr) {
-  for (const MvExpr *at = expr; at; at = mv_expr_next(expr, at))
-    if (at->kind == MV_EXPR_COLLATE ||
-        (at->kind == MV_EXPR_CALL && mv_has_prefix(at->name, "json") &&
-         !mv_same_name(at->name, "json_extract")) ||
-        mv_expr_is_binary(at, "->"))
-      return true;
-  return expr->kind == MV_EXPR_CALL && mv_same_name(expr->name, "json_extract");
+static bool carries_more_than_value(const GroupReader *reader, const MvExpr *expr) {
+  return mv_expr_collect(reader->ctx, expr, MV_EXPR_COLLATE).count > 0 ||
+         mv_needs_json_mark(reader->ctx, reader->block, expr);
 }
 
 /* MV_AFFINITY_NONE stands for two things. A table's untyped column resists conversion to text in a
@@ -145,7 +141,7 @@ static void project(const GroupReader *reader, const MvExpr *expr, bool sees_ali
   MvCtx *ctx = reader->ctx;
   for (const MvExpr *at = expr; at && mv_ok(ctx);) {
     const char *replacement = replacement_for(reader, at);
-    if (replacement && (at != expr || compared) && carries_more_than_value(at))
+    if (replacement && (at != expr || compared) && carries_more_than_value(reader, at))
       mv_fail(ctx, "it computes on a group's COLLATE or JSON value");
     bool is_column = !replacement && at->kind == MV_EXPR_COLUMN;
     const MvExpr *aliased =
@@ -183,6 +179,9 @@ static void project_columns(const GroupReader *reader, MvEdits *edits) {
     }
     MvEdits inner = {0};
     if (key < 0) project(reader, output->expr, false, compared, &inner);
+    bool is_read_above = block->relation != block->relation->tree->root;
+    if (key >= 0 && is_read_above && output->expr && mv_needs_json_mark(ctx, block, output->expr))
+      mv_fail(ctx, "it computes on a group's COLLATE or JSON value");
     /* Under a window function, SQLite drops a key's COLLATE. */
     if (key >= 0 && output->expr && compared && block->has_windows &&
         mv_expr_collect(ctx, output->expr, MV_EXPR_COLLATE).count > 0)

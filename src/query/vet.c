@@ -40,11 +40,12 @@ static MvFunction read_overload(MvCtx *ctx, sqlite3_stmt *row) {
   bool scalar = mv_same_text(kind, "s");
   int arguments = sqlite3_column_int(row, 4);
   int flags = sqlite3_column_int(row, 5);
+  bool builtin = sqlite3_column_int(row, 1);
   return (MvFunction){.name = mv_column_word(ctx, row, 0),
                       .arguments = arguments < 0 ? 2 : arguments,
-                      .builtin = sqlite3_column_int(row, 1),
+                      .builtin = builtin,
                       .aggregate = !scalar,
-                      .deterministic = !scalar || (flags & SQLITE_DETERMINISTIC),
+                      .deterministic = (builtin && !scalar) || (flags & SQLITE_DETERMINISTIC),
                       .direct_only = flags & SQLITE_DIRECTONLY,
                       .innocuous = flags & SQLITE_INNOCUOUS};
 }

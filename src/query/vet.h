@@ -22,7 +22,7 @@ typedef struct MvFunction {
   int arguments;      /* a number of them that it takes; 0 only if it takes none */
   bool builtin;       /* false if the host defines any function of this name */
   bool aggregate;     /* with some number of arguments, as min and max are; window functions too */
-  bool deterministic; /* as a scalar function; true if it has no scalar form */
+  bool deterministic; /* by its flag, which SQLite's own aggregates do without */
   bool direct_only;
   bool innocuous;
 } MvFunction;

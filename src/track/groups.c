@@ -70,6 +70,10 @@ static const char *merged_sum(StateBuilder *builder, MvAggregateKind kind, int n
   const char *count = added_up(ctx, mv_format(ctx, "c%d", number));
   const char *sum = added_up(ctx, mv_format(ctx, "t%d", number));
   push(ctx, &builder->doubts, mv_format(ctx, "typeof%s <> 'integer'", sum));
+  /* Infinities of both signs add up to NULL, which is not the NULL of having no values. */
+  for (const char *side = "sgl"; *side; side++)
+    push(ctx, &builder->doubts,
+         mv_format(ctx, "(%cc%d > 0 AND %ct%d IS NULL)", *side, number, *side, number));
   if (kind == MV_SUM_OF) return mv_format(ctx, "CASE WHEN %s > 0 THEN %s END", count, sum);
   push(
       ctx, &builder->doubts,
