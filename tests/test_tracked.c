@@ -391,8 +391,9 @@ static void nothing_is_left_that_nobody_needs(void **state) {
   run(shop->db, "SELECT mv_drop('v')");
   run(shop->app, "ALTER TABLE orders DROP COLUMN status");
   run(shop->db, "UPDATE mv_views SET query = 'SELECT id FROM customers'; SELECT mv_refresh('w')");
-  expect(shop->db, "customers\nw",
-         "SELECT DISTINCT tbl_name FROM sqlite_master WHERE type = 'trigger' ORDER BY 1");
+  expect(
+      shop->db, "customers\nw",
+      "SELECT DISTINCT tbl_name FROM sqlite_master WHERE type = 'trigger' AND tbl_name NOT GLOB '_mv_log_*' ORDER BY 1");
   run(shop->db, "UPDATE mv_views SET mode = 'full'");
   expect(shop->db, "0", "SELECT count(*) FROM sqlite_master WHERE type = 'trigger'");
   run(shop->db, "SELECT mv_refresh('w')");
@@ -413,7 +414,7 @@ static void a_renamed_view_goes_on(void **state) {
 
 static int64_t log_entries(const Shop *shop) {
   return select_int(
-      shop->db, "SELECT count(*) FROM _mv_log_%lld",
+      shop->db, "SELECT count(*) FROM _mv_log_%lld WHERE rowid > 0",
       (sqlite3_int64)select_int(shop->db, "SELECT id FROM _mv_logs WHERE source = 'orders'"));
 }
 

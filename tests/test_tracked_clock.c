@@ -29,7 +29,9 @@ static void common_forms_stay_incremental(void **state) {
   run(shop->app, "UPDATE orders SET status = '2024-03-01 10:00:00 UTC'");
   for (size_t i = 0; i < sizeof queries / sizeof *queries; i++) {
     if (is_always_full(shop, queries[i])) fail_msg("%s", queries[i]);
-    change(shop, "UPDATE orders SET amount = amount + 1 WHERE id = 1");
+    change(
+        shop,
+        "UPDATE orders SET amount = amount + 1 WHERE id = 1; REPLACE INTO orders SELECT * FROM orders WHERE id = 2");
     refresh(shop, "v", "unchanged");
   }
 }

@@ -126,6 +126,9 @@ static void run_trial(long number) {
   run(trial.db,
       "UPDATE mv_settings SET value = iif(key = 'history', 2, 'incremental') WHERE key IN ('history', 'tracked_plan')");
   create_random_tables(&trial.random, trial.writer);
+  /* An index on an expression keeps blob handles off a table, so that its blobs can be tracked. */
+  for (int i = 0; i < 3; i++)
+    run(trial.writer, "CREATE INDEX guard%d ON t%d((0) + 0) WHERE 0", i, i);
   trial.mixes_collations =
       select_int(trial.writer, "SELECT count(*) FROM sqlite_master WHERE instr(sql, 'RTRIM')");
   define_views(&trial);

@@ -1,6 +1,6 @@
 -- name: fingerprint
 SELECT group_concat(rowid || ' ' || rootpage || ' ' || sql, char(10)) FROM main.sqlite_master
-WHERE name = ?2 OR tbl_name = ?1 COLLATE NOCASE
+WHERE tbl_name = ?2 OR tbl_name = ?1 COLLATE NOCASE
   AND (type = 'table' OR sql LIKE 'CREATE UNIQUE%' OR name GLOB '_mv_track_*')
 
 -- name: load_position
@@ -39,3 +39,13 @@ SELECT %s, %d FROM (
     UNION ALL SELECT *, 0, 1 FROM %s UNION ALL SELECT *, 0, -1 FROM %s)
   WHERE v%d NOT NULL GROUP BY %s)
 WHERE change <> 0%s
+
+-- name: count_user_objects
+-- Takes a query for the names of the materialized views.
+SELECT count(*) FROM main.sqlite_master
+WHERE name NOT GLOB '_mv_*' AND name NOT GLOB 'sqlite_*'
+  AND name COLLATE NOCASE NOT IN (%s)
+
+-- name: receipt
+SELECT group_concat(log_id || ':' || last_entry || ':' || next_rowid || ':' || row_count)
+FROM main._mv_positions WHERE view_id = ?1

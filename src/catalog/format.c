@@ -42,6 +42,11 @@ static const AddedColumn added_columns[] = {
     {"_mv_views", "defined_at", "INTEGER", "_mv_now()"},
     /* See catalog/orphans.h. */
     {"_mv_meta", "damage", "TEXT", "NULL"},
+    {"_mv_meta", "own_ddl", "INTEGER", "NULL"},
+    {"_mv_plans", "environment", "TEXT", "NULL"},
+    {"_mv_plans", "foreign_ddl", "INTEGER", "NULL"},
+    {"_mv_plans", "user_objects", "INTEGER", "NULL"},
+    {"_mv_check_counts", "environment", "TEXT", "NULL"},
 };
 
 /* mvmod's own SQL has more rights than a view, so no table that it names may be a virtual one. */

@@ -2,6 +2,8 @@
 
 #include "base/feed.h"
 #include "base/sql.h"
+#include "catalog/format.h"
+#include "query/environment.h"
 #include "query/vet.h"
 #include "query/volatility.h"
 #include "refresh/indexes.h"
@@ -184,11 +186,24 @@ static bool count_in_changes(Carry *carry) {
   return true;
 }
 
+/* Counts hold only in the environment that made them. */
+static const char *check_environment(MvCtx *ctx, const MvRun *run, const MvCheckForm *form) {
+  const MvCheck *check = form->check;
+  const char *sql = mv_format(ctx, "SELECT *, (%s), (%s) FROM main.\"%w\"",
+                              check->settled_where ? check->settled_where : "1",
+                              check->settled_query ? check->settled_query : "1", run->view->name);
+  if (form->kind == MV_RELATIONSHIPS)
+    sql = mv_format(ctx, "%s WHERE EXISTS (%s)", sql, mv_target_sql(form));
+  return mv_environment(ctx, sql);
+}
+
 static bool load_counts(Carry *carry) {
-  sqlite3_stmt *stmt = mv_prepare(
-      carry->ctx,
-      "SELECT rows, failures, newest FROM main._mv_check_counts WHERE check_id = ?1 AND generation = ?2",
-      MV_BIND(mv_int(carry->stored.check->id), mv_int(carry->run->view->generation)));
+  MvCtx *ctx = carry->ctx;
+  sqlite3_stmt *stmt = mv_catalog_prepare(
+      ctx,
+      "SELECT rows, failures, newest FROM main._mv_check_counts WHERE check_id = ?1 AND generation = ?2 AND environment = ?3",
+      MV_BIND(mv_int(carry->stored.check->id), mv_int(carry->run->view->generation),
+              mv_text(check_environment(ctx, carry->run, &carry->stored))));
   bool found = mv_step(carry->ctx, stmt);
   if (found)
     carry->measure =
@@ -282,9 +297,12 @@ void mv_save_check_counts(MvRun *run) {
         may_read_clock(run, audited, audited->form.check->settled_where) ||
         may_read_clock(run, audited, audited->form.check->settled_query))
       continue;
-    mv_exec(run->ctx, "REPLACE INTO main._mv_check_counts VALUES (?1, ?2, ?3, ?4, ?5)",
-            MV_BIND(mv_int(audited->result.check_id), mv_int(run->view->generation + 1),
-                    mv_int(measure->rows), mv_int(measure->failures),
-                    measure->has_newest ? mv_int(measure->newest) : mv_null()));
+    mv_exec(
+        run->ctx,
+        "REPLACE INTO main._mv_check_counts(check_id, generation, rows, failures, newest, environment) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+        MV_BIND(mv_int(audited->result.check_id), mv_int(run->view->generation + 1),
+                mv_int(measure->rows), mv_int(measure->failures),
+                measure->has_newest ? mv_int(measure->newest) : mv_null(),
+                mv_text(check_environment(run->ctx, run, &audited->form))));
   }
 }

@@ -2,6 +2,7 @@
 
 #include "base/feed.h"
 #include "base/sql.h"
+#include "query/environment.h"
 #include "track/source.h"
 
 static bool starts_with_columns(const MvIndex *index, const MvShape *columns) {
@@ -106,6 +107,18 @@ MvValueIndex mv_want_value_index(MvRun *run, const char *role, const MvShape *co
     }
   }
   return mv_want_index(run, role, columns) ? MV_INDEXED : MV_NOT_INDEXED;
+}
+
+void mv_rebuild_collated_indexes(MvRun *run) {
+  MvCtx *ctx = run->ctx;
+  const MvTarget *target = run->target;
+  for (int i = 0; i < target->index_count && !run->reshapes; i++) {
+    const MvAttached *index = &target->indexes[i];
+    /* The stored rows need not be unique under the new definition. */
+    bool is_lookup = index->ours && !mv_has_prefix(index->sql, "CREATE UNIQUE");
+    if (is_lookup && (mv_needs_host(ctx, index->sql) || !mv_has_usual_collations(ctx)))
+      mv_script(ctx, mv_format(ctx, "REINDEX main.\"%w\"", index->name));
+  }
 }
 
 void mv_shed_indexes_if_heavy(MvRun *run) {

@@ -17,6 +17,10 @@ MV_PRIVATE MvValueIndex mv_want_value_index(MvRun *run, const char *role, const 
 
 MV_PRIVATE const char *mv_abridged_sql(MvCtx *ctx, const char *text);
 
+/* An index is in the order that its collation had when it was built. Under the write lock, builds
+ * again those that use one of the host's. */
+MV_PRIVATE void mv_rebuild_collated_indexes(MvRun *run);
+
 /* Keeping them up through a large change costs more than building them when they are next needed.
  */
 MV_PRIVATE void mv_shed_indexes_if_heavy(MvRun *run);

@@ -5,6 +5,7 @@
 #include "query/term.h"
 #include "refresh/indexes.h"
 #include "sql/tracking.h"
+#include "track/receipt.h"
 #include "track/upkeep.h"
 
 static void validate_tracked(MvCtx *ctx, const MvView *view, MvNames *warnings) {
@@ -23,9 +24,9 @@ static void retire_tracked(MvCtx *ctx, const MvView *view) {
 static void advance_position(MvRun *run, const MvTracking *tracking, MvFollowed *followed) {
   if (!mv_has_changed(followed)) return;
   bool was_logged = followed->log_id != 0;
-  if (followed->doubt || followed->reads_clock)
+  if (followed->doubt || followed->is_unsteady)
     mv_start_following(run->ctx, followed, run->view->id);
-  if (followed->reads_clock || (!was_logged && !tracking->undisturbed)) return;
+  if (followed->is_unsteady || (!was_logged && !tracking->undisturbed)) return;
   if (!was_logged) followed->now = mv_present_position(run->ctx, followed);
   mv_save_position(run->ctx, followed, run->view->id, &followed->now);
 }
@@ -43,6 +44,8 @@ static void before_applying(MvRun *run) {
     run->stale = !mv_same_position(&present, &own->now);
     if (run->stale) return;
   }
+  if (run->tracked && !mv_same_text(tracking->saved.environment, tracking->environment))
+    mv_rebuild_collated_indexes(run);
   /* Before the apply, since the user's triggers on the table may write to its sources. */
   for (int i = 0; i < run->followed_count; i++) advance_position(run, tracking, &run->followed[i]);
   if (own->log_id && run->slice.whole &&
@@ -90,7 +93,7 @@ static void follow_own_table(MvRun *run, MvTracking *tracking) {
     return;
   bool is_known = (own->log_id || tracking->undisturbed || !run->target->rowid) &&
                   !(mv_changes_writes(&run->changes) > 0 && mv_may_edit_itself(run));
-  *own = (MvFollowed){mv_tracked_table(ctx, run->view->name), ""};
+  *own = mv_own_table(run, true);
   if (!own->table || own->table->obstacle) return;
   mv_follow(ctx, own, run->view->id);
   if (own->doubt || !is_known || mv_rowids_were_renumbered(ctx))
@@ -121,9 +124,13 @@ static void save_plan(MvRun *run, MvTracking *tracking) {
   if (tracking->side.added && !mv_side_table_fits(ctx, side, strategy))
     side = mv_side_table_name(ctx, run->view->id);
   if (side) mv_side_table_write(ctx, side, strategy, tracking->side);
-  mv_exec(ctx, "REPLACE INTO main._mv_plans VALUES (?1, ?2, ?3, ?4, 0)",
-          MV_BIND(mv_int(run->view->id), mv_text(tracking->plan->signature),
-                  mv_text(strategy ? strategy->description : NULL), mv_text(side)));
+  mv_exec(
+      ctx,
+      "REPLACE INTO main._mv_plans(view_id, signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects) VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7)",
+      MV_BIND(mv_int(run->view->id), mv_text(tracking->plan->signature),
+              mv_text(strategy ? strategy->description : NULL), mv_text(side),
+              mv_text(tracking->environment), mv_int(tracking->schema_age.statements),
+              mv_int(tracking->schema_age.objects)));
 }
 
 static void after_applying(MvRun *run) {
@@ -136,6 +143,7 @@ static void after_applying(MvRun *run) {
   follow_own_table(run, tracking);
   save_plan(run, tracking);
   leave_other_logs(run, tracking, run->slice.kind == MV_RUN_FULL);
+  if (tracking->own.log_id) mv_write_receipt(ctx, tracking->own.log_id, run->view->id);
   mv_exec(ctx, "UPDATE main._mv_plans SET schema_version = ?2 WHERE view_id = ?1",
           MV_BIND(mv_int(run->view->id),
                   mv_int(mv_select_int(ctx, "PRAGMA main.schema_version", NULL))));
@@ -147,9 +155,9 @@ static void look_for_clock_words(MvRun *run, const MvTrackingPlan *plan) {
     if (!plan->clock_tests[i] || !mv_has_changed(followed)) continue;
     MvCtx trial = mv_child(run->ctx);
     const char *name = followed->table->base.object.name;
-    followed->reads_clock =
+    followed->is_unsteady =
         mv_any_written_row(&trial, followed, plan->clock_tests[i]) || !mv_ok(&trial);
-    if (followed->reads_clock)
+    if (followed->is_unsteady)
       mv_names_add(
           run->ctx, &run->warnings,
           mv_ok(&trial)
@@ -165,9 +173,27 @@ static void look_for_clock_words(MvRun *run, const MvTrackingPlan *plan) {
   }
 }
 
+static void look_for_blobs(MvRun *run, const MvTrackingPlan *plan) {
+  for (int i = 0; run->tracked && i < plan->table_count; i++) {
+    MvFollowed *followed = &run->followed[i];
+    if (!plan->blob_tests[i] || !mv_has_changed(followed) || followed->is_unsteady) continue;
+    MvCtx trial = mv_child(run->ctx);
+    followed->is_unsteady = mv_any_written_row(&trial, followed, plan->blob_tests[i]);
+    mv_tried(run->ctx, &trial);
+    if (followed->is_unsteady)
+      mv_names_add(
+          run->ctx, &run->warnings,
+          mv_format(
+              run->ctx,
+              "runs are full while an untyped column of '%s' holds a blob, which a blob handle can write without a trigger; an index on the column rules that out",
+              followed->table->base.object.name));
+  }
+}
+
 static void after_staging(MvRun *run) {
   MvTracking *tracking = run->mode_state;
   look_for_clock_words(run, tracking->plan);
+  look_for_blobs(run, tracking->plan);
   tracking->wrote_while_staging = tracking->total_changes != sqlite3_total_changes64(run->ctx->db);
   mv_shed_indexes_if_heavy(run);
 }

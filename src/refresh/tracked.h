@@ -3,7 +3,12 @@
 #define MV_REFRESH_TRACKED_H
 
 #include "refresh/mode.h"
+#include "track/migration.h"
 #include "track/recompute.h"
+
+/* What an incremental run may take on, as shares of the rows in the query's largest table. Each
+ * changed row costs it many times what a row costs a full run. */
+enum { MV_ROWS_FOR_EACH_WRITE = 40, MV_ROWS_FOR_EACH_AFFECTED = 12 };
 
 /* A row of _mv_plans. */
 typedef struct MvSavedPlan {
@@ -11,12 +16,16 @@ typedef struct MvSavedPlan {
   const char *strategy;
   const char *side_table;
   int64_t schema_version;
+  const char *environment;
+  MvSchemaAge schema_age;
 } MvSavedPlan;
 
 /* MvRun.mode_state. The query's tables come first in MvRun.followed, then those of its checks. */
 typedef struct MvTracking {
   const MvTrackingPlan *plan;
   MvSavedPlan saved;
+  const char *environment;    /* see query/environment.h */
+  MvSchemaAge schema_age;     /* at the snapshot */
   const MvStrategy *strategy; /* whose state the published view will have, or NULL */
   MvSideChange side;
   MvFollowed own; /* the published table, which is followed to notice edits by hand */
@@ -30,6 +39,10 @@ typedef struct MvTracking {
 MV_PRIVATE const MvModeHooks *mv_tracked_hooks(void);
 
 MV_PRIVATE void mv_plan_tracked(MvRun *run);
+
+/* The published table, not yet followed. An update of any column is an edit, but no old value is
+ * needed. */
+MV_PRIVATE MvFollowed mv_own_table(const MvRun *run, bool exists);
 
 /* Whether the user's triggers could write back to the table, which cannot be told from the run's
  * own writes. */

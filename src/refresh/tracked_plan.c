@@ -1,27 +1,32 @@
 #include "refresh/tracked.h"
 
 #include "base/sql.h"
+#include "catalog/format.h"
+#include "query/environment.h"
 #include "refresh/cache.h"
 #include "refresh/carry.h"
 #include "refresh/indexes.h"
-#include "track/triggers.h"
+#include "track/reads.h"
+#include "track/receipt.h"
 
-/* What an incremental run may take on, as shares of the rows in the query's largest table. Each
- * changed row costs it many times what a row costs a full run. */
-enum { ROWS_FOR_EACH_WRITE = 40, ROWS_FOR_EACH_AFFECTED = 12, WRITES_WORTH_A_CACHE = 1000 };
+enum { WRITES_WORTH_A_CACHE = 1000 };
 
 /* Groups that average no more rows than this are computed again, and need no state. */
 enum { SMALL_GROUP = 100, GROUP_SAMPLE = 2000 };
 
 static MvSavedPlan load_saved_plan(MvCtx *ctx, int64_t view_id) {
   MvSavedPlan saved = {0};
-  sqlite3_stmt *stmt = mv_prepare(
+  sqlite3_stmt *stmt = mv_catalog_prepare(
       ctx,
-      "SELECT signature, strategy, side_table, schema_version FROM main._mv_plans WHERE view_id = ?1",
+      "SELECT signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects FROM main._mv_plans WHERE view_id = ?1",
       MV_BIND(mv_int(view_id)));
   if (mv_step(ctx, stmt))
-    saved = (MvSavedPlan){mv_column_word(ctx, stmt, 0), mv_column_text(ctx, stmt, 1),
-                          mv_column_text(ctx, stmt, 2), sqlite3_column_int64(stmt, 3)};
+    saved = (MvSavedPlan){.signature = mv_column_word(ctx, stmt, 0),
+                          .strategy = mv_column_text(ctx, stmt, 1),
+                          .side_table = mv_column_text(ctx, stmt, 2),
+                          .schema_version = sqlite3_column_int64(stmt, 3),
+                          .environment = mv_column_text(ctx, stmt, 4),
+                          .schema_age = {sqlite3_column_int(stmt, 5), sqlite3_column_int(stmt, 6)}};
   mv_release(ctx, stmt);
   return saved;
 }
@@ -31,15 +36,17 @@ static void add_check_target(MvRun *run, const char *name, const char *column_na
   const MvTrackedTable *table = mv_tracked_table(ctx, name);
   int column = table && !table->obstacle ? mv_shape_find(&table->base.shape, column_name) : -1;
   if (column < 0) return;
+  if (mv_is_declared_blob(&table->base.shape.columns[column]) && mv_is_streamable(table, column))
+    return;
   int at = 0;
   while (at < run->followed_count && !mv_same_name(run->followed[at].table->base.object.name, name))
     at++;
-  char *columns = mv_no_columns(ctx, table->base.shape.count);
+  char *columns = mv_column_set(ctx, table->base.shape.count, MV_COLUMN_UNREAD);
   if (at == run->followed_count)
     MV_APPEND(ctx, run->followed, run->followed_count, (MvFollowed){table, columns});
   if (!mv_ok(ctx)) return;
   memmove(columns, run->followed[at].columns, (size_t)table->base.shape.count);
-  if (mv_key_position(table, column) < 0) columns[column] = '1';
+  if (mv_key_position(table, column) < 0) columns[column] = MV_COLUMN_LOGGED;
   run->followed[at].columns = columns;
 }
 
@@ -67,10 +74,21 @@ static void read_positions(MvRun *run, MvTracking *tracking) {
     tracking->saved = load_saved_plan(ctx, run->view->id);
     tracking->renumbered = mv_rowids_were_renumbered(ctx);
   }
+  const MvSavedPlan *saved = &tracking->saved;
+  tracking->schema_age = mv_schema_age(ctx, saved->environment ? &saved->schema_age : NULL);
   for (int i = 0; i < run->followed_count; i++) follow(run, tracking, &run->followed[i]);
-  tracking->own = (MvFollowed){run->reshapes ? NULL : mv_tracked_table(ctx, run->view->name), "",
-                               .doubt = "the table is new"};
-  if (tracking->own.table && !tracking->own.table->obstacle) follow(run, tracking, &tracking->own);
+  MvFollowed *own = &tracking->own;
+  *own = mv_own_table(run, !run->reshapes);
+  own->doubt = "the table is new";
+  if (own->table && !own->table->obstacle) follow(run, tracking, own);
+  if (!own->doubt && !mv_receipt_matches(ctx, own->log_id, run->view->id))
+    own->doubt = "its place in the logs was overwritten, as by a changeset";
+}
+
+MvFollowed mv_own_table(const MvRun *run, bool exists) {
+  const MvTrackedTable *table = exists ? mv_tracked_table(run->ctx, run->view->name) : NULL;
+  const char *all = table ? mv_column_set(run->ctx, table->base.shape.count, MV_COLUMN_READ) : NULL;
+  return (MvFollowed){.table = all ? table : NULL, .columns = all ? all : ""};
 }
 
 /* Why the notes do not tell all that has happened, or NULL. */
@@ -80,6 +98,8 @@ static const char *find_doubt(const MvRun *run, const MvTracking *tracking) {
     if (run->followed[i].doubt) return run->followed[i].doubt;
   if (!mv_same_text(tracking->saved.signature, tracking->plan->signature))
     return "a plain view that it reads was redefined";
+  if (!mv_same_text(tracking->saved.environment, tracking->environment))
+    return "its rows were computed by another build of SQLite, or with other definitions of the host's functions or collations";
   if (tracking->own.doubt) return tracking->own.doubt;
   return mv_has_changed(&tracking->own) ? "its table was edited by hand" : NULL;
 }
@@ -105,7 +125,7 @@ static int64_t count_writes(const MvRun *run, int first, int end, int64_t most) 
 }
 
 static int64_t most_writes(const MvRun *run, int64_t rows) {
-  return run->settings.always_incremental ? INT64_MAX / 2 : rows / ROWS_FOR_EACH_WRITE;
+  return run->settings.always_incremental ? INT64_MAX / 2 : rows / MV_ROWS_FOR_EACH_WRITE;
 }
 
 /* Reads the changes that are worth reading, and counts the rows of the other changed tables. */
@@ -131,11 +151,31 @@ static void confirm_row_count(MvCtx *ctx, MvFollowed *followed) {
 }
 
 /* A trigger or a unique index can have come and gone again, leaving no trace but in the rows. */
-static void confirm_row_counts(MvRun *run, MvTracking *tracking) {
-  if (tracking->saved.schema_version == mv_select_int(run->ctx, "PRAGMA main.schema_version", NULL))
-    return;
-  for (int i = 0; i < run->followed_count; i++) confirm_row_count(run->ctx, &run->followed[i]);
-  if (!tracking->own.doubt) confirm_row_count(run->ctx, &tracking->own);
+static void confirm_log(MvRun *run, const MvTracking *tracking, MvFollowed *followed,
+                        bool schema_changed) {
+  if (schema_changed || followed->may_have_lost_rows) confirm_row_count(run->ctx, followed);
+  mv_doubt_hidden_migration(run->ctx, followed, tracking->saved.schema_age, tracking->schema_age);
+}
+
+/* An index that kept blob handles off a column can have been dropped. */
+static void confirm_no_blobs(MvCtx *ctx, MvFollowed *followed, const char *test) {
+  if (!test || followed->doubt) return;
+  const MvObject *table = &followed->table->base.object;
+  if (mv_select_int(
+          ctx, mv_format(ctx, "SELECT 1 FROM %s AS t WHERE %s", mv_object_sql(ctx, table), test),
+          NULL))
+    followed->doubt = mv_format(ctx, "a blob handle may have written to '%s'", table->name);
+}
+
+static void confirm_logs(MvRun *run, MvTracking *tracking) {
+  bool schema_changed =
+      tracking->saved.schema_version != mv_select_int(run->ctx, "PRAGMA main.schema_version", NULL);
+  for (int i = 0; i < run->followed_count; i++)
+    confirm_log(run, tracking, &run->followed[i], schema_changed);
+  bool others_ran_ddl = tracking->saved.schema_age.statements != tracking->schema_age.statements;
+  for (int i = 0; i < tracking->plan->table_count && others_ran_ddl; i++)
+    confirm_no_blobs(run->ctx, &run->followed[i], tracking->plan->blob_tests[i]);
+  if (!tracking->own.doubt) confirm_log(run, tracking, &tracking->own, schema_changed);
 }
 
 /* The strategy whose state the view has, or NULL. */
@@ -197,7 +237,7 @@ static const char *try_strategy(MvRun *run, MvTracking *tracking, void (*work)(M
   MvBinder binder = {trial, mv_workspace_new(trial, run->settings.memory / 2),
                      whatever_it_costs
                          ? INT64_MAX / 2
-                         : largest_table(run, tracking) / ROWS_FOR_EACH_AFFECTED + SMALL_GROUP};
+                         : largest_table(run, tracking) / MV_ROWS_FOR_EACH_AFFECTED + SMALL_GROUP};
   MvRecompute job = {{binder, tracking->plan->tree, run->followed},
                      tracking->strategy,
                      run->view->name,
@@ -234,7 +274,7 @@ static const char *plan_from_changes(MvRun *run, MvTracking *tracking) {
   if (writes > most) return "so many rows changed that a full run is cheaper";
   if (writes > WRITES_WORTH_A_CACHE) mv_enlarge_cache(run->ctx, run->settings.memory);
   read_changes(run, tracking, true);
-  confirm_row_counts(run, tracking);
+  confirm_logs(run, tracking);
   const char *doubt = find_doubt(run, tracking);
   if (doubt || !mv_ok(run->ctx)) return doubt;
   int index_count = run->index_count;
@@ -280,6 +320,7 @@ void mv_plan_tracked(MvRun *run) {
     return;
   }
   run->tracked = true;
+  tracking->environment = mv_environment(ctx, run->query);
   list_followed_tables(run, plan);
   read_positions(run, tracking);
   if (!mv_ok(ctx)) return;
@@ -294,5 +335,5 @@ const char *mv_tracked_cost_rule(MvCtx *ctx) {
   return mv_format(
       ctx,
       "a run is full if the writes exceed 1/%d of the rows in the largest table, or affect more than 1/%d of them, unless tracked_plan is 'incremental'",
-      ROWS_FOR_EACH_WRITE, ROWS_FOR_EACH_AFFECTED);
+      MV_ROWS_FOR_EACH_WRITE, MV_ROWS_FOR_EACH_AFFECTED);
 }

@@ -3,10 +3,13 @@
 #include "base/memo.h"
 #include "base/sql.h"
 #include "sql/tracking.h"
-#include "track/triggers.h"
+#include "track/log_table.h"
 
 /* Near the largest rowid SQLite stops appending, and picks new ones at random. */
 #define HIGHEST_TRUSTED_ROWID (INT64_MAX / 2)
+
+/* Raise it when the triggers or the log's layout change: a log of another version is replaced. */
+enum { CAPTURE_VERSION = 2 };
 
 /* At entry `at`, no row lay between `low` and the row `high`. */
 typedef struct Gap {
@@ -30,8 +33,9 @@ typedef struct FingerprintKey {
 static const void *read_fingerprint(MvCtx *ctx, const char *key, const void *argument) {
   (void)key;
   const FingerprintKey *names = argument;
-  return mv_select_text(ctx, MV_SQL_FINGERPRINT,
-                        MV_BIND(mv_text(names->table), mv_text(names->log)));
+  const char *rows =
+      mv_select_text(ctx, MV_SQL_FINGERPRINT, MV_BIND(mv_text(names->table), mv_text(names->log)));
+  return mv_format(ctx, "capture %d\n%s", CAPTURE_VERSION, rows);
 }
 
 const char *mv_fingerprint(MvCtx *ctx, const char *table, int64_t log_id) {
@@ -60,7 +64,7 @@ MvPosition mv_present_position(MvCtx *ctx, const MvFollowed *followed) {
   if (followed->log_id)
     position.last_entry = mv_select_int(
         ctx,
-        mv_format(ctx, "SELECT max(id) FROM main._mv_log_%lld", (sqlite3_int64)followed->log_id),
+        mv_format(ctx, "SELECT max(rowid) FROM main._mv_log_%lld", (sqlite3_int64)followed->log_id),
         NULL);
   if (!rowid) return position;
   const char *source = source_sql(ctx, followed);
@@ -79,7 +83,7 @@ MvPosition mv_present_position(MvCtx *ctx, const MvFollowed *followed) {
 
 static bool covers(const char *have, const char *want) {
   for (int i = 0; want[i]; i++)
-    if (want[i] == '1' && !mv_has_column(have, i)) return false;
+    if (!mv_column_is_covered(have, want, i)) return false;
   return true;
 }
 
@@ -99,52 +103,6 @@ static const char *read_saved_position(MvCtx *ctx, MvFollowed *followed, sqlite3
   return NULL;
 }
 
-static const char *doubt_entries(MvCtx *ctx, MvFollowed *followed) {
-  const MvPosition *then = &followed->then;
-  const MvPosition *now = &followed->now;
-  if (then->next_rowid > HIGHEST_TRUSTED_ROWID || now->next_rowid > HIGHEST_TRUSTED_ROWID)
-    return "the rowids of '%s' are too large to follow";
-  if (now->last_entry == then->last_entry)
-    return now->next_rowid < then->next_rowid ? "rows of '%s' went without a note" : NULL;
-  int64_t first = mv_select_int(
-      ctx, mv_format(ctx, "SELECT min(id) FROM main._mv_log_%lld", (sqlite3_int64)followed->log_id),
-      NULL);
-  followed->overflowed =
-      then->last_entry < 0 || now->last_entry < then->last_entry || first - 1 > then->last_entry;
-  return followed->overflowed ? "'%s' changed more than its log keeps" : NULL;
-}
-
-void mv_follow(MvCtx *ctx, MvFollowed *followed, int64_t view_id) {
-  const char *name = followed->table->base.object.name;
-  sqlite3_stmt *stmt =
-      mv_prepare(ctx, MV_SQL_LOAD_POSITION, MV_BIND(mv_text(name), mv_int(view_id)));
-  const char *doubt =
-      mv_step(ctx, stmt) ? read_saved_position(ctx, followed, stmt) : "'%s' was not being tracked";
-  mv_release(ctx, stmt);
-  followed->now.row_count = followed->then.row_count;
-  followed->now = mv_present_position(ctx, followed);
-  if (!doubt) doubt = doubt_entries(ctx, followed);
-  followed->doubt = doubt ? mv_format(ctx, doubt, name) : NULL;
-}
-
-int64_t mv_count_writes(MvCtx *ctx, const MvFollowed *followed, int64_t most) {
-  int64_t entries = followed->now.last_entry - followed->then.last_entry;
-  const char *rowid = followed->table->rowid;
-  if (!rowid || entries >= most || followed->now.next_rowid <= followed->then.next_rowid)
-    return entries;
-  const char *sql =
-      mv_format(ctx, "SELECT count(*) FROM (SELECT 1 FROM %s WHERE %s >= ?1 LIMIT ?2)",
-                source_sql(ctx, followed), rowid);
-  return entries +
-         mv_select_int(ctx, sql,
-                       MV_BIND(mv_int(followed->then.next_rowid), mv_int(most - entries)));
-}
-
-int64_t mv_count_rows(MvCtx *ctx, const MvFollowed *followed) {
-  return mv_select_int(ctx, mv_format(ctx, "SELECT count(*) FROM %s", source_sql(ctx, followed)),
-                       NULL);
-}
-
 /* Appends land above the largest rowid of the moment. If the row that was the largest has left,
  * they may lie lower, down to the row below it, and so on. */
 static Appends find_appends(MvCtx *ctx, const MvFollowed *followed) {
@@ -153,8 +111,8 @@ static Appends find_appends(MvCtx *ctx, const MvFollowed *followed) {
     return appends;
   const char *sql = mv_format(
       ctx,
-      "SELECT k0, below, min(id) FROM main._mv_log_%lld WHERE id > ?1 AND existed = %d AND k0 < ?2 GROUP BY k0 ORDER BY k0 DESC",
-      (sqlite3_int64)followed->log_id, MV_ROW_LEAVING);
+      "SELECT k0, detail, min(rowid) FROM main._mv_log_%lld WHERE rowid > ?1 AND kind = %d AND k0 < ?2 GROUP BY k0 ORDER BY k0 DESC",
+      (sqlite3_int64)followed->log_id, MV_ENTRY_LEAVING);
   sqlite3_stmt *stmt =
       mv_prepare(ctx, sql, MV_BIND(mv_int(followed->then.last_entry), mv_int(appends.from)));
   while (appends.from > INT64_MIN && mv_step(ctx, stmt) &&
@@ -178,22 +136,6 @@ static bool was_appended(const MvFollowed *followed, Appends *appends, int64_t r
   return appends->gap_count > 0 && rowid < appends->gaps->high && entry > appends->gaps->at;
 }
 
-/* The select list for the table's columns, from the log or from the table as `t`. */
-static const char *needed_columns(MvCtx *ctx, const MvFollowed *followed, bool from_log) {
-  const MvShape *shape = &followed->table->base.shape;
-  sqlite3_str *list = sqlite3_str_new(NULL);
-  for (int i = 0; i < shape->count; i++) {
-    int key = mv_key_position(followed->table, i);
-    if (key < 0 && !mv_has_column(followed->columns, i))
-      sqlite3_str_appendall(list, "NULL, ");
-    else if (from_log)
-      sqlite3_str_appendf(list, "%c%d, ", key < 0 ? 'c' : 'k', key < 0 ? i : key);
-    else
-      sqlite3_str_appendf(list, "t.\"%w\", ", shape->columns[i].name);
-  }
-  return mv_finish(ctx, list);
-}
-
 /* Each of the log's key columns through `format`, which takes its number, collation and term. */
 static const char *key_list(MvCtx *ctx, const MvIndex *key, const char *format,
                             const char *separator) {
@@ -205,11 +147,120 @@ static const char *key_list(MvCtx *ctx, const MvIndex *key, const char *format,
   return mv_finish(ctx, list);
 }
 
+/* Whether an insert put a row at a rowid for which no BEFORE trigger said what was there. An
+ * UPDATED entry is no witness, since the user's AFTER INSERT trigger may have made it of the new
+ * row. */
+static bool arrived_unannounced(MvCtx *ctx, const MvFollowed *followed) {
+  Appends appends = find_appends(ctx, followed);
+  const char *sql = mv_format(
+      ctx,
+      "SELECT k0, kind, min(rowid) FROM main._mv_log_%lld WHERE rowid > ?1 AND kind <= %d GROUP BY k0 ORDER BY k0 DESC",
+      (sqlite3_int64)followed->log_id, MV_ENTRY_ARRIVED);
+  sqlite3_stmt *stmt = mv_prepare(ctx, sql, MV_BIND(mv_int(followed->then.last_entry)));
+  bool found = false;
+  while (!found && mv_step(ctx, stmt))
+    found = sqlite3_column_int(stmt, 1) == MV_ENTRY_ARRIVED &&
+            !was_appended(followed, &appends, sqlite3_column_int64(stmt, 0),
+                          sqlite3_column_int64(stmt, 2));
+  mv_release(ctx, stmt);
+  return found;
+}
+
+/* If the user's BEFORE UPDATE trigger edits its own row, the row ends up with values from both
+ * updates, and REPLACE may displace a row that neither update was seen to clash with. */
+static bool was_rekeyed_twice(MvCtx *ctx, const MvFollowed *followed) {
+  const char *sql = mv_format(
+      ctx,
+      "SELECT 1 FROM main._mv_log_%lld WHERE rowid > ?1 AND kind = %d GROUP BY detail, %s HAVING count(*) > 1",
+      (sqlite3_int64)followed->log_id, MV_ENTRY_REKEYED,
+      key_list(ctx, &followed->table->key, "k%d", ", "));
+  return mv_select_int(ctx, sql, MV_BIND(mv_int(followed->then.last_entry)));
+}
+
+static const char *doubt_entries(MvCtx *ctx, MvFollowed *followed) {
+  const MvPosition *then = &followed->then;
+  const MvPosition *now = &followed->now;
+  if (then->next_rowid > HIGHEST_TRUSTED_ROWID || now->next_rowid > HIGHEST_TRUSTED_ROWID)
+    return "the rowids of '%s' are too large to follow";
+  if (now->last_entry == then->last_entry)
+    return now->next_rowid < then->next_rowid ? "rows of '%s' went without a note" : NULL;
+  const char *log = mv_format(ctx, "main._mv_log_%lld", (sqlite3_int64)followed->log_id);
+  sqlite3_stmt *stmt = mv_prepare(
+      ctx,
+      mv_format(
+          ctx,
+          "SELECT min(rowid), sum(kind <> %d), max(kind = %d), sum(kind = %d), max(kind = %d) FROM %s WHERE rowid > ?1",
+          MV_ENTRY_ARRIVED, MV_ENTRY_ARRIVED, MV_ENTRY_REKEYED, MV_ENTRY_UNKNOWN, log),
+      MV_BIND(mv_int(then->last_entry)));
+  if (!mv_step(ctx, stmt)) return NULL;
+  followed->overflowed =
+      then->last_entry < 0 || sqlite3_column_int64(stmt, 0) - 1 != then->last_entry;
+  followed->entries = sqlite3_column_int64(stmt, 1);
+  bool has_arrivals = sqlite3_column_int(stmt, 2);
+  bool has_rekeyings = sqlite3_column_int64(stmt, 3) > 1;
+  bool has_unknown = sqlite3_column_int(stmt, 4);
+  mv_release(ctx, stmt);
+  if (followed->overflowed) return "'%s' changed more than its log keeps";
+  if (has_unknown) return "a write to '%s' could not be logged";
+  if (has_arrivals && arrived_unannounced(ctx, followed))
+    return "a row of '%s' got a rowid that its triggers could not foresee, as from random()";
+  followed->may_have_lost_rows = has_rekeyings && was_rekeyed_twice(ctx, followed);
+  return NULL;
+}
+
+void mv_follow(MvCtx *ctx, MvFollowed *followed, int64_t view_id) {
+  const char *name = followed->table->base.object.name;
+  sqlite3_stmt *stmt =
+      mv_prepare(ctx, MV_SQL_LOAD_POSITION, MV_BIND(mv_text(name), mv_int(view_id)));
+  const char *doubt =
+      mv_step(ctx, stmt) ? read_saved_position(ctx, followed, stmt) : "'%s' was not being tracked";
+  mv_release(ctx, stmt);
+  followed->now.row_count = followed->then.row_count;
+  followed->now = mv_present_position(ctx, followed);
+  if (!doubt) doubt = doubt_entries(ctx, followed);
+  followed->doubt = doubt ? mv_format(ctx, doubt, name) : NULL;
+}
+
+int64_t mv_count_writes(MvCtx *ctx, const MvFollowed *followed, int64_t most) {
+  int64_t entries = followed->entries;
+  const char *rowid = followed->table->rowid;
+  if (!rowid || entries >= most || followed->now.next_rowid <= followed->then.next_rowid)
+    return entries;
+  const char *sql =
+      mv_format(ctx, "SELECT count(*) FROM (SELECT 1 FROM %s WHERE %s >= ?1 LIMIT ?2)",
+                source_sql(ctx, followed), rowid);
+  return entries +
+         mv_select_int(ctx, sql,
+                       MV_BIND(mv_int(followed->then.next_rowid), mv_int(most - entries)));
+}
+
+int64_t mv_count_rows(MvCtx *ctx, const MvFollowed *followed) {
+  return mv_select_int(ctx, mv_format(ctx, "SELECT count(*) FROM %s", source_sql(ctx, followed)),
+                       NULL);
+}
+
+/* The select list for the table's columns, from the log or from the table as `t`. */
+static const char *needed_columns(MvCtx *ctx, const MvFollowed *followed, bool from_log) {
+  const MvShape *shape = &followed->table->base.shape;
+  sqlite3_str *list = sqlite3_str_new(NULL);
+  for (int i = 0; i < shape->count; i++) {
+    int key = mv_key_position(followed->table, i);
+    if (key < 0 && !mv_is_logged(followed->columns, i))
+      sqlite3_str_appendall(list, "NULL, ");
+    else if (from_log)
+      sqlite3_str_appendf(list, "%c%d, ", key < 0 ? 'c' : 'k', key < 0 ? i : key);
+    else
+      sqlite3_str_appendf(list, "t.\"%w\", ", shape->columns[i].name);
+  }
+  return mv_finish(ctx, list);
+}
+
 static void read_rows_before(MvCtx *ctx, MvFollowed *followed, Appends appends) {
   const MvTrackedTable *table = followed->table;
   int width = table->base.shape.count;
   const char *sql = mv_format(
-      ctx, "SELECT %sk0, existed, min(id) FROM main._mv_log_%lld WHERE id > ?1 GROUP BY %s%s",
+      ctx,
+      "SELECT %sk0, kind, min(rowid) FROM main._mv_log_%lld WHERE rowid > ?1 AND kind NOT NULL GROUP BY %s%s",
       needed_columns(ctx, followed, true), (sqlite3_int64)followed->log_id,
       table->rowid ? "k0" : key_list(ctx, &table->key, "k%d COLLATE \"%w\"", ", "),
       table->rowid ? " ORDER BY k0 DESC" : "");
@@ -220,7 +271,8 @@ static void read_rows_before(MvCtx *ctx, MvFollowed *followed, Appends appends) 
     if (rowid > HIGHEST_TRUSTED_ROWID)
       followed->doubt =
           mv_format(ctx, "the rowids of '%s' are too large to follow", table->base.object.name);
-    if (sqlite3_column_int(stmt, width + 1) != MV_ROW_ABSENT &&
+    int kind = sqlite3_column_int(stmt, width + 1);
+    if (kind != MV_ENTRY_FREE && kind != MV_ENTRY_ARRIVED &&
         !(table->rowid &&
           was_appended(followed, &appends, rowid, sqlite3_column_int64(stmt, width + 2))))
       mv_spool_add_row(followed->before, rows->row, width, rowid);
@@ -235,7 +287,7 @@ static sqlite3_stmt *select_written_rows(MvCtx *ctx, const MvFollowed *followed,
   const char *rowid = table->rowid;
   const char *source = source_sql(ctx, followed);
   const char *entries =
-      mv_format(ctx, "FROM main._mv_log_%lld WHERE id > ?1", (sqlite3_int64)followed->log_id);
+      mv_format(ctx, "FROM main._mv_log_%lld WHERE rowid > ?1", (sqlite3_int64)followed->log_id);
   const char *select = mv_format(ctx, "SELECT %s FROM %s AS t NOT INDEXED WHERE (%s) AND", columns,
                                  source, condition);
   const char *sql =
@@ -259,8 +311,8 @@ static sqlite3_stmt *select_written_rows(MvCtx *ctx, const MvFollowed *followed,
 bool mv_any_written_row(MvCtx *ctx, const MvFollowed *followed, const char *condition) {
   /* Past this, one pass over the table or its index is cheaper than a lookup for each entry. */
   enum { ROWS_FOR_EACH_ENTRY = 100 };
-  int64_t entries = followed->now.last_entry - followed->then.last_entry;
-  bool too_many = !followed->before && entries > followed->then.row_count / ROWS_FOR_EACH_ENTRY;
+  bool too_many =
+      !followed->before && followed->entries > followed->then.row_count / ROWS_FOR_EACH_ENTRY;
   sqlite3_stmt *stmt =
       followed->doubt || too_many
           ? mv_prepare(ctx,

@@ -15,17 +15,21 @@ typedef struct MvPosition {
 
 typedef struct MvFollowed {
   const MvTrackedTable *table;
-  const char *columns; /* those whose old values the view needs */
-  int64_t log_id;      /* 0 unless a log is in place, with those columns */
-  const char *doubt;   /* why the changes since `then` are not known, or NULL */
-  bool overflowed;     /* that is why, so the table may have outgrown its log */
+  const char *columns;     /* those that the view reads; see track/source.h */
+  int64_t log_id;          /* 0 unless a log is in place, with those columns */
+  const char *doubt;       /* why the changes since `then` are not known, or NULL */
+  bool overflowed;         /* that is why, so the table may have outgrown its log */
+  int64_t entries;         /* since `then` */
+  bool may_have_lost_rows; /* REPLACE may have displaced some unseen, which only a count can tell */
   MvPosition then;
   MvPosition now; /* its row_count is set by mv_read_changes() or mv_count_rows() */
   /* The rows that may have changed, as they were and as they are, in the table's shape with NULL
    * for other columns. Ids are rowids. NULL until they are read. */
   MvSpool *before;
   MvSpool *after;
-  bool reads_clock; /* its rows now hand the query 'now', so no position in it can be trusted */
+  /* Its rows hand the query 'now', or hold a blob that can be written unseen. The result can then
+   * change by itself, so no position in it can be trusted. */
+  bool is_unsteady;
 } MvFollowed;
 
 /* Fills in the rest from `table` and `columns`, but for the changes. */

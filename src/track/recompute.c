@@ -170,7 +170,7 @@ static void recompute_by_delta(MvRecompute *job) {
 }
 
 static const char *select_side(const MvRecompute *job) {
-  return mv_format(ctx_of(job), "SELECT * FROM main.\"%w\" AS t", job->side_table);
+  return mv_format(ctx_of(job), "SELECT *, rowid FROM main.\"%w\" AS t", job->side_table);
 }
 
 static const char *side_key_sql(MvRecompute *job, const MvValueSet *keys) {
@@ -253,10 +253,10 @@ static void adjust_groups(MvRecompute *job) {
   MvSpool *states = mv_spool_new(binder->workspace, true);
   mv_add_partial_states(&job->trace, state, &delta, states);
   const char *affected = mv_format(
-      ctx, "SELECT s.id FROM %s AS p CROSS JOIN main.\"%w\" AS s ON %s",
+      ctx, "SELECT s.rowid FROM %s AS p CROSS JOIN main.\"%w\" AS s ON %s",
       mv_bound(binder, states, &state->shape, 0), job->side_table, same_group_sql(ctx, state));
-  job->side.removed =
-      mv_filled(binder, mv_format(ctx, "%s WHERE id IN (%s)", select_side(job), affected), width);
+  job->side.removed = mv_filled(
+      binder, mv_format(ctx, "%s WHERE rowid IN (%s)", select_side(job), affected), width);
   MvRows *stored = mv_ok(ctx) ? mv_spool_rows(ctx, job->side.removed, width, 0) : NULL;
   while (mv_next(stored)) mv_spool_add_row(states, stored->row, width, MV_STATE_STORED);
   job->side.added = mv_merge_states(binder, state, states);
@@ -297,7 +297,7 @@ static const MvSpool *all_groups(MvRecompute *job) {
   const char *added =
       mv_format(ctx, "SELECT *, 0 FROM %s", mv_bound(binder, job->side.added, &state->shape, 0));
   if (job->side.removed)
-    added = mv_format(ctx, "%s UNION ALL %s WHERE id NOT IN (SELECT _mv_id FROM %s)", added,
+    added = mv_format(ctx, "%s UNION ALL %s WHERE rowid NOT IN (SELECT _mv_id FROM %s)", added,
                       select_side(job), mv_bound(binder, job->side.removed, &state->shape, 0));
   binder->most_rows = INT64_MAX;
   return mv_filled(binder, mv_format(ctx, "%s%s", added, state->key_order), state->shape.count);

@@ -3,9 +3,9 @@
 #include "base/feed.h"
 #include "base/sql.h"
 
-/* The INTEGER PRIMARY KEY keeps VACUUM from renumbering its rows. */
+/* With no primary key, sessions leave the table out of their changesets. */
 static const char *side_columns(MvCtx *ctx, const MvStrategy *strategy) {
-  return mv_format(ctx, "(%s, id INTEGER PRIMARY KEY)", mv_shape_definition(ctx, &strategy->side));
+  return mv_format(ctx, "(%s)", mv_shape_definition(ctx, &strategy->side));
 }
 
 bool mv_side_table_fits(MvCtx *ctx, const char *name, const MvStrategy *strategy) {
@@ -43,15 +43,16 @@ void mv_side_table_write(MvCtx *ctx, const char *name, const MvStrategy *strateg
   sqlite3_stmt *remove = mv_prepare(
       ctx,
       mv_format(ctx,
-                change.removed ? "DELETE FROM main.\"%w\" WHERE id IN (SELECT _mv_id FROM %s(?1))"
-                               : "DELETE FROM main.\"%w\"",
+                change.removed
+                    ? "DELETE FROM main.\"%w\" WHERE rowid IN (SELECT _mv_id FROM %s(?1))"
+                    : "DELETE FROM main.\"%w\"",
                 name, feed),
       NULL);
   if (change.removed)
     mv_feed_bind(ctx, remove, 1, mv_spool_rows(ctx, change.removed, strategy->side.count, 0));
   mv_step(ctx, remove);
   sqlite3_stmt *add = mv_prepare(
-      ctx, mv_format(ctx, "INSERT INTO main.\"%w\" SELECT *, NULL FROM %s(?1)", name, feed), NULL);
+      ctx, mv_format(ctx, "INSERT INTO main.\"%w\" SELECT * FROM %s(?1)", name, feed), NULL);
   mv_feed_bind(ctx, add, 1, mv_spool_rows(ctx, change.added, strategy->side.count, 0));
   mv_step(ctx, add);
   mv_release(ctx, add);

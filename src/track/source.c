@@ -2,12 +2,41 @@
 
 #include "base/memo.h"
 #include "base/sql.h"
+#include "query/environment.h"
+#include "query/generated.h"
 #include "query/term.h"
 #include "track/unique.h"
 
-char *mv_no_columns(MvCtx *ctx, int width) {
+char *mv_column_set(MvCtx *ctx, int width, MvColumnUse use) {
   char *columns = mv_alloc(ctx, (size_t)width + 1);
-  return columns ? memset(columns, '0', (size_t)width) : NULL;
+  return columns ? memset(columns, (int)use, (size_t)width) : NULL;
+}
+
+int mv_key_position(const MvTrackedTable *table, int column) {
+  if (table->rowid) return column == table->base.rowid_column ? 0 : -1;
+  return mv_names_find(&table->key.columns, table->base.shape.columns[column].name);
+}
+
+/* In an index, SQLite always takes a double-quoted word that names no column for a string. In a
+ * trigger, that depends on the writer's connection. */
+static const char *with_plain_strings(MvCtx *ctx, const MvShape *shape, const char *sql) {
+  MvTokens tokens = mv_tokenize(ctx, sql);
+  MvEdits edits = {0};
+  for (int i = 0; i < tokens.count; i++) {
+    const MvToken *token = &tokens.items[i];
+    if (*token->text != '"' || mv_token_is(token + 1, "(") || mv_token_is(token + 1, ".")) continue;
+    const char *word = mv_token_name(ctx, token);
+    if (mv_shape_find(shape, word) < 0 && !mv_is_rowid_name(word))
+      mv_edit(ctx, &edits, i, i + 1, mv_format(ctx, "%Q", word));
+  }
+  return mv_tokens_edited(ctx, &tokens, 0, tokens.count, &edits);
+}
+
+static void settle_index_strings(MvCtx *ctx, const MvShape *shape, MvIndex *index) {
+  if (index->where) index->where = with_plain_strings(ctx, shape, index->where);
+  for (int i = 0; i < index->terms.count; i++)
+    if (!index->columns.items[i])
+      index->terms.items[i] = with_plain_strings(ctx, shape, index->terms.items[i]);
 }
 
 static void read_indexes(MvCtx *ctx, MvTrackedTable *table) {
@@ -19,6 +48,7 @@ static void read_indexes(MvCtx *ctx, MvTrackedTable *table) {
     const char *sql = mv_same_text(origin, "c") ? mv_object(ctx, "main", name).sql : NULL;
     MvSourceIndex index = {name, mv_index(ctx, name, sql), sqlite3_column_int(stmt, 2),
                            mv_same_text(origin, "pk")};
+    if (index.unique) settle_index_strings(ctx, &table->base.shape, &index.parts);
     if (index.primary && !table->rowid) table->key = index.parts;
     if (index.parts.terms.count > 0) MV_APPEND(ctx, table->indexes, table->index_count, index);
   }
@@ -46,6 +76,16 @@ static void read_defaults(MvCtx *ctx, MvTrackedTable *table) {
       mv_names_add(ctx, &table->generated, table->base.shape.columns[i].name);
   }
   mv_release(ctx, stmt);
+}
+
+static void read_formulas(MvCtx *ctx, MvTrackedTable *table) {
+  const MvObject *object = &table->base.object;
+  const char *formulas = mv_generating_sql(ctx, object);
+  table->generating = mv_columns_named(ctx, &table->base.shape, formulas);
+  if (!mv_needs_host(ctx, formulas)) return;
+  for (int i = 0; i < table->generated.count; i++)
+    if (mv_is_virtual_column(ctx, object, table->generated.items[i]))
+      mv_names_add(ctx, &table->computed_by_host, table->generated.items[i]);
 }
 
 static bool is_shadow_table(MvCtx *ctx, const char *name) {
@@ -77,7 +117,7 @@ static const void *inspect_table(MvCtx *ctx, const char *name, const void *unuse
   read_indexes(ctx, table);
   if (table->base.rowid_column != -1 && !table->rowid) table->key = (MvIndex){0};
   read_defaults(ctx, table);
-  if (table->generated.count > 0) table->generating = mv_generating_columns(ctx, &table->base);
+  if (table->generated.count > 0) read_formulas(ctx, table);
   table->obstacle = find_obstacle(ctx, table);
   return table;
 }

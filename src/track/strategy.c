@@ -8,8 +8,9 @@
 #include "query/term.h"
 #include "query/volatility.h"
 #include "track/clock.h"
+#include "track/hazards.h"
 #include "track/key.h"
-#include "track/triggers.h"
+#include "track/reads.h"
 
 typedef struct Planner {
   MvCtx *ctx;
@@ -44,40 +45,13 @@ static void read_inputs(MvCtx *ctx, MvTrackingPlan *plan, const char *sql) {
   }
 }
 
-static bool star_covers(const MvBlock *block, const MvPart *part) {
-  for (int i = 0; i < block->core->column_count; i++) {
-    const MvResultColumn *column = &block->core->columns[i];
-    if (!column->expr && (!column->star_table || mv_same_name(column->star_table, part->alias)))
-      return true;
-  }
-  return false;
-}
-
-/* The tables whose columns a block can use without naming them. `exposed`: all of its own columns
- * count, named or not. */
-static MvTableSet tables_used_whole(const MvBlock *block, bool exposed) {
-  const MvRelation *relation = block->relation;
-  exposed |= relation->block_count > 1 || relation->renames.count > 0 || block->core->distinct ||
-             block->aggregates;
-  bool natural = false;
-  for (int i = 0; i < block->from.count; i++) natural |= block->from.items[i]->source->natural;
-  MvTableSet tables = 0;
-  for (int i = 0; i < block->from.count; i++) {
-    const MvPart *part = block->from.items[i];
-    bool whole = natural || (exposed && star_covers(block, part));
-    if (whole && !part->relation) tables |= part->tables;
-    for (int j = 0; part->relation && j < part->relation->block_count; j++)
-      tables |= tables_used_whole(&part->relation->blocks[j], whole);
-  }
-  return tables;
-}
-
 /* Old rows stand in for their tables, so they need each column that the query could use. */
 static void need_used_columns(const Planner *planner, MvTableSet tables, const MvBlock *top) {
-  MvTableSet whole = tables & tables_used_whole(top, true);
+  MvTableSet whole = tables & mv_tables_used_whole(top, true);
   for (int i = 0; i < planner->tree->table_count; i++)
     if (whole >> i & 1)
-      memset(planner->plan->columns[i], '1', (size_t)planner->tree->tables[i].shape.count);
+      memset(planner->plan->columns[i], MV_COLUMN_LOGGED,
+             (size_t)planner->tree->tables[i].shape.count);
   for (int at = 0; at < planner->tokens.count; at++) {
     const MvToken *token = &planner->tokens.items[at];
     const char *name = token->kind == MV_TOKEN_SYMBOL || token->kind == MV_TOKEN_NUMBER
@@ -85,7 +59,7 @@ static void need_used_columns(const Planner *planner, MvTableSet tables, const M
                            : mv_token_name(planner->ctx, token);
     for (int i = 0; name && i < planner->tree->table_count; i++) {
       int column = tables >> i & 1 ? mv_shape_find(&planner->tree->tables[i].shape, name) : -1;
-      if (column >= 0) planner->plan->columns[i][column] = '1';
+      if (column >= 0) planner->plan->columns[i][column] = MV_COLUMN_LOGGED;
     }
   }
 }
@@ -327,9 +301,37 @@ static void adopt_tree(MvCtx *ctx, MvTrackingPlan *plan, const char *sql) {
   for (int i = 0; i < plan->tree->table_count; i++)
     MV_APPEND(ctx, plan->tables, plan->table_count,
               mv_tracked_table(ctx, plan->tree->tables[i].object.name));
-  if (!plan->tree->recursive) return;
-  plan->obstacle = "it has a recursive CTE";
-  plan->tree = NULL;
+  plan->obstacle =
+      plan->tree->recursive ? "it has a recursive CTE" : mv_find_hazard(ctx, plan->tree);
+}
+
+/* A column that is declared BLOB is made for streaming. An untyped one is watched for blobs. */
+static void judge_streamable(MvCtx *ctx, MvTrackingPlan *plan, int table, const MvNames *columns) {
+  const MvBaseTable *base = &plan->tables[table]->base;
+  MvNames untyped = {0};
+  for (int i = 0; i < columns->count; i++) {
+    const MvColumn *column = &base->shape.columns[mv_shape_find(&base->shape, columns->items[i])];
+    if (column->affinity != MV_AFFINITY_NONE) continue;
+    mv_names_add(ctx, &untyped, column->name);
+    if (mv_is_declared_blob(column))
+      plan->untrackable = mv_format(
+          ctx,
+          "it reads the BLOB column '%s' of '%s', which a blob handle can write without a trigger; an index on the column rules that out",
+          column->name, base->object.name);
+  }
+  /* Blobs sort after all other values. */
+  if (untyped.count > 0)
+    plan->blob_tests[table] = mv_names_join(ctx, &untyped, "t.\"%w\" COLLATE BINARY > x''", " OR ");
+}
+
+static void note_reads(MvCtx *ctx, MvTrackingPlan *plan) {
+  plan->columns = mv_alloc(ctx, sizeof *plan->columns * (size_t)plan->table_count);
+  plan->blob_tests = mv_alloc(ctx, sizeof *plan->blob_tests * (size_t)plan->table_count);
+  for (int i = 0; i < plan->table_count && mv_ok(ctx); i++) {
+    MvReads reads = mv_reads_of(ctx, plan->tree, i, plan->tables[i]);
+    plan->columns[i] = reads.columns;
+    judge_streamable(ctx, plan, i, &reads.streamable);
+  }
 }
 
 static const void *make_tracking_plan(MvCtx *ctx, const char *sql, const void *unused) {
@@ -339,15 +341,15 @@ static const void *make_tracking_plan(MvCtx *ctx, const char *sql, const void *u
   if (!plan || plan->untrackable) return plan;
   adopt_tree(ctx, plan, sql);
   if (plan->untrackable) return plan;
-  plan->columns = mv_alloc(ctx, sizeof *plan->columns * (size_t)plan->table_count);
-  for (int i = 0; i < plan->table_count && mv_ok(ctx); i++)
-    plan->columns[i] = mv_no_columns(ctx, plan->tables[i]->base.shape.count);
+  note_reads(ctx, plan);
+  if (plan->untrackable) return plan;
+  if (plan->obstacle) plan->tree = NULL;
   if (plan->tree && mv_ok(ctx))
     choose_strategy(
         &(Planner){ctx, plan, plan->tree, mv_tokenize(ctx, plan->tree->root->sql), sql});
   for (int i = 0; i < plan->table_count && mv_ok(ctx); i++)
     for (int j = 0; j < plan->tables[i]->base.shape.count; j++)
-      if (mv_key_position(plan->tables[i], j) >= 0) plan->columns[i][j] = '0';
+      if (mv_key_position(plan->tables[i], j) >= 0) plan->columns[i][j] = MV_COLUMN_UNREAD;
   return plan;
 }
 

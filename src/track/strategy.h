@@ -38,8 +38,9 @@ typedef struct MvTrackingPlan {
   const char *untrackable;       /* why the changes to its inputs cannot be known at all, or NULL */
   const char *signature;         /* of the plain views that it reads */
   const MvTrackedTable **tables; /* in the tree's order */
-  char **columns;                /* for each table, those whose old values are needed */
+  char **columns;                /* for each table, a set as in track/source.h */
   const char **clock_tests;      /* see MvClockUse; may be NULL if it calls no date function */
+  const char **blob_tests; /* for each, whether a row `t` holds a blob that it reads; or NULL */
   int table_count;
   const MvTree *tree;
   const MvStrategy *strategy; /* NULL if any change needs a full run, because of `obstacle` */

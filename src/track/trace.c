@@ -99,7 +99,7 @@ static void note_needed_columns(MvTrace *trace, const MvTerm *term) {
         mv_token_is(&tokens.items[i - 1], ".")
             ? mv_shape_find(&trace->tree->tables[table].shape, mv_token_name(ctx, &tokens.items[i]))
             : -1;
-    if (column >= 0) trace->needed[table][column] = '1';
+    if (column >= 0) trace->needed[table][column] = MV_COLUMN_LOGGED;
   }
 }
 

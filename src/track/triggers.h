@@ -1,27 +1,22 @@
-/* The log of a table, and the plain-SQL triggers that write it.
+/* The plain-SQL triggers that write a table's log; see track/log_table.h for its entries.
  *
- * An entry says what one row was like just before a write that may have touched it: its key in k0,
- * k1, ..., whether it `existed`, and its old values in c<column>. A row's earliest entry and its
- * present state give its net change, so it does no harm if the write was then ignored. All the
- * triggers are BEFORE triggers: those can see the rows that REPLACE is about to displace, and no
+ * They are BEFORE triggers: those can see the rows that REPLACE is about to displace, and no
  * trigger of the user's can skip them without skipping the write.
  *
  * A row inserted above the largest rowid is not logged, which keeps appending cheap. To find such
- * rows later, an entry for a row that may be leaving its rowid names the row `below` it. */
+ * rows later, an entry for a row that may be leaving its rowid names the row below it.
+ *
+ * SQLite evaluates the rowid of an INSERT once for the BEFORE triggers, and again for the row, so
+ * with random() the two differ. An AFTER trigger therefore notes where a row really arrived, unless
+ * that is above the log's high-water mark. */
 #ifndef MV_TRACK_TRIGGERS_H
 #define MV_TRACK_TRIGGERS_H
 
 #include "track/source.h"
 
-/* Values of `existed`. */
-enum { MV_ROW_ABSENT, MV_ROW_PRESENT, MV_ROW_LEAVING };
-
 /* Makes _mv_log_<id> unless it exists, adds the columns that it lacks, and replaces its triggers.
- */
+ * `columns` is a set as in track/source.h. */
 MV_PRIVATE void mv_install_log(MvCtx *ctx, const MvTrackedTable *table, int64_t id,
                                const char *columns);
-
-/* The position of the column in the log's key, or -1. Such a column is not logged again. */
-MV_PRIVATE int mv_key_position(const MvTrackedTable *table, int column);
 
 #endif

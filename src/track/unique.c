@@ -2,34 +2,26 @@
 
 #include "base/sql.h"
 #include "query/expr.h"
-#include "query/vet.h"
 
-MvNames mv_generating_columns(MvCtx *ctx, const MvBaseTable *table) {
-  MvTokens tokens = mv_tokenize(ctx, table->object.sql);
-  MvNames columns = {0};
-  for (int i = 1, depth = 0; i < tokens.count; i++) {
-    const MvToken *token = &tokens.items[i];
-    if (depth == 0 && !(mv_token_is(token - 1, "AS") && mv_token_is(token, "("))) continue;
-    depth += mv_token_is(token, "(") - mv_token_is(token, ")");
-    int column = token->kind == MV_TOKEN_WORD || token->kind == MV_TOKEN_QUOTED
-                     ? mv_shape_find(&table->shape, mv_token_name(ctx, token))
-                     : -1;
-    if (column >= 0) mv_names_add(ctx, &columns, table->shape.columns[column].name);
-  }
-  return columns;
-}
-
-static bool mentions_generated(const MvTrackedTable *table, const MvIndex *index) {
+static bool has_generated(const MvTrackedTable *table, const MvNames *columns) {
   for (int i = 0; i < table->generated.count; i++)
-    if (mv_names_find(&index->mentioned, table->generated.items[i]) >= 0) return true;
+    if (mv_names_find(columns, table->generated.items[i]) >= 0) return true;
   return false;
 }
 
-bool mv_has_generated_unique(const MvTrackedTable *table) {
-  for (int i = 0; i < table->index_count; i++)
-    if (table->indexes[i].unique && mentions_generated(table, &table->indexes[i].parts))
-      return true;
-  return false;
+void mv_add_generating_columns(MvCtx *ctx, const MvTrackedTable *table, MvNames *columns) {
+  if (!has_generated(table, columns)) return;
+  for (int i = 0; i < table->generating.count; i++)
+    mv_names_add(ctx, columns, table->generating.items[i]);
+}
+
+MvNames mv_index_inputs(MvCtx *ctx, const MvTrackedTable *table, const MvIndex *index) {
+  MvNames columns = {0};
+  for (int i = 0; i < index->mentioned.count; i++)
+    if (mv_shape_find(&table->base.shape, index->mentioned.items[i]) >= 0)
+      mv_names_add(ctx, &columns, index->mentioned.items[i]);
+  mv_add_generating_columns(ctx, table, &columns);
+  return columns;
 }
 
 /* Before an insert, a trigger cannot know the rowid that the row will get. */
@@ -43,7 +35,7 @@ static bool is_computed_from_rowid(const MvTrackedTable *table, const MvIndex *i
   const char *id = table->base.shape.columns[table->base.rowid_column].name;
   return mv_names_find(&index->columns, id) < 0 &&
          (mv_names_find(&index->mentioned, id) >= 0 ||
-          (mentions_generated(table, index) && mv_names_find(&table->generating, id) >= 0));
+          (has_generated(table, &index->mentioned) && mv_names_find(&table->generating, id) >= 0));
 }
 
 static MvAffinity column_affinity(const MvShape *shape, const MvExpr *expr) {
@@ -106,28 +98,12 @@ static bool has_converting_expression(MvCtx *ctx, const MvShape *shape, const Mv
   return false;
 }
 
-/* A trigger holds the column's default, so every writer would need that function, or be refused. */
-static bool default_calls_host(MvCtx *ctx, const MvTrackedTable *table, const char *name) {
-  int column = mv_shape_find(&table->base.shape, name);
-  const char *text = column >= 0 && table->defaults ? table->defaults[column] : NULL;
-  if (!text || !strchr(text, '(')) return false;
-  MvFunctions functions = mv_functions_called(ctx, text);
-  for (int i = 0; i < functions.count; i++)
-    if (!functions.items[i].builtin || functions.items[i].direct_only) return true;
-  MvCtx trial = mv_child(ctx);
-  mv_compile(&trial, mv_format(&trial, "SELECT %s", text));
-  return !mv_tried(ctx, &trial);
-}
-
 const char *mv_unique_obstacle(MvCtx *ctx, const MvTrackedTable *table) {
   const char *name = table->base.object.name;
   for (int i = 0; i < table->index_count; i++) {
     const MvSourceIndex *index = &table->indexes[i];
     if (index->unique && is_computed_from_rowid(table, &index->parts))
       return mv_format(ctx, "a unique index of '%s' is computed from its rowid", name);
-    for (int j = 0; index->unique && j < index->parts.mentioned.count; j++)
-      if (default_calls_host(ctx, table, index->parts.mentioned.items[j]))
-        return mv_format(ctx, "the default of a unique column of '%s' is not built in", name);
     if (index->unique && has_converting_expression(ctx, &table->base.shape, &index->parts))
       return mv_format(ctx, "the unique index '%s' compares a column with a value of another type",
                        index->name);

@@ -5,11 +5,12 @@
 
 #include "track/source.h"
 
-/* The columns from which the table's generated columns are computed. */
-MV_PRIVATE MvNames mv_generating_columns(MvCtx *ctx, const MvBaseTable *table);
+/* Adds to the columns those that the generated ones among them may be computed from. */
+MV_PRIVATE void mv_add_generating_columns(MvCtx *ctx, const MvTrackedTable *table,
+                                          MvNames *columns);
 
-/* Whether a unique index depends on a generated column. */
-MV_PRIVATE bool mv_has_generated_unique(const MvTrackedTable *table);
+/* The columns on which a row's entry in the index depends. */
+MV_PRIVATE MvNames mv_index_inputs(MvCtx *ctx, const MvTrackedTable *table, const MvIndex *index);
 
 /* Why a trigger cannot work out those values, or NULL. */
 MV_PRIVATE const char *mv_unique_obstacle(MvCtx *ctx, const MvTrackedTable *table);

@@ -2,6 +2,7 @@
 
 #include "base/sql.h"
 #include "sql/tracking.h"
+#include "track/log_table.h"
 #include "track/triggers.h"
 
 /* SQLite cannot drop a table while a statement is reading, as one is during UPDATE mv_views. The
@@ -45,14 +46,14 @@ bool mv_remove_log(MvCtx *ctx, const char *table) {
 /* The columns that any view needs from the log. */
 static const char *columns_in_demand(MvCtx *ctx, const MvTrackedTable *table, int64_t log_id) {
   int width = table->base.shape.count;
-  char *columns = mv_no_columns(ctx, width);
+  char *columns = mv_column_set(ctx, width, MV_COLUMN_UNREAD);
   sqlite3_stmt *stmt =
       mv_prepare(ctx, "SELECT DISTINCT columns FROM main._mv_positions WHERE log_id = ?1",
                  MV_BIND(mv_int(log_id)));
   while (columns && mv_step(ctx, stmt)) {
     const char *wanted = mv_column_word(ctx, stmt, 0);
     for (int i = 0; i < width && wanted[i]; i++)
-      if (wanted[i] == '1') columns[i] = '1';
+      if (!mv_column_is_covered(columns, wanted, i)) columns[i] = wanted[i];
   }
   mv_release(ctx, stmt);
   return columns ? columns : "";
@@ -120,20 +121,27 @@ void mv_start_following(MvCtx *ctx, MvFollowed *followed, int64_t view_id) {
   fit_log(ctx, followed->table, followed->log_id, followed->overflowed);
 }
 
-/* The last entry read always stays, so that ids never start again. */
+/* A row always stays at the last rowid, so that the numbers never start again. */
 static void prune_log(MvCtx *ctx, int64_t log_id) {
   const char *log = mv_format(ctx, "main._mv_log_%lld", (sqlite3_int64)log_id);
-  int64_t last = mv_select_int(ctx, mv_format(ctx, "SELECT max(id) FROM %s", log), NULL);
+  int64_t last = mv_select_int(ctx, mv_format(ctx, "SELECT max(rowid) FROM %s", log), NULL);
   int64_t read = mv_select_int(
       ctx,
       "SELECT min(coalesce(min(last_entry), ?2), ?2) FROM main._mv_positions WHERE log_id = ?1",
       MV_BIND(mv_int(log_id), mv_int(last)));
-  if (read < last) {
-    mv_exec(ctx, mv_format(ctx, "DELETE FROM %s WHERE id < ?1", log), MV_BIND(mv_int(read)));
-  } else if (last > 0) {
-    mv_exec(ctx, mv_format(ctx, "DELETE FROM %s", log), NULL);
-    mv_exec(ctx, mv_format(ctx, "INSERT INTO %s(id) VALUES (?1)", log), MV_BIND(mv_int(last)));
-  }
+  if (last == 0) return;
+  mv_exec(ctx, mv_format(ctx, "DELETE FROM %s WHERE rowid BETWEEN 1 AND ?1", log),
+          MV_BIND(mv_int(read)));
+  if (read == last)
+    mv_exec(ctx, mv_format(ctx, "INSERT INTO %s(rowid) VALUES (?1)", log), MV_BIND(mv_int(last)));
+}
+
+/* A view whose position is older can have seen a larger rowid, which has since gone. */
+static void set_high_water_mark(MvCtx *ctx, int64_t log_id) {
+  int64_t mark =
+      mv_select_int(ctx, "SELECT max(next_rowid) - 1 FROM main._mv_positions WHERE log_id = ?1",
+                    MV_BIND(mv_int(log_id)));
+  mv_write_log_header(ctx, log_id, "k0", mv_int(mark));
 }
 
 void mv_save_position(MvCtx *ctx, const MvFollowed *followed, int64_t view_id,
@@ -146,6 +154,9 @@ void mv_save_position(MvCtx *ctx, const MvFollowed *followed, int64_t view_id,
               mv_int(position->row_count)));
   if (followed->doubt || position->last_entry != followed->then.last_entry)
     prune_log(ctx, followed->log_id);
+  if (followed->table->rowid &&
+      (followed->doubt || position->next_rowid != followed->then.next_rowid))
+    set_high_water_mark(ctx, followed->log_id);
 }
 
 static void leave_log(MvCtx *ctx, int64_t view_id, int64_t log_id) {
