@@ -62,6 +62,12 @@ static const char *explain_full(MvExplanation *explanation) {
                 {"plan", mv_text("run the whole query, and write the rows that differ")}));
 }
 
+/* A tracked view has no window, unless the caller is trying one out. */
+static bool is_advised(const MvExplanation *explanation, MvMode mode) {
+  return mode != MV_MODE_INCREMENTAL || explanation->view->mode != MV_MODE_TRACKED ||
+         explanation->tries_window;
+}
+
 static const char *explain_modes(MvExplanation *explanation) {
   static const struct {
     MvMode mode;
@@ -72,10 +78,15 @@ static const char *explain_modes(MvExplanation *explanation) {
       {MV_MODE_TRACKED, mv_explain_tracked},
   };
   const char *json = NULL;
-  for (int i = 0; i < MV_COUNT(modes); i++)
-    json = mv_json_object(
-        explanation->ctx, json,
-        MV_FIELDS({mv_mode_name(modes[i].mode), mv_text(modes[i].explain(explanation)), true}));
+  for (int i = 0; i < MV_COUNT(modes); i++) {
+    /* The entry of another mode is there to compare with, but its advice would mislead. */
+    MvExplanation aside = *explanation;
+    aside.warnings = aside.indexes = (MvNames){0};
+    const char *entry =
+        modes[i].explain(is_advised(explanation, modes[i].mode) ? explanation : &aside);
+    json = mv_json_object(explanation->ctx, json,
+                          MV_FIELDS({mv_mode_name(modes[i].mode), mv_text(entry), true}));
+  }
   return json;
 }
 
@@ -93,6 +104,7 @@ static const char *explain_subject(MvCtx *ctx, const char *subject, const MvOpti
   mv_view_configure(ctx, &view, options, &explanation.warnings);
   view.mode = mode;
   explanation.view = &view;
+  explanation.tries_window = mv_option(options, "incremental_column") != NULL;
   if (!mv_ok(ctx)) return "";
   const char *modes = explain_modes(&explanation);
   return mv_json_object(

@@ -10,7 +10,8 @@ typedef struct MvExplanation {
   MvCtx *ctx;
   const MvView *view; /* with the options to try; its id is 0 for a query */
   MvNames columns;
-  bool may_run; /* false if the query could be vetted only by writing */
+  bool may_run;      /* false if the query could be vetted only by writing */
+  bool tries_window; /* the caller gave an incremental_column */
   MvNames warnings;
   MvNames indexes; /* CREATE INDEX statements */
 } MvExplanation;
