@@ -5,6 +5,7 @@
 #include "lifecycle/definition.h"
 #include "query/columns.h"
 #include "query/inputs.h"
+#include "query/lookalike.h"
 #include "query/stored.h"
 #include "query/token.h"
 #include "query/vet.h"
@@ -121,6 +122,7 @@ static const char *explain_subject(MvCtx *ctx, const char *subject, const MvOpti
 const char *mv_explain(MvCtx *ctx, const char *subject, const MvOptions *options) {
   mv_snapshot(ctx);
   const char *json = explain_subject(ctx, subject, options);
+  mv_point_out_lookalike(ctx, subject);
   mv_reword(ctx, "cannot explain '%!.60s': %s", subject, mv_error(ctx));
   return json;
 }

@@ -2,7 +2,6 @@
 
 #include "base/feed.h"
 #include "base/sql.h"
-#include "catalog/format.h"
 #include "query/environment.h"
 #include "query/vet.h"
 #include "query/volatility.h"
@@ -134,6 +133,7 @@ static bool carry_newest(Carry *carry) {
   MvValue added = select_on_changes(carry, mv_newest_sql(&carry->added));
   MvValue removed = select_on_changes(carry, mv_newest_sql(&carry->removed));
   MvMeasure *measure = &carry->measure;
+  if (added.type == SQLITE_INTEGER && added.integer > mv_horizon(&carry->stored)) return false;
   if (added.type == SQLITE_INTEGER && (!measure->has_newest || added.integer >= measure->newest)) {
     measure->has_newest = true;
     measure->newest = added.integer;
@@ -189,17 +189,18 @@ static bool count_in_changes(Carry *carry) {
 /* Counts hold only in the environment that made them. */
 static const char *check_environment(MvCtx *ctx, const MvRun *run, const MvCheckForm *form) {
   const MvCheck *check = form->check;
-  const char *sql = mv_format(ctx, "SELECT *, (%s), (%s) FROM main.\"%w\"",
-                              check->settled_where ? check->settled_where : "1",
-                              check->settled_query ? check->settled_query : "1", run->view->name);
+  const char *sql = mv_format(ctx, "SELECT * FROM main.\"%w\" WHERE 1", run->view->name);
+  if (check->settled_where) sql = mv_format(ctx, "%s AND (%s)", sql, check->settled_where);
+  if (check->settled_query) sql = mv_format(ctx, "%s AND (%s)", sql, check->settled_query);
   if (form->kind == MV_RELATIONSHIPS)
-    sql = mv_format(ctx, "%s WHERE EXISTS (%s)", sql, mv_target_sql(form));
+    sql = mv_format(ctx, "%s AND EXISTS (%s)", sql, mv_target_sql(form));
   return mv_environment(ctx, sql);
 }
 
+/* Before the catalog is upgraded this fails, and the check is counted in full. */
 static bool load_counts(Carry *carry) {
   MvCtx *ctx = carry->ctx;
-  sqlite3_stmt *stmt = mv_catalog_prepare(
+  sqlite3_stmt *stmt = mv_prepare(
       ctx,
       "SELECT rows, failures, newest FROM main._mv_check_counts WHERE check_id = ?1 AND generation = ?2 AND environment = ?3",
       MV_BIND(mv_int(carry->stored.check->id), mv_int(carry->run->view->generation),
@@ -233,6 +234,7 @@ static void carry_check(MvRun *run, MvAudited *audited, MvValueIndex index) {
   Carry carry = {&trial, run, form, form, form, index};
   bool carried =
       load_counts(&carry) &&
+      !(carry.measure.has_newest && carry.measure.newest > mv_horizon(&form)) &&
       (form.kind != MV_RELATIONSHIPS || target_allows_carry(&carry, followed_target(run, audited)));
   if (carried && mv_changes_writes(&run->changes) > 0)
     carried = index != MV_NOT_INDEXED && count_in_changes(&carry);
@@ -292,7 +294,8 @@ void mv_save_check_counts(MvRun *run) {
   for (int i = 0; i < run->audit.count && carries(run) && table_is_unedited(run); i++) {
     const MvAudited *audited = run->audit.items[i];
     const MvMeasure *measure = &audited->measure;
-    if (mv_audited_is_pending(audited) || audited->result.error || !is_carriable(run, audited) ||
+    if (mv_audited_is_pending(audited) || audited->result.error || measure->has_future ||
+        !is_carriable(run, audited) ||
         (audited->form.kind == MV_RELATIONSHIPS && !saw_followed_target(run, audited)) ||
         may_read_clock(run, audited, audited->form.check->settled_where) ||
         may_read_clock(run, audited, audited->form.check->settled_query))
