@@ -189,7 +189,7 @@ static void doubtful_data_is_handed_back(void **state) {
   expect_path(&subject, GAVE_UP, "SELECT k, min(v) FROM t GROUP BY 1");
   expect_path(&subject, GAVE_UP, "SELECT k, sum(v * 1e300) FROM t GROUP BY 1");
   expect_path(&subject, GAVE_UP, "SELECT v, min(k * -0.0) FROM t GROUP BY 1");
-  expect_path(&subject, GAVE_UP,
+  expect_path(&subject, PLAIN,
               "SELECT json_array(j) FROM (SELECT json_array(v) j FROM t GROUP BY 1)");
   expect_path(&subject, HASHED, "SELECT k, count(v) FROM t GROUP BY 1");
 

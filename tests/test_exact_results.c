@@ -52,6 +52,11 @@ static void a_key_that_a_subquery_converts_is_found_again(void **state) {
       "SELECT * FROM (SELECT code, sum(v) AS s FROM t GROUP BY code HAVING sum(v) > (SELECT lim FROM u WHERE u.code = t.code)) WHERE s < 99",
       "SELECT * FROM (SELECT code, sum(v) AS s FROM t GROUP BY code) g WHERE s > (SELECT lim FROM u WHERE u.code = g.code)",
       "SELECT g.code, s, lim FROM (SELECT code, sum(v) AS s FROM t GROUP BY code) g CROSS JOIN u ON u.code = g.code",
+      "SELECT g.code, s, lim FROM (SELECT code, sum(v) AS s FROM t GROUP BY code) g JOIN u USING (code)",
+      "SELECT loose, s, lim FROM (SELECT loose, sum(v) AS s FROM t GROUP BY 1) JOIN u ON code = loose",
+      "SELECT g.code, s, lim FROM (SELECT code, sum(v) OVER (PARTITION BY code) AS s FROM t) g JOIN u ON u.code = g.code",
+      "SELECT g.code, lim FROM (SELECT code FROM t UNION ALL SELECT name FROM u) g JOIN u ON u.code = g.code",
+      "SELECT t.code, sum(v), lim FROM t JOIN u ON u.code = t.code GROUP BY t.code",
       "SELECT * FROM (SELECT DISTINCT code FROM t) g WHERE code IN (SELECT code FROM u)",
       "SELECT code, v FROM t WHERE v > (SELECT lim FROM u WHERE u.code = t.code)",
       "SELECT code, sum(v) OVER (PARTITION BY code), (SELECT lim FROM u WHERE u.code = t.code) FROM t"};

@@ -75,20 +75,19 @@ static bool columns_need_host(MvCtx *ctx, const MvObject *table, const char *sql
   return false;
 }
 
-static const void *find_host_dependence(MvCtx *parent, const char *sql, const void *unused) {
-  (void)unused;
+static bool depends_on_host(MvCtx *parent, const char *sql) {
   MvCtx ctx = mv_child(parent);
   MvObjects inputs = mv_all_inputs(&ctx, sql);
   const char *text = sql;
   for (int i = 0; i < inputs.count; i++)
     if (inputs.items[i].kind == MV_OBJECT_VIEW)
       text = mv_format(&ctx, "%s; %s", text, mv_view_query(&ctx, &inputs.items[i]));
-  bool depends = mv_needs_host(&ctx, text);
+  bool depends = mv_needs_host(&ctx, text) || !mv_has_usual_collations(&ctx);
   for (int i = 0; i < inputs.count && !depends; i++)
     depends =
         inputs.items[i].kind == MV_OBJECT_TABLE && columns_need_host(&ctx, &inputs.items[i], text);
   mv_join(parent, &ctx);
-  return depends ? sql : NULL;
+  return depends;
 }
 
 /* FNV-1a, which is the same on every machine. */
@@ -111,11 +110,6 @@ static const char *describe_build(MvCtx *ctx) {
     if (mv_ok(ctx)) *digest = sum;
   }
   return mv_format(ctx, "SQLite %s %08x", sqlite3_libversion(), *digest);
-}
-
-static const void *find_replaced_collations(MvCtx *ctx, const char *key, const void *unused) {
-  (void)unused;
-  return mv_has_usual_collations(ctx) ? NULL : key;
 }
 
 /* Whether the watch has expired since this was last asked. It reads no table, so that a change to
@@ -152,10 +146,15 @@ static sqlite3_uint64 definitions_token(MvCtx *ctx) {
   return definitions->token;
 }
 
+/* The stamp, or NULL if it depends on the host. */
+static const void *find_lasting_stamp(MvCtx *ctx, const char *sql, const void *unused) {
+  (void)unused;
+  return depends_on_host(ctx, sql) ? NULL : describe_build(ctx);
+}
+
 const char *mv_environment(MvCtx *ctx, const char *sql) {
+  const char *lasting = mv_memo(ctx, find_lasting_stamp, sql, NULL);
+  if (lasting) return lasting;
   const char *build = describe_build(ctx);
-  if (!mv_memo(ctx, find_host_dependence, sql, NULL) &&
-      !mv_memo(ctx, find_replaced_collations, "", NULL))
-    return build;
   return mv_format(ctx, "%s, host %016llx", build, definitions_token(ctx));
 }

@@ -95,10 +95,11 @@ static void follow_own_table(MvRun *run, MvTracking *tracking) {
                   !(mv_changes_writes(&run->changes) > 0 && mv_may_edit_itself(run));
   *own = mv_own_table(run, true);
   if (!own->table || own->table->obstacle) return;
-  mv_follow(ctx, own, run->view->id);
-  if (own->doubt || !is_known || mv_rowids_were_renumbered(ctx))
+  mv_locate(ctx, own, run->view->id);
+  if (own->doubt || !is_known || mv_rowids_were_renumbered(ctx)) {
     mv_start_following(ctx, own, run->view->id);
-  own->now = mv_present_position(ctx, own);
+    own->now = mv_present_position(ctx, own);
+  }
   own->now.row_count = run->view->row_count;
   if (is_known) mv_save_position(ctx, own, run->view->id, &own->now);
 }

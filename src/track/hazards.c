@@ -37,13 +37,27 @@ static bool follows_grouping(const MvBlock *grouped, const MvBlock *block, const
   return expr->first < core->from_clause.first || expr->first >= core->group_clause.end;
 }
 
+/* Whether a column of a subquery that groups is text, which a comparison with `other` takes for a
+ * number. SQLite may move that comparison into the subquery, where it then compares texts. */
+static bool is_grouped_text(MvTerm column, MvTerm other) {
+  const MvRelation *relation = column.part ? column.part->relation : NULL;
+  return relation && relation->merges && column.never_number &&
+         other.affinity >= MV_AFFINITY_NUMERIC;
+}
+
 /* Whether comparing `expr` with `other` may convert a column of a group. */
 static bool converts_group(MvCtx *ctx, const MvBlock *block, const MvExpr *expr, MvTerm other) {
   const MvExpr *column = bare_column(expr);
   const MvBlock *owner = column ? owner_of(block, column) : NULL;
-  if (!owner || !owner->aggregates || !follows_grouping(owner, block, expr)) return false;
-  MvAffinity affinity = term_in_scope(ctx, block, expr).affinity;
-  return affinity < MV_AFFINITY_NUMERIC && (!other.collation || other.affinity > affinity);
+  if (!owner) return false;
+  MvTerm term = term_in_scope(ctx, block, expr);
+  if (is_grouped_text(term, other)) return true;
+  /* Once the groups are formed, only a subquery has an index to look in. */
+  const MvExpr *user = expr->parent->kind == MV_EXPR_ROW ? expr->parent->parent : expr->parent;
+  bool meets_subquery = owner != block || user->select || user->table;
+  if (!owner->aggregates || !meets_subquery || !follows_grouping(owner, block, expr)) return false;
+  return term.affinity < MV_AFFINITY_NUMERIC &&
+         (!other.collation || other.affinity > term.affinity);
 }
 
 /* The value of a row at that position, or the value itself. */
@@ -74,11 +88,10 @@ static bool is_comparison(const MvExpr *expr) {
   return expr->kind == MV_EXPR_BETWEEN || expr->kind == MV_EXPR_IN;
 }
 
-/* Only a subquery has an index to look in. */
 static bool comparison_converts(MvCtx *ctx, const MvBlock *block, const MvExpr *expr) {
   if (!is_comparison(expr)) return false;
   if (expr->select || expr->table) return in_subquery_converts(ctx, block, expr);
-  for (int i = 1; i < expr->operands.count && block->outer; i++) {
+  for (int i = 1; i < expr->operands.count; i++) {
     for (int j = 0; j < count_fields(expr->operands.items[0]); j++) {
       const MvExpr *left = field_of(expr->operands.items[0], j);
       const MvExpr *right = field_of(expr->operands.items[i], j);
@@ -90,9 +103,25 @@ static bool comparison_converts(MvCtx *ctx, const MvBlock *block, const MvExpr *
   return false;
 }
 
+static bool using_converts(MvCtx *ctx, const MvBlock *block) {
+  for (int i = 1; i < block->from.count && block->understood; i++) {
+    const MvPart *part = block->from.items[i];
+    for (int j = 0; j < part->columns.count; j++) {
+      const MvPart *earlier = mv_joined_by_name(block, i, part->columns.items[j]);
+      if (!earlier) continue;
+      MvTerm right = mv_column_term(ctx, block, part, j);
+      MvTerm left =
+          mv_column_term(ctx, block, earlier, mv_names_find(&earlier->columns, right.name));
+      if (is_grouped_text(left, right) || is_grouped_text(right, left)) return true;
+    }
+  }
+  return false;
+}
+
 static bool converts_any_group(MvCtx *ctx, const MvRelation *relation) {
   for (int i = 0; i < relation->block_count; i++) {
     const MvBlock *block = &relation->blocks[i];
+    if (using_converts(ctx, block)) return true;
     const MvExprs *roots = &block->core->expressions;
     for (int j = 0; j < roots->count; j++)
       for (const MvExpr *at = roots->items[j]; at; at = mv_expr_next(roots->items[j], at))
@@ -107,7 +136,7 @@ static bool converts_any_group(MvCtx *ctx, const MvRelation *relation) {
 
 const char *mv_find_hazard(MvCtx *ctx, const MvTree *tree) {
   if (converts_any_group(ctx, tree->root))
-    return "a subquery compares a grouped column with a value of another type, which can change the column's value; give both the same type with CAST";
+    return "it compares a grouped column with a value of another type, which SQLite converts under some plans only; give both the same type with CAST";
   if (mv_passes_json_between_queries(ctx, tree))
     return "a JSON function takes JSON from a subquery or a generated column, which SQLite marks as JSON under some plans only; wrap the value in json()";
   return NULL;

@@ -208,7 +208,7 @@ static const char *doubt_entries(MvCtx *ctx, MvFollowed *followed) {
   return NULL;
 }
 
-void mv_follow(MvCtx *ctx, MvFollowed *followed, int64_t view_id) {
+void mv_locate(MvCtx *ctx, MvFollowed *followed, int64_t view_id) {
   const char *name = followed->table->base.object.name;
   sqlite3_stmt *stmt =
       mv_prepare(ctx, MV_SQL_LOAD_POSITION, MV_BIND(mv_text(name), mv_int(view_id)));
@@ -217,8 +217,13 @@ void mv_follow(MvCtx *ctx, MvFollowed *followed, int64_t view_id) {
   mv_release(ctx, stmt);
   followed->now.row_count = followed->then.row_count;
   followed->now = mv_present_position(ctx, followed);
-  if (!doubt) doubt = doubt_entries(ctx, followed);
   followed->doubt = doubt ? mv_format(ctx, doubt, name) : NULL;
+}
+
+void mv_follow(MvCtx *ctx, MvFollowed *followed, int64_t view_id) {
+  mv_locate(ctx, followed, view_id);
+  const char *doubt = followed->doubt ? NULL : doubt_entries(ctx, followed);
+  if (doubt) followed->doubt = mv_format(ctx, doubt, followed->table->base.object.name);
 }
 
 int64_t mv_count_writes(MvCtx *ctx, const MvFollowed *followed, int64_t most) {

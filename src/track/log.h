@@ -35,6 +35,9 @@ typedef struct MvFollowed {
 /* Fills in the rest from `table` and `columns`, but for the changes. */
 MV_PRIVATE void mv_follow(MvCtx *ctx, MvFollowed *followed, int64_t view_id);
 
+/* The same without looking at the entries, for a caller that made them itself. */
+MV_PRIVATE void mv_locate(MvCtx *ctx, MvFollowed *followed, int64_t view_id);
+
 /* Reads the table's position again, keeping the row count. */
 MV_PRIVATE MvPosition mv_present_position(MvCtx *ctx, const MvFollowed *followed);
 

@@ -74,22 +74,28 @@ void mv_bound_log(MvCtx *ctx, const MvTrackedTable *table, const MvLogLayout *lo
     MV_APPEND(ctx, sized.items, sized.count, log->keys.items[i]);
   for (int i = 0; i < log->values.count; i++)
     MV_APPEND(ctx, sized.items, sized.count, log->values.items[i]);
-  const char *padding = mv_format(ctx, "%s / %d", size_sql(ctx, "NEW", sized.items, sized.count),
-                                  BYTES_FOR_EACH_ROWID);
+  const char *when = mv_format(ctx, "NEW.rowid %% %d = 0", ENTRIES_BETWEEN_TRIMS);
+  const char *raise = "";
+  const char *pad = "";
   /* A refresh raises the mark only when it commits, which is too late for a write made meanwhile.
    */
-  const char *announces = table->rowid ? mv_format(ctx, "NEW.kind <= %d", MV_ENTRY_TAKEN) : "NULL";
+  if (table->rowid) {
+    const char *announces = mv_format(ctx, "NEW.kind <= %d", MV_ENTRY_TAKEN);
+    when = mv_format(ctx, "%s OR %s", when, announces);
+    raise =
+        mv_format(ctx, " UPDATE %s SET k0 = NEW.detail WHERE %s AND rowid = 0 AND k0 < NEW.detail;",
+                  log->name, announces);
+  }
+  if (sized.count > 0) {
+    const char *padding = mv_format(ctx, "%s / %d", size_sql(ctx, "NEW", sized.items, sized.count),
+                                    BYTES_FOR_EACH_ROWID);
+    when = mv_format(ctx, "%s OR %s", when, padding);
+    pad = mv_format(ctx, " INSERT INTO %s(rowid) SELECT NEW.rowid + %s WHERE %s;", log->name,
+                    padding, padding);
+  }
   sqlite3_str *sql = sqlite3_str_new(NULL);
-  sqlite3_str_appendf(sql, "CREATE TRIGGER main.%s AFTER INSERT ON %s",
-                      mv_trigger_name(ctx, log->id, "trim"), log->name);
-  sqlite3_str_appendf(sql, " WHEN NEW.rowid %% %d = 0 OR %s OR %s BEGIN", ENTRIES_BETWEEN_TRIMS,
-                      announces, padding);
-  sqlite3_str_appendf(sql,
-                      " UPDATE %s SET k0 = NEW.detail WHERE %s AND rowid = 0 AND k0 < NEW.detail;",
-                      log->name, announces);
-  sqlite3_str_appendf(sql,
-                      " INSERT INTO %s(rowid) SELECT NEW.rowid + n FROM (SELECT %s AS n) WHERE n;",
-                      log->name, padding);
+  sqlite3_str_appendf(sql, "CREATE TRIGGER main.%s AFTER INSERT ON %s WHEN %s BEGIN%s%s",
+                      mv_trigger_name(ctx, log->id, "trim"), log->name, when, raise, pad);
   sqlite3_str_appendf(sql, " DELETE FROM %s WHERE rowid BETWEEN 1 AND NEW.rowid - %lld - 1; END",
                       log->name, log_capacity(ctx, table, log));
   mv_script(ctx, mv_finish(ctx, sql));
