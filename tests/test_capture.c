@@ -296,7 +296,10 @@ static void a_changeset_of_every_table_leaves_no_stale_row(void **state) {
   static const char *const queries[] = {"SELECT id, score FROM t",
                                         "SELECT rank, sum(score) FROM t GROUP BY 1"};
   (void)state;
-  if (!sqlite3session_create) skip();
+  if (!sqlite3session_create) {
+    skip();
+    return;
+  }
   for (size_t i = 0; i < COUNT(scripts) * COUNT(local) * 4; i++) {
     sqlite3 *copies[] = {open_database(":memory:"), open_database(":memory:")};
     const char *query = queries[i % 2];

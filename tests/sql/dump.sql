@@ -1,5 +1,5 @@
 -- A restore from .dump renumbers rowids, here under changes that no view has seen yet.
-CREATE TABLE t(day, kind, amount);
+CREATE TABLE t(day, kind TEXT, amount);
 INSERT INTO t VALUES (1, 'a', 1), (1, 'gone', 2), (2, 'it''s' || char(10), 0.1), (2, x'00', 4);
 DELETE FROM t WHERE kind = 'gone';
 UPDATE mv_settings SET value = 'incremental' WHERE key = 'tracked_plan';
