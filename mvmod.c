@@ -156,6 +156,8 @@ struct MvConnection {
 
   sqlite3_stmt *schema_watch;
   int schema_watch_compiles;
+  sqlite3_stmt *definitions_watch; /* see query/environment.h */
+  int64_t version_at_lock;         /* see catalog/ddl.h */
   MvMemoEntry *memo[MV_MEMO_BUCKETS];
   int memo_count;
   uint64_t memo_epoch; /* a result is kept only if this stood still while it was built */
@@ -1399,6 +1401,8 @@ void mv_memo_forget(MvConnection *connection) {
   drop_entries(connection);
   sqlite3_finalize(connection->schema_watch);
   connection->schema_watch = NULL;
+  sqlite3_finalize(connection->definitions_watch);
+  connection->definitions_watch = NULL;
 }
 
 void mv_memo_skip(MvCtx *ctx) {
@@ -4325,6 +4329,32 @@ MV_PRIVATE const MvHashPlan *mv_hash_plan(MvCtx *ctx, const char *sql);
 
 #endif
 
+/************** src/query/environment.h **************/
+/* What a query's result depends on besides the database: the build of SQLite, and the host's
+ * functions and collations. Whatever is kept from one run for the next carries a stamp of these,
+ * and is trusted only under the same stamp. */
+#ifndef MV_QUERY_ENVIRONMENT_H
+#define MV_QUERY_ENVIRONMENT_H
+
+
+/* The stamp for a query. It is the same on every connection of one build of SQLite, unless the
+ * query needs something of the host's. Nothing tells whether two of the host's definitions agree,
+ * so then it lasts only while this connection keeps the definitions that it has. */
+MV_PRIVATE const char *mv_environment(MvCtx *ctx, const char *sql);
+
+/* Whether the text itself names a function or a collation that is not SQLite's own. */
+MV_PRIVATE bool mv_needs_host(MvCtx *ctx, const char *sql);
+
+/* Whether the host has left BINARY, NOCASE and RTRIM alone. */
+MV_PRIVATE bool mv_has_usual_collations(MvCtx *ctx);
+
+/* SQLite shows that a definition was replaced only by expiring every statement, which CREATE INDEX
+ * does too. But it replaces none while a statement runs. So call the first of these before mvmod
+ * changes the schema and the second after, and what expired between them does not count. */
+MV_PRIVATE void mv_check_host_definitions(MvCtx *ctx);
+MV_PRIVATE void mv_keep_host_definitions(MvCtx *ctx);
+
+#endif
 /************** src/query/volatility.h **************/
 /* Whether a query can give other rows on the same data. */
 #ifndef MV_QUERY_VOLATILITY_H
@@ -4542,12 +4572,8 @@ static bool materializes_cte(const MvRelation *relation) {
 
 /* Whether text is UTF-8, the host has left SQLite's collations alone, and scans run forward. */
 static bool has_usual_order(MvCtx *ctx) {
-  return mv_select_int(ctx,
-                       "SELECT CAST('a' AS BLOB) = x'61' AND 'B' < 'a' AND 'a ' = 'a' COLLATE RTRIM"
-                       " AND 'a' = 'A' COLLATE NOCASE AND 'a10' < 'a9' COLLATE NOCASE"
-                       " AND char(201) COLLATE NOCASE BETWEEN 'z' AND char(224)"
-                       " AND char(201) <> char(233) COLLATE NOCASE",
-                       NULL) &&
+  return mv_select_int(ctx, "SELECT CAST('a' AS BLOB) = x'61'", NULL) &&
+         mv_has_usual_collations(ctx) &&
          !mv_select_int(ctx, "PRAGMA reverse_unordered_selects", NULL);
 }
 
@@ -5435,6 +5461,267 @@ bool mv_type_may_differ_by_version(MvCtx *ctx, const char *sql, int column, cons
                         mv_names_find(&arms.collations, stored->collation) >= 0;
   return mv_tried(ctx, &trial) && arms.is_compound && affinity_fits && collation_fits;
 }
+/************** src/query/environment.c **************/
+
+/************** src/query/generated.h **************/
+/* The formulas of a table's generated columns, which no pragma gives. */
+#ifndef MV_QUERY_GENERATED_H
+#define MV_QUERY_GENERATED_H
+
+
+/* Each formula in its parentheses, one after another; "" if there are none. */
+MV_PRIVATE const char *mv_generating_sql(MvCtx *ctx, const MvObject *table);
+
+/* Whether the column is computed each time that it is read. */
+MV_PRIVATE bool mv_is_virtual_column(MvCtx *ctx, const MvObject *table, const char *column);
+
+/* The columns whose names occur in the text. */
+MV_PRIVATE MvNames mv_columns_named(MvCtx *ctx, const MvShape *shape, const char *sql);
+
+#endif
+/************** src/query/term.h **************/
+/* What the names in a block's expressions refer to, and how their values compare. */
+#ifndef MV_QUERY_TERM_H
+#define MV_QUERY_TERM_H
+
+
+#define MV_IS_ONE_OF(name, words)                                                                  \
+  (mv_names_find(&(MvNames){(const char **)(words), MV_COUNT(words)}, name) >= 0)
+
+MV_PRIVATE MvBaseTable mv_base_table(MvCtx *ctx, const MvObject *object);
+
+/* Whether it is a table-valued function whose rows depend on its arguments alone. */
+MV_PRIVATE bool mv_is_pure_function_table(const MvObject *object);
+
+/* The columns of such a function, but for the hidden ones. */
+MV_PRIVATE MvNames mv_function_columns(const MvObject *object);
+
+/* Fills in the relation's columns, and each block's outputs and groups. */
+MV_PRIVATE void mv_read_terms(MvCtx *ctx, MvRelation *relation);
+
+/* `expr` over the block's own FROM items. */
+MV_PRIVATE MvTerm mv_term(MvCtx *ctx, const MvBlock *block, const MvExpr *expr);
+
+/* `expr`, which stands in `block`, over the FROM items of the block around that. */
+MV_PRIVATE MvTerm mv_outer_term(MvCtx *ctx, const MvBlock *block, const MvExpr *expr);
+
+MV_PRIVATE MvTerm mv_column_term(MvCtx *ctx, const MvBlock *block, const MvPart *part, int column);
+
+/* The earlier FROM item with which USING or NATURAL joins this column of the item at `position`, or
+ * NULL. */
+MV_PRIVATE const MvPart *mv_joined_by_name(const MvBlock *block, int position, const char *name);
+
+/* The FROM item that a COLUMN expression names, or NULL, and that column. */
+MV_PRIVATE const MvPart *mv_resolve_column(const MvBlock *block, const MvExpr *expr, int *column);
+
+/* Whether the name could mean anything of the block's own, so that it cannot be an outer column. */
+MV_PRIVATE bool mv_may_be_own(const MvBlock *block, const MvExpr *expr);
+
+/* The result column that `expr` names by its alias where no real column has that name, or NULL. */
+MV_PRIVATE const MvExpr *mv_aliased_expr(const MvBlock *block, const MvExpr *expr);
+
+/* Whether the term is the expression, or the other term, of the same block. */
+MV_PRIVATE bool mv_term_is(const MvBlock *block, const MvTerm *term, const MvExpr *expr);
+MV_PRIVATE bool mv_same_term(const MvBlock *block, const MvTerm *a, const MvTerm *b);
+
+/* The position of the term in the list, or -1. */
+MV_PRIVATE int mv_terms_find(const MvBlock *block, const MvTerms *terms, const MvTerm *term);
+
+#endif
+/************** src/query/vet.h **************/
+/* Stored SQL comes from the database file, so it gets the rights of a SQL view and no more. SQLite
+ * enforces those only for real views, and mvmod runs plain text. */
+#ifndef MV_QUERY_VET_H
+#define MV_QUERY_VET_H
+
+
+/* Fails unless `sql` is one query that compiles and that a view could run. Returns the text to
+ * run, in which no temporary or attached table can take the place of one in main. SQL put together
+ * from parts of vetted SQL, or of the plain views that it reads, is safe too. */
+MV_PRIVATE const char *mv_vet(MvCtx *ctx, const char *sql);
+
+/* Vets an expression if it reads nothing but the columns of one row, with no subquery, rowid or
+ * database name, and returns whether that is so. */
+MV_PRIVATE bool mv_vet_row_expression(MvCtx *ctx, const char *expression);
+
+/* Vets only the functions that the text calls. */
+MV_PRIVATE void mv_vet_calls(MvCtx *ctx, const char *sql);
+
+typedef struct MvFunction {
+  const char *name;
+  int arguments;      /* a number of them that it takes; 0 only if it takes none */
+  bool builtin;       /* false if the host defines any function of this name */
+  bool aggregate;     /* with some number of arguments, as min and max are; window functions too */
+  bool deterministic; /* by its flag, which SQLite's own aggregates do without */
+  bool direct_only;
+  bool innocuous;
+} MvFunction;
+
+typedef struct MvFunctions {
+  MvFunction *items;
+  int count;
+} MvFunctions;
+
+/* Adds the names of the aggregates that the text calls, and of the functions that the host defines.
+ */
+MV_PRIVATE void mv_note_functions(MvCtx *ctx, const char *sql, MvNames *aggregates,
+                                  MvNames *overridden);
+
+/* The functions that the text itself may call, by name or through an operator such as LIKE. */
+MV_PRIVATE MvFunctions mv_functions_called(MvCtx *ctx, const char *sql);
+
+#endif
+
+/* The host's definitions as they have stood since MvConnection.definitions_watch last expired. */
+typedef struct HostDefinitions {
+  sqlite3_uint64 token; /* random, so that no other connection has it */
+} HostDefinitions;
+
+static bool is_host_collation(const char *name) {
+  static const char *const built_in[] = {"BINARY", "NOCASE", "RTRIM"};
+  return !MV_IS_ONE_OF(name, built_in);
+}
+
+/* Before 3.38 the JSON functions were an extension, which SQLite lists like the host's. */
+static bool is_host_function(const MvFunction *function) {
+  bool is_bundled_json = sqlite3_libversion_number() < 3038000 && function->innocuous &&
+                         mv_has_prefix(function->name, "json");
+  return !function->builtin && !is_bundled_json;
+}
+
+bool mv_needs_host(MvCtx *ctx, const char *sql) {
+  MvFunctions functions = mv_functions_called(ctx, sql);
+  for (int i = 0; i < functions.count; i++)
+    if (is_host_function(&functions.items[i])) return true;
+  MvTokens tokens = mv_tokenize(ctx, sql);
+  for (int i = 1; i < tokens.count; i++)
+    if (mv_token_is(&tokens.items[i - 1], "COLLATE") &&
+        is_host_collation(mv_token_name(ctx, &tokens.items[i])))
+      return true;
+  return false;
+}
+
+bool mv_has_usual_collations(MvCtx *ctx) {
+  return mv_select_int(ctx,
+                       "SELECT 'B' < 'a' AND 'a ' = 'a' COLLATE RTRIM AND 'B' < 'a' COLLATE RTRIM"
+                       " AND 'a' = 'A' COLLATE NOCASE AND 'a10' < 'a9' COLLATE NOCASE"
+                       " AND 'a' < 'B' COLLATE NOCASE AND 'a ' > 'a' COLLATE NOCASE"
+                       " AND char(201) COLLATE NOCASE BETWEEN 'z' AND char(224)"
+                       " AND char(201) <> char(233) COLLATE NOCASE",
+                       NULL);
+}
+
+static bool may_use_unnamed_columns(MvCtx *ctx, const char *sql) {
+  MvTokens tokens = mv_tokenize(ctx, sql);
+  for (int i = 1; i < tokens.count; i++) {
+    const MvToken *token = &tokens.items[i];
+    if (mv_token_is(token, "NATURAL") ||
+        (mv_token_is(token, "*") && !mv_token_is(token - 1, "(")) ||
+        (mv_token_is(token, "IN") && !mv_token_is(token + 1, "(")))
+      return true;
+  }
+  return false;
+}
+
+/* Whether the table brings the host into a query with this text, through a column's collation or
+ * formula. */
+static bool columns_need_host(MvCtx *ctx, const MvObject *table, const char *sql) {
+  const char *formulas = mv_generating_sql(ctx, table);
+  if (mv_needs_host(ctx, formulas)) return true;
+  MvShape shape = mv_table_shape(ctx, table);
+  for (int i = 0; i < shape.count; i++) {
+    if (!is_host_collation(shape.columns[i].collation)) continue;
+    MvShape column = {&shape.columns[i], 1};
+    if (may_use_unnamed_columns(ctx, sql) || mv_columns_named(ctx, &column, sql).count > 0 ||
+        mv_columns_named(ctx, &column, formulas).count > 0)
+      return true;
+  }
+  return false;
+}
+
+static bool depends_on_host(MvCtx *parent, const char *sql) {
+  MvCtx ctx = mv_child(parent);
+  MvObjects inputs = mv_all_inputs(&ctx, sql);
+  const char *text = sql;
+  for (int i = 0; i < inputs.count; i++)
+    if (inputs.items[i].kind == MV_OBJECT_VIEW)
+      text = mv_format(&ctx, "%s; %s", text, mv_view_query(&ctx, &inputs.items[i]));
+  bool depends = mv_needs_host(&ctx, text) || !mv_has_usual_collations(&ctx);
+  for (int i = 0; i < inputs.count && !depends; i++)
+    depends =
+        inputs.items[i].kind == MV_OBJECT_TABLE && columns_need_host(&ctx, &inputs.items[i], text);
+  mv_join(parent, &ctx);
+  return depends;
+}
+
+/* FNV-1a, which is the same on every machine. */
+static uint32_t digest_text(uint32_t digest, const char *text) {
+  for (; *text; text++) digest = (digest ^ (unsigned char)*text) * 16777619U;
+  return digest;
+}
+
+/* The version alone does not tell: options such as LIKE_DOESNT_MATCH_BLOBS change results. */
+static const char *describe_build(MvCtx *ctx) {
+  static const char key = 0;
+  uint32_t *digest = mv_attachment(ctx, &key, sizeof *digest, NULL);
+  if (!digest) return "";
+  if (!*digest) {
+    MvCtx trial = mv_child(ctx);
+    uint32_t sum = digest_text(2166136261U, sqlite3_sourceid());
+    sqlite3_stmt *stmt = mv_compile(&trial, "PRAGMA compile_options");
+    while (mv_step(&trial, stmt)) sum = digest_text(sum, mv_column_word(&trial, stmt, 0));
+    mv_tried(ctx, &trial);
+    if (mv_ok(ctx)) *digest = sum;
+  }
+  return mv_format(ctx, "SQLite %s %08x", sqlite3_libversion(), *digest);
+}
+
+/* Whether the watch has expired since this was last asked. It reads no table, so that a change to
+ * the schema alone does not touch it. */
+static bool watch_has_expired(MvCtx *ctx) {
+  sqlite3_stmt *watch = ctx->connection->definitions_watch;
+  mv_step_all(ctx, watch);
+  return mv_ok(ctx) && sqlite3_stmt_status(watch, SQLITE_STMTSTATUS_REPREPARE, true) > 0;
+}
+
+void mv_check_host_definitions(MvCtx *ctx) {
+  MvConnection *connection = ctx->connection;
+  if (!connection->definitions_watch || !watch_has_expired(ctx)) return;
+  sqlite3_finalize(connection->definitions_watch);
+  connection->definitions_watch = NULL;
+}
+
+void mv_keep_host_definitions(MvCtx *ctx) {
+  if (ctx->connection->definitions_watch) watch_has_expired(ctx);
+}
+
+static sqlite3_uint64 definitions_token(MvCtx *ctx) {
+  static const char key = 0;
+  MvConnection *connection = ctx->connection;
+  HostDefinitions *definitions = mv_attachment(ctx, &key, sizeof *definitions, NULL);
+  /* The tripwire runs while mvmod holds the lock, when only its own work can expire the watch. */
+  if (!connection->tripwire) mv_check_host_definitions(ctx);
+  if (!mv_ok(ctx)) return 0;
+  if (connection->definitions_watch) return definitions->token;
+  sqlite3_randomness(sizeof definitions->token, &definitions->token);
+  if (connection->anchored)
+    mv_check_rc(ctx,
+                sqlite3_prepare_v2(ctx->db, "SELECT 1", -1, &connection->definitions_watch, NULL));
+  return definitions->token;
+}
+
+/* The stamp, or NULL if it depends on the host. */
+static const void *find_lasting_stamp(MvCtx *ctx, const char *sql, const void *unused) {
+  (void)unused;
+  return depends_on_host(ctx, sql) ? NULL : describe_build(ctx);
+}
+
+const char *mv_environment(MvCtx *ctx, const char *sql) {
+  const char *lasting = mv_memo(ctx, find_lasting_stamp, sql, NULL);
+  if (lasting) return lasting;
+  const char *build = describe_build(ctx);
+  return mv_format(ctx, "%s, host %016llx", build, definitions_token(ctx));
+}
 /************** src/query/execute.c **************/
 /************** src/query/execute.h **************/
 /* Runs a query for a refresh. */
@@ -5643,55 +5930,61 @@ MvGroupTerm mv_group_term(const MvTokens *tokens, const MvCore *core, int index,
   return (MvGroupTerm){column < 0 ? NULL : core->columns[column].expr, column,
                        bare == term ? NULL : term->name, by_position ? position : 0};
 }
+/************** src/query/generated.c **************/
+
+
+const char *mv_generating_sql(MvCtx *ctx, const MvObject *table) {
+  MvTokens tokens = mv_tokenize(ctx, table->sql);
+  const char *formulas = "";
+  for (int i = 1, depth = 0, first = 0; i < tokens.count; i++) {
+    const MvToken *token = &tokens.items[i];
+    if (depth == 0 && !(mv_token_is(token - 1, "AS") && mv_token_is(token, "("))) continue;
+    if (depth == 0) first = i;
+    depth += mv_token_is(token, "(") - mv_token_is(token, ")");
+    if (depth == 0)
+      formulas = mv_format(ctx, "%s%s", formulas, mv_tokens_text(ctx, &tokens, first, i + 1));
+  }
+  return formulas;
+}
+
+bool mv_is_virtual_column(MvCtx *ctx, const MvObject *table, const char *column) {
+  enum { VIRTUAL_COLUMN = 2 };
+  sqlite3_stmt *stmt =
+      mv_compile(ctx, mv_format(ctx, "PRAGMA \"%w\".table_xinfo(%Q)", table->schema, table->name));
+  bool found = false;
+  while (!found && mv_step(ctx, stmt))
+    found = sqlite3_column_int(stmt, 6) == VIRTUAL_COLUMN &&
+            mv_same_name(mv_column_word(ctx, stmt, 1), column);
+  mv_release(ctx, stmt);
+  return found;
+}
+
+MvNames mv_columns_named(MvCtx *ctx, const MvShape *shape, const char *sql) {
+  MvTokens tokens = mv_tokenize(ctx, sql);
+  MvNames columns = {0};
+  for (int i = 0; i < tokens.count; i++) {
+    const MvToken *token = &tokens.items[i];
+    if (token->kind != MV_TOKEN_WORD && token->kind != MV_TOKEN_QUOTED) continue;
+    int column = mv_shape_find(shape, mv_token_name(ctx, token));
+    if (column >= 0) mv_names_add(ctx, &columns, shape->columns[column].name);
+  }
+  return columns;
+}
 /************** src/query/grouping.c **************/
 
-/************** src/query/term.h **************/
-/* What the names in a block's expressions refer to, and how their values compare. */
-#ifndef MV_QUERY_TERM_H
-#define MV_QUERY_TERM_H
+/************** src/query/subtype.h **************/
+/* SQLite marks the results of JSON functions as JSON, so that json_array(json('[1]')) gives [[1]]
+ * and not ["[1]"]. The mark passes through min(), max(), CASE and the like, but it is lost in a
+ * stored value, and so wherever mvmod cuts a query in two. */
+#ifndef MV_QUERY_SUBTYPE_H
+#define MV_QUERY_SUBTYPE_H
 
 
-#define MV_IS_ONE_OF(name, words)                                                                  \
-  (mv_names_find(&(MvNames){(const char **)(words), MV_COUNT(words)}, name) >= 0)
+/* Whether the value may bear the mark, and the query has a function that would notice. */
+MV_PRIVATE bool mv_needs_json_mark(MvCtx *ctx, const MvBlock *block, const MvExpr *expr);
 
-MV_PRIVATE MvBaseTable mv_base_table(MvCtx *ctx, const MvObject *object);
-
-/* Whether it is a table-valued function whose rows depend on its arguments alone. */
-MV_PRIVATE bool mv_is_pure_function_table(const MvObject *object);
-
-/* The columns of such a function, but for the hidden ones. */
-MV_PRIVATE MvNames mv_function_columns(const MvObject *object);
-
-/* Fills in the relation's columns, and each block's outputs and groups. */
-MV_PRIVATE void mv_read_terms(MvCtx *ctx, MvRelation *relation);
-
-/* `expr` over the block's own FROM items. */
-MV_PRIVATE MvTerm mv_term(MvCtx *ctx, const MvBlock *block, const MvExpr *expr);
-
-/* `expr`, which stands in `block`, over the FROM items of the block around that. */
-MV_PRIVATE MvTerm mv_outer_term(MvCtx *ctx, const MvBlock *block, const MvExpr *expr);
-
-MV_PRIVATE MvTerm mv_column_term(MvCtx *ctx, const MvBlock *block, const MvPart *part, int column);
-
-/* The earlier FROM item with which USING or NATURAL joins this column of the item at `position`, or
- * NULL. */
-MV_PRIVATE const MvPart *mv_joined_by_name(const MvBlock *block, int position, const char *name);
-
-/* The FROM item that a COLUMN expression names, or NULL, and that column. */
-MV_PRIVATE const MvPart *mv_resolve_column(const MvBlock *block, const MvExpr *expr, int *column);
-
-/* Whether the name could mean anything of the block's own, so that it cannot be an outer column. */
-MV_PRIVATE bool mv_may_be_own(const MvBlock *block, const MvExpr *expr);
-
-/* The result column that `expr` names by its alias where no real column has that name, or NULL. */
-MV_PRIVATE const MvExpr *mv_aliased_expr(const MvBlock *block, const MvExpr *expr);
-
-/* Whether the term is the expression, or the other term, of the same block. */
-MV_PRIVATE bool mv_term_is(const MvBlock *block, const MvTerm *term, const MvExpr *expr);
-MV_PRIVATE bool mv_same_term(const MvBlock *block, const MvTerm *a, const MvTerm *b);
-
-/* The position of the term in the list, or -1. */
-MV_PRIVATE int mv_terms_find(const MvBlock *block, const MvTerms *terms, const MvTerm *term);
+/* Whether such a function may get the mark from a column of a subquery or a generated column. */
+MV_PRIVATE bool mv_passes_json_between_queries(MvCtx *ctx, const MvTree *tree);
 
 #endif
 
@@ -5758,14 +6051,9 @@ static int add_aggregate(const GroupReader *reader, const MvExpr *call) {
 
 /* Inside a larger expression, a value carries more than a column can: an explicit collation, or
  * being JSON. */
-static bool carries_more_than_value(const MvExpr *expr) {
-  for (const MvExpr *at = expr; at; at = mv_expr_next(expr, at))
-    if (at->kind == MV_EXPR_COLLATE ||
-        (at->kind == MV_EXPR_CALL && mv_has_prefix(at->name, "json") &&
-         !mv_same_name(at->name, "json_extract")) ||
-        mv_expr_is_binary(at, "->"))
-      return true;
-  return expr->kind == MV_EXPR_CALL && mv_same_name(expr->name, "json_extract");
+static bool carries_more_than_value(const GroupReader *reader, const MvExpr *expr) {
+  return mv_expr_collect(reader->ctx, expr, MV_EXPR_COLLATE).count > 0 ||
+         mv_needs_json_mark(reader->ctx, reader->block, expr);
 }
 
 /* MV_AFFINITY_NONE stands for two things. A table's untyped column resists conversion to text in a
@@ -5837,7 +6125,7 @@ static void project(const GroupReader *reader, const MvExpr *expr, bool sees_ali
   MvCtx *ctx = reader->ctx;
   for (const MvExpr *at = expr; at && mv_ok(ctx);) {
     const char *replacement = replacement_for(reader, at);
-    if (replacement && (at != expr || compared) && carries_more_than_value(at))
+    if (replacement && (at != expr || compared) && carries_more_than_value(reader, at))
       mv_fail(ctx, "it computes on a group's COLLATE or JSON value");
     bool is_column = !replacement && at->kind == MV_EXPR_COLUMN;
     const MvExpr *aliased =
@@ -5875,6 +6163,9 @@ static void project_columns(const GroupReader *reader, MvEdits *edits) {
     }
     MvEdits inner = {0};
     if (key < 0) project(reader, output->expr, false, compared, &inner);
+    bool is_read_above = block->relation != block->relation->tree->root;
+    if (key >= 0 && is_read_above && output->expr && mv_needs_json_mark(ctx, block, output->expr))
+      mv_fail(ctx, "it computes on a group's COLLATE or JSON value");
     /* Under a window function, SQLite drops a key's COLLATE. */
     if (key >= 0 && output->expr && compared && block->has_windows &&
         mv_expr_collect(ctx, output->expr, MV_EXPR_COLLATE).count > 0)
@@ -6184,49 +6475,6 @@ const char *mv_shadow(MvCtx *ctx, const char *sql, const MvStandIn *stand_ins, i
 }
 /************** src/query/lineage.c **************/
 
-/************** src/query/vet.h **************/
-/* Stored SQL comes from the database file, so it gets the rights of a SQL view and no more. SQLite
- * enforces those only for real views, and mvmod runs plain text. */
-#ifndef MV_QUERY_VET_H
-#define MV_QUERY_VET_H
-
-
-/* Fails unless `sql` is one query that compiles and that a view could run. Returns the text to
- * run, in which no temporary or attached table can take the place of one in main. SQL put together
- * from parts of vetted SQL, or of the plain views that it reads, is safe too. */
-MV_PRIVATE const char *mv_vet(MvCtx *ctx, const char *sql);
-
-/* Vets an expression if it reads nothing but the columns of one row, with no subquery, rowid or
- * database name, and returns whether that is so. */
-MV_PRIVATE bool mv_vet_row_expression(MvCtx *ctx, const char *expression);
-
-/* Vets only the functions that the text calls. */
-MV_PRIVATE void mv_vet_calls(MvCtx *ctx, const char *sql);
-
-typedef struct MvFunction {
-  const char *name;
-  int arguments;      /* a number of them that it takes; 0 only if it takes none */
-  bool builtin;       /* false if the host defines any function of this name */
-  bool aggregate;     /* with some number of arguments, as min and max are; window functions too */
-  bool deterministic; /* as a scalar function; true if it has no scalar form */
-  bool direct_only;
-  bool innocuous;
-} MvFunction;
-
-typedef struct MvFunctions {
-  MvFunction *items;
-  int count;
-} MvFunctions;
-
-/* Adds the names of the aggregates that the text calls, and of the functions that the host defines.
- */
-MV_PRIVATE void mv_note_functions(MvCtx *ctx, const char *sql, MvNames *aggregates,
-                                  MvNames *overridden);
-
-/* The functions that the text itself may call, by name or through an operator such as LIKE. */
-MV_PRIVATE MvFunctions mv_functions_called(MvCtx *ctx, const char *sql);
-
-#endif
 
 typedef struct Resolver {
   MvCtx *ctx;
@@ -8975,6 +9223,120 @@ const char *mv_bind_past_temporary(MvCtx *ctx, const char *query, const char *ho
   }
   return parsed && edits.count ? edit_keeping_names(ctx, &parsed->tokens, parsed, &edits) : query;
 }
+/************** src/query/subtype.c **************/
+
+
+/* Where the mark may come from. */
+typedef enum MarkSource { MARK_NONE, MARK_CALL, MARK_COLUMN } MarkSource;
+
+static bool is_host_call(const MvBlock *block, const MvExpr *expr) {
+  return expr->kind == MV_EXPR_CALL && !mv_has_prefix(expr->name, "json") &&
+         mv_names_find(&block->relation->tree->overridden, expr->name) >= 0;
+}
+
+static bool sets_mark(const MvExpr *expr) {
+  static const char *const plain[] = {"json_array_length", "json_type", "json_valid",
+                                      "json_error_position"};
+  if (expr->kind != MV_EXPR_CALL) return mv_expr_is_binary(expr, "->");
+  return mv_has_prefix(expr->name, "json") && !MV_IS_ONE_OF(expr->name, plain);
+}
+
+/* The others parse their argument as JSON either way. */
+static bool notices_mark(const MvExpr *expr) {
+  static const char *const endings[] = {"array", "object", "quote", "set", "insert", "replace"};
+  const char *ending = expr->kind == MV_EXPR_CALL ? strrchr(expr->name, '_') : NULL;
+  return ending && mv_has_prefix(expr->name, "json") && MV_IS_ONE_OF(ending + 1, endings);
+}
+
+/* Whether the expression may give one of its operands as it is. */
+static bool passes_operand(const MvExpr *expr) {
+  static const char *const passing[] = {"coalesce", "ifnull",    "nullif",      "iif",
+                                        "if",       "min",       "max",         "lag",
+                                        "lead",     "nth_value", "first_value", "last_value",
+                                        "likely",   "unlikely",  "likelihood"};
+  if (expr->kind == MV_EXPR_CALL) return MV_IS_ONE_OF(expr->name, passing);
+  if (expr->kind == MV_EXPR_UNARY) return *expr->name == '+';
+  return expr->kind == MV_EXPR_CASE || expr->kind == MV_EXPR_COLLATE || expr->kind == MV_EXPR_CAST;
+}
+
+static MarkSource mark_source(MvCtx *ctx, const MvBlock *block, const MvExpr *expr);
+static MarkSource column_mark(MvCtx *ctx, const MvBlock *block, const MvPart *part, int column);
+
+static bool output_has_mark(MvCtx *ctx, const MvRelation *relation, int column) {
+  for (int i = 0; i < relation->block_count; i++) {
+    const MvBlock *block = &relation->blocks[i];
+    if (column >= block->outputs.count) return true;
+    const MvTerm *output = &block->outputs.items[column];
+    if (output->expr ? mark_source(ctx, block, output->expr)
+                     : column_mark(ctx, block, output->part, output->column))
+      return true;
+  }
+  return false;
+}
+
+static MarkSource column_mark(MvCtx *ctx, const MvBlock *block, const MvPart *part, int column) {
+  if (column < 0) return MARK_NONE;
+  if (part->relation) return output_has_mark(ctx, part->relation, column) ? MARK_COLUMN : MARK_NONE;
+  const char *name = part->columns.items[column];
+  if (part->table < 0) return mv_same_name(name, "value") ? MARK_CALL : MARK_NONE;
+  const MvObject *table = &block->relation->tree->tables[part->table].object;
+  const char *formulas = mv_generating_sql(ctx, table);
+  bool makes_json = sqlite3_strlike("%json%", formulas, 0) == 0 || strstr(formulas, "->");
+  return makes_json && mv_is_virtual_column(ctx, table, name) ? MARK_COLUMN : MARK_NONE;
+}
+
+static MarkSource own_mark(MvCtx *ctx, const MvBlock *block, const MvExpr *expr) {
+  if (sets_mark(expr) || is_host_call(block, expr)) return MARK_CALL;
+  const MvParts *parts = &block->relation->parts;
+  for (int i = 0; expr->kind == MV_EXPR_SUBQUERY && i < parts->count; i++)
+    if (parts->items[i]->expr == expr)
+      return output_has_mark(ctx, parts->items[i]->relation, 0) ? MARK_CALL : MARK_NONE;
+  for (; expr->kind == MV_EXPR_COLUMN && block; block = block->outer) {
+    int column = -1;
+    const MvPart *part = mv_resolve_column(block, expr, &column);
+    if (part) return column_mark(ctx, block, part, column);
+  }
+  return MARK_NONE;
+}
+
+static MarkSource mark_source(MvCtx *ctx, const MvBlock *block, const MvExpr *expr) {
+  MarkSource source = MARK_NONE;
+  for (const MvExpr *at = expr; at && mv_ok(ctx);) {
+    MarkSource own = own_mark(ctx, block, at);
+    if (own > source) source = own;
+    at = passes_operand(at) ? mv_expr_next(expr, at) : mv_expr_skip(expr, at);
+  }
+  return source;
+}
+
+/* Whether the relation, at any depth, has a call that notices the mark; with `from_column`, only
+ * one that may get it from a column. */
+static bool has_noticing_call(MvCtx *ctx, const MvRelation *relation, bool from_column) {
+  for (int i = 0; i < relation->block_count; i++) {
+    const MvBlock *block = &relation->blocks[i];
+    for (int j = 0; j < block->core->calls.count; j++) {
+      const MvExpr *call = block->core->calls.items[j];
+      if (!notices_mark(call)) continue;
+      if (!from_column) return true;
+      for (int k = 0; k < call->call->argument_count; k++)
+        if (mark_source(ctx, block, call->operands.items[k]) == MARK_COLUMN) return true;
+    }
+  }
+  for (int i = 0; i < relation->parts.count; i++) {
+    const MvRelation *inner = relation->parts.items[i]->relation;
+    if (inner && has_noticing_call(ctx, inner, from_column)) return true;
+  }
+  return false;
+}
+
+bool mv_needs_json_mark(MvCtx *ctx, const MvBlock *block, const MvExpr *expr) {
+  return has_noticing_call(ctx, block->relation->tree->root, false) &&
+         mark_source(ctx, block, expr) != MARK_NONE;
+}
+
+bool mv_passes_json_between_queries(MvCtx *ctx, const MvTree *tree) {
+  return has_noticing_call(ctx, tree->root, true);
+}
 /************** src/query/term.c **************/
 
 
@@ -9773,11 +10135,12 @@ static MvFunction read_overload(MvCtx *ctx, sqlite3_stmt *row) {
   bool scalar = mv_same_text(kind, "s");
   int arguments = sqlite3_column_int(row, 4);
   int flags = sqlite3_column_int(row, 5);
+  bool builtin = sqlite3_column_int(row, 1);
   return (MvFunction){.name = mv_column_word(ctx, row, 0),
                       .arguments = arguments < 0 ? 2 : arguments,
-                      .builtin = sqlite3_column_int(row, 1),
+                      .builtin = builtin,
                       .aggregate = !scalar,
-                      .deterministic = !scalar || (flags & SQLITE_DETERMINISTIC),
+                      .deterministic = (builtin && !scalar) || (flags & SQLITE_DETERMINISTIC),
                       .direct_only = flags & SQLITE_DIRECTONLY,
                       .innocuous = flags & SQLITE_INNOCUOUS};
 }
@@ -12114,6 +12477,56 @@ void mv_claim_reap(MvCtx *ctx, int64_t view_id, int64_t run_id, int64_t keep) {
   mv_run_save_unstaged(ctx, &run, view_id, keep);
   mv_lease_remove(ctx, view_id);
 }
+/************** src/catalog/ddl.c **************/
+/************** src/catalog/ddl.h **************/
+/* Counts the DDL statements that others have run. Each one, mvmod's too, adds 1 to SQLite's schema
+ * version, so the catalog keeps the total of mvmod's own. */
+#ifndef MV_CATALOG_DDL_H
+#define MV_CATALOG_DDL_H
+
+
+/* Just after the outermost lock is taken, and just before it commits. */
+MV_PRIVATE void mv_begin_own_ddl(MvCtx *ctx);
+MV_PRIVATE void mv_end_own_ddl(MvCtx *ctx);
+
+/* Only the difference between two of these means anything. */
+MV_PRIVATE int64_t mv_count_foreign_ddl(MvCtx *ctx);
+
+#endif
+
+
+static int64_t read_schema_version(MvCtx *ctx) {
+  return mv_select_int(ctx, "PRAGMA main.schema_version", NULL);
+}
+
+void mv_begin_own_ddl(MvCtx *ctx) {
+  mv_check_host_definitions(ctx);
+  ctx->connection->version_at_lock = read_schema_version(ctx);
+}
+
+/* The column is missing before the upgrade, and after mv_uninstall(). */
+static bool has_own_ddl_column(MvCtx *ctx) {
+  int rc = sqlite3_table_column_metadata(ctx->db, "main", "_mv_meta", "own_ddl", NULL, NULL, NULL,
+                                         NULL, NULL);
+  if (rc != SQLITE_ERROR) mv_check_rc(ctx, rc);
+  return rc == SQLITE_OK;
+}
+
+void mv_end_own_ddl(MvCtx *ctx) {
+  int64_t statements = read_schema_version(ctx) - ctx->connection->version_at_lock;
+  if (mv_ok(ctx) && statements != 0 && has_own_ddl_column(ctx))
+    mv_exec(ctx, "UPDATE main._mv_meta SET own_ddl = ifnull(own_ddl, 0) + ?1",
+            MV_BIND(mv_int(statements)));
+  mv_keep_host_definitions(ctx);
+}
+
+int64_t mv_count_foreign_ddl(MvCtx *ctx) {
+  const MvConnection *connection = ctx->connection;
+  /* What mvmod does under the present lock is not in the total yet. */
+  int64_t version = connection->tripwire ? connection->version_at_lock : read_schema_version(ctx);
+  if (!mv_ok(ctx) || !has_own_ddl_column(ctx)) return version;
+  return version - (int32_t)mv_select_int(ctx, "SELECT own_ddl FROM main._mv_meta", NULL);
+}
 /************** src/catalog/format.c **************/
 
 /************** src/catalog/meaning.h **************/
@@ -12224,6 +12637,11 @@ static const AddedColumn added_columns[] = {
     {"_mv_views", "defined_at", "INTEGER", "_mv_now()"},
     /* See catalog/orphans.h. */
     {"_mv_meta", "damage", "TEXT", "NULL"},
+    {"_mv_meta", "own_ddl", "INTEGER", "NULL"},
+    {"_mv_plans", "environment", "TEXT", "NULL"},
+    {"_mv_plans", "foreign_ddl", "INTEGER", "NULL"},
+    {"_mv_plans", "user_objects", "INTEGER", "NULL"},
+    {"_mv_check_counts", "environment", "TEXT", "NULL"},
 };
 
 /* mvmod's own SQL has more rights than a view, so no table that it names may be a virtual one. */
@@ -14211,6 +14629,7 @@ static void attempt_lock(MvCtx *ctx, void *data) {
   mv_step_all(ctx, write);
   mv_release(ctx, write);
   mv_tripwire_set(ctx, tripwire);
+  if (tripwire) mv_begin_own_ddl(ctx);
   if (!exists) {
     mv_catalog_create(ctx);
     mv_exec(ctx, no_op_write, NULL);
@@ -14261,6 +14680,7 @@ static void attempt_commit(MvCtx *ctx, void *data) {
 
 void mv_unlock(MvCtx *ctx, MvLock *lock) {
   if (!lock->held) return;
+  if (lock->own_tripwire) mv_end_own_ddl(ctx);
   attempt_while_busy(ctx, attempt_commit, lock);
   if (mv_ok(ctx))
     note_released(ctx, lock);
@@ -14696,6 +15116,201 @@ MvSpool *mv_filled(MvBinder *binder, const char *sql, int width) {
 void mv_fail_too_costly(MvCtx *ctx) {
   mv_fail(ctx, "the changes affect so much that a full run is cheaper");
 }
+/************** src/track/clashes.c **************/
+/************** src/track/clashes.h **************/
+/* The SQL by which a BEFORE trigger finds the row that REPLACE is about to displace from a unique
+ * index. SQLite fires no DELETE trigger for that row. */
+#ifndef MV_TRACK_CLASHES_H
+#define MV_TRACK_CLASHES_H
+
+/************** src/track/source.h **************/
+/* What tracking needs to know about one table. */
+#ifndef MV_TRACK_SOURCE_H
+#define MV_TRACK_SOURCE_H
+
+
+typedef struct MvSourceIndex {
+  const char *name;
+  MvIndex parts;
+  bool unique;
+  bool primary;
+} MvSourceIndex;
+
+typedef struct MvTrackedTable {
+  MvBaseTable base;
+  const char *obstacle; /* why triggers cannot follow it, or NULL */
+  const char *rowid;    /* its name; NULL for a WITHOUT ROWID table */
+  MvIndex key;          /* what identifies a row: the rowid, or else the primary key */
+  MvSourceIndex *indexes;
+  int index_count;
+  const char **defaults; /* for each NOT NULL column, what REPLACE puts in place of NULL; or NULL */
+  MvNames generated;     /* its generated columns */
+  MvNames generating;    /* and those that they are computed from */
+  MvNames computed_by_host; /* the virtual ones that may need a host's function or collation */
+} MvTrackedTable;
+
+/* For an ordinary table in main. NULL on error. */
+MV_PRIVATE const MvTrackedTable *mv_tracked_table(MvCtx *ctx, const char *name);
+
+/* The position of the column in the log's key, or -1. Such a column is not logged again. */
+MV_PRIVATE int mv_key_position(const MvTrackedTable *table, int column);
+
+/* A set of a table's columns is text with one of these for each. */
+typedef enum MvColumnUse {
+  MV_COLUMN_UNREAD = '0',
+  MV_COLUMN_READ = 'r',  /* an update of it must be logged */
+  MV_COLUMN_LOGGED = '1' /* and each entry must hold its old value */
+} MvColumnUse;
+
+/* NULL on error. */
+MV_PRIVATE char *mv_column_set(MvCtx *ctx, int width, MvColumnUse use);
+
+static inline bool mv_is_read(const char *columns, int column) {
+  return memchr(columns, 0, (size_t)column + 1) == NULL && columns[column] != MV_COLUMN_UNREAD;
+}
+
+static inline bool mv_is_logged(const char *columns, int column) {
+  return mv_is_read(columns, column) && columns[column] == MV_COLUMN_LOGGED;
+}
+
+/* Whether `have` gives a column all that `want` asks for. */
+static inline bool mv_column_is_covered(const char *have, const char *want, int column) {
+  if (mv_is_logged(want, column)) return mv_is_logged(have, column);
+  return !mv_is_read(want, column) || mv_is_read(have, column);
+}
+
+#endif
+
+/* The value that the new row will have in a term of the index. */
+MV_PRIVATE const char *mv_new_term_sql(MvCtx *ctx, const MvTrackedTable *table,
+                                       const MvIndex *index, int term);
+
+/* Whether a row of the table has the new row's values in the index. */
+MV_PRIVATE const char *mv_clash_sql(MvCtx *ctx, const MvTrackedTable *table, const MvIndex *index);
+
+/* Whether the new row's values in the index cannot be foreseen; NULL if they always can. */
+MV_PRIVATE const char *mv_unforeseen_sql(MvCtx *ctx, const MvTrackedTable *table,
+                                         const MvIndex *index);
+
+/* The value of a query, written so that it does not stand in the way of dropping these columns.
+ * SQLite looks for a name from the inside out, so
+ *
+ *   (SELECT (SELECT NEW.slug) FROM (SELECT NULL AS slug) AS new)
+ *
+ * means the trigger's NEW.slug while there is one, and NULL afterwards. `row` is "new" or "old". */
+MV_PRIVATE const char *mv_droppable_sql(MvCtx *ctx, const MvNames *columns, const char *row,
+                                        const char *query);
+
+#endif
+
+/************** src/track/unique.h **************/
+/* What a BEFORE trigger can know of a new row's values in a table's unique indexes. It needs them
+ * to find the rows that REPLACE is about to displace. */
+#ifndef MV_TRACK_UNIQUE_H
+#define MV_TRACK_UNIQUE_H
+
+
+/* Adds to the columns those that the generated ones among them may be computed from. */
+MV_PRIVATE void mv_add_generating_columns(MvCtx *ctx, const MvTrackedTable *table,
+                                          MvNames *columns);
+
+/* The columns on which a row's entry in the index depends. */
+MV_PRIVATE MvNames mv_index_inputs(MvCtx *ctx, const MvTrackedTable *table, const MvIndex *index);
+
+/* Why a trigger cannot work out those values, or NULL. */
+MV_PRIVATE const char *mv_unique_obstacle(MvCtx *ctx, const MvTrackedTable *table);
+
+#endif
+
+/* A call, such as random() or a function that some writers lack, has no place in a trigger. */
+static bool is_constant_default(const char *text) {
+  return *text == '\'' ? text[strlen(text) - 1] == '\'' && !strstr(text, "||")
+                       : !strchr(text, '(') && sqlite3_strlike("%CURRENT%", text, 0) != 0;
+}
+
+/* REPLACE turns a NULL in a NOT NULL column into the default, but only after the trigger. */
+static const char *default_of(const MvTrackedTable *table, const char *name) {
+  int column = mv_shape_find(&table->base.shape, name);
+  return column < 0 || column == table->base.rowid_column ? NULL : table->defaults[column];
+}
+
+static const char *new_value(MvCtx *ctx, const MvTrackedTable *table, const char *name) {
+  const char *fallback = default_of(table, name);
+  if (fallback && is_constant_default(fallback))
+    return mv_format(ctx, "coalesce(NEW.\"%w\", %s)", name, fallback);
+  return mv_format(ctx, "NEW.\"%w\"", name);
+}
+
+const char *mv_unforeseen_sql(MvCtx *ctx, const MvTrackedTable *table, const MvIndex *index) {
+  MvNames inputs = mv_index_inputs(ctx, table, index);
+  MvNames columns = {0};
+  for (int i = 0; i < inputs.count; i++) {
+    const char *fallback = default_of(table, inputs.items[i]);
+    /* NEW has a generated column as computed from the NULL. */
+    bool generates = mv_names_find(&table->generating, inputs.items[i]) >= 0;
+    if (fallback && (generates || !is_constant_default(fallback)))
+      mv_names_add(ctx, &columns, inputs.items[i]);
+  }
+  return columns.count ? mv_names_join(ctx, &columns, "NEW.\"%w\" IS NULL", " OR ") : NULL;
+}
+
+/* Whether the expression may use the column's collation. */
+static bool compares_column(MvCtx *ctx, const char *sql, const char *column) {
+  static const char *const comparing[] = {"min", "max", "nullif"};
+  const MvParsed *parsed = mv_ok(ctx) ? mv_parse(ctx, mv_format(ctx, "SELECT %s", sql)) : NULL;
+  const MvExpr *root = parsed ? parsed->select->cores[0]->columns[0].expr : NULL;
+  for (const MvExpr *at = root; at; at = mv_expr_next(root, at)) {
+    if (at->kind != MV_EXPR_COLUMN || !mv_same_name(at->name, column) || !at->parent) continue;
+    const MvExpr *user = at->parent;
+    bool ignores = user->kind == MV_EXPR_ISNULL || user->kind == MV_EXPR_LIKE ||
+                   mv_expr_is_binary(user, "||") ||
+                   (user->kind == MV_EXPR_CALL && !MV_IS_ONE_OF(user->name, comparing));
+    if (!ignores) return true;
+  }
+  return false;
+}
+
+const char *mv_new_term_sql(MvCtx *ctx, const MvTrackedTable *table, const MvIndex *index,
+                            int term) {
+  if (index->columns.count == 0) return mv_format(ctx, "NEW.%s", index->terms.items[term]);
+  if (index->columns.items[term]) return new_value(ctx, table, index->columns.items[term]);
+  MvNames columns = {0};
+  const MvShape *shape = &table->base.shape;
+  for (int i = 0; i < index->mentioned.count; i++) {
+    int position = mv_shape_find(shape, index->mentioned.items[i]);
+    if (position < 0) continue;
+    const MvColumn *column = &shape->columns[position];
+    /* SQLite looks up the collation of a subquery's column, used or not, and a writer may lack it.
+     */
+    bool is_compared = compares_column(ctx, index->terms.items[term], column->name) ||
+                       (index->where && compares_column(ctx, index->where, column->name));
+    MV_APPEND(ctx, columns.items, columns.count,
+              mv_format(ctx, "%s COLLATE \"%w\" AS \"%w\"", new_value(ctx, table, column->name),
+                        is_compared ? column->collation : "BINARY", column->name));
+  }
+  /* The expression may fail on a row that the index's condition leaves out. */
+  return mv_format(ctx, "(SELECT %s FROM (SELECT %s) AS \"%w\"%s)", index->terms.items[term],
+                   columns.count ? mv_names_join(ctx, &columns, "%s", ", ") : "1",
+                   table->base.object.name,
+                   index->where ? mv_format(ctx, " WHERE %s", index->where) : "");
+}
+
+const char *mv_clash_sql(MvCtx *ctx, const MvTrackedTable *table, const MvIndex *index) {
+  MvNames terms = {0};
+  for (int i = 0; i < index->terms.count; i++)
+    MV_APPEND(ctx, terms.items, terms.count,
+              mv_format(ctx, "(%s) COLLATE \"%w\" = %s", index->terms.items[i],
+                        index->collations.items[i], mv_new_term_sql(ctx, table, index, i)));
+  if (index->where) MV_APPEND(ctx, terms.items, terms.count, mv_format(ctx, "(%s)", index->where));
+  return mv_names_join(ctx, &terms, "%s", " AND ");
+}
+
+const char *mv_droppable_sql(MvCtx *ctx, const MvNames *columns, const char *row,
+                             const char *query) {
+  if (columns->count == 0) return mv_format(ctx, "(%s)", query);
+  return mv_format(ctx, "(SELECT (%s) FROM (SELECT %s) AS %s)", query,
+                   mv_names_join(ctx, columns, "NULL AS \"%w\"", ", "), row);
+}
 /************** src/track/clock.c **************/
 /* Each argument of a date function is written out as SQL over one row of one table. Where its value
  * can come from several places, as from the arms of a UNION or the NULLs of an outer join, it is
@@ -15122,42 +15737,6 @@ MV_PRIVATE const char *mv_unqualified_sql(MvCtx *ctx, const MvTerm *term);
 #ifndef MV_TRACK_LOG_H
 #define MV_TRACK_LOG_H
 
-/************** src/track/source.h **************/
-/* What tracking needs to know about one table. */
-#ifndef MV_TRACK_SOURCE_H
-#define MV_TRACK_SOURCE_H
-
-
-typedef struct MvSourceIndex {
-  const char *name;
-  MvIndex parts;
-  bool unique;
-  bool primary;
-} MvSourceIndex;
-
-typedef struct MvTrackedTable {
-  MvBaseTable base;
-  const char *obstacle; /* why triggers cannot follow it, or NULL */
-  const char *rowid;    /* its name; NULL for a WITHOUT ROWID table */
-  MvIndex key;          /* what identifies a row: the rowid, or else the primary key */
-  MvSourceIndex *indexes;
-  int index_count;
-  const char **defaults; /* for each NOT NULL column, what REPLACE puts in place of NULL; or NULL */
-  MvNames generated;     /* its generated columns */
-  MvNames generating;    /* and those that they are computed from */
-} MvTrackedTable;
-
-/* For an ordinary table in main. NULL on error. */
-MV_PRIVATE const MvTrackedTable *mv_tracked_table(MvCtx *ctx, const char *name);
-
-/* A set of a table's columns is text with a 1 or a 0 for each. This one is empty. NULL on error. */
-MV_PRIVATE char *mv_no_columns(MvCtx *ctx, int width);
-
-static inline bool mv_has_column(const char *columns, int column) {
-  return memchr(columns, 0, (size_t)column + 1) == NULL && columns[column] == '1';
-}
-
-#endif
 
 /* A moment in a table's history. */
 typedef struct MvPosition {
@@ -15169,21 +15748,28 @@ typedef struct MvPosition {
 
 typedef struct MvFollowed {
   const MvTrackedTable *table;
-  const char *columns; /* those whose old values the view needs */
-  int64_t log_id;      /* 0 unless a log is in place, with those columns */
-  const char *doubt;   /* why the changes since `then` are not known, or NULL */
-  bool overflowed;     /* that is why, so the table may have outgrown its log */
+  const char *columns;     /* those that the view reads; see track/source.h */
+  int64_t log_id;          /* 0 unless a log is in place, with those columns */
+  const char *doubt;       /* why the changes since `then` are not known, or NULL */
+  bool overflowed;         /* that is why, so the table may have outgrown its log */
+  int64_t entries;         /* since `then` */
+  bool may_have_lost_rows; /* REPLACE may have displaced some unseen, which only a count can tell */
   MvPosition then;
   MvPosition now; /* its row_count is set by mv_read_changes() or mv_count_rows() */
   /* The rows that may have changed, as they were and as they are, in the table's shape with NULL
    * for other columns. Ids are rowids. NULL until they are read. */
   MvSpool *before;
   MvSpool *after;
-  bool reads_clock; /* its rows now hand the query 'now', so no position in it can be trusted */
+  /* Its rows hand the query 'now', or hold a blob that can be written unseen. The result can then
+   * change by itself, so no position in it can be trusted. */
+  bool is_unsteady;
 } MvFollowed;
 
 /* Fills in the rest from `table` and `columns`, but for the changes. */
 MV_PRIVATE void mv_follow(MvCtx *ctx, MvFollowed *followed, int64_t view_id);
+
+/* The same without looking at the entries, for a caller that made them itself. */
+MV_PRIVATE void mv_locate(MvCtx *ctx, MvFollowed *followed, int64_t view_id);
 
 /* Reads the table's position again, keeping the row count. */
 MV_PRIVATE MvPosition mv_present_position(MvCtx *ctx, const MvFollowed *followed);
@@ -15529,7 +16115,7 @@ MV_PRIVATE MvSpool *mv_merge_states(MvBinder *binder, const MvGroupState *state,
 /************** sql/tracking.h **************/
 #define MV_SQL_FINGERPRINT \
   "SELECT group_concat(rowid || ' ' || rootpage || ' ' || sql, char(10)) FROM main.sqlite_master\n" \
-  "WHERE name = ?2 OR tbl_name = ?1 COLLATE NOCASE\n" \
+  "WHERE tbl_name = ?2 OR tbl_name = ?1 COLLATE NOCASE\n" \
   "  AND (type = 'table' OR sql LIKE 'CREATE UNIQUE%' OR name GLOB '_mv_track_*')\n" \
   ""
 
@@ -15568,6 +16154,17 @@ MV_PRIVATE MvSpool *mv_merge_states(MvBinder *binder, const MvGroupState *state,
   "    UNION ALL SELECT *, 0, 1 FROM %s UNION ALL SELECT *, 0, -1 FROM %s)\n" \
   "  WHERE v%d NOT NULL GROUP BY %s)\n" \
   "WHERE change <> 0%s\n" \
+  ""
+
+#define MV_SQL_COUNT_USER_OBJECTS \
+  "SELECT count(*) FROM main.sqlite_master\n" \
+  "WHERE name NOT GLOB '_mv_*' AND name NOT GLOB 'sqlite_*'\n" \
+  "  AND name COLLATE NOCASE NOT IN (%s)\n" \
+  ""
+
+#define MV_SQL_RECEIPT \
+  "SELECT group_concat(log_id || ':' || last_entry || ':' || next_rowid || ':' || row_count)\n" \
+  "FROM main._mv_positions WHERE view_id = ?1\n" \
   ""
 
 
@@ -15638,6 +16235,10 @@ static const char *merged_sum(StateBuilder *builder, MvAggregateKind kind, int n
   const char *count = added_up(ctx, mv_format(ctx, "c%d", number));
   const char *sum = added_up(ctx, mv_format(ctx, "t%d", number));
   push(ctx, &builder->doubts, mv_format(ctx, "typeof%s <> 'integer'", sum));
+  /* Infinities of both signs add up to NULL, which is not the NULL of having no values. */
+  for (const char *side = "sgl"; *side; side++)
+    push(ctx, &builder->doubts,
+         mv_format(ctx, "(%cc%d > 0 AND %ct%d IS NULL)", *side, number, *side, number));
   if (kind == MV_SUM_OF) return mv_format(ctx, "CASE WHEN %s > 0 THEN %s END", count, sum);
   push(
       ctx, &builder->doubts,
@@ -15867,6 +16468,157 @@ MvSpool *mv_merge_states(MvBinder *binder, const MvGroupState *state, const MvSp
                              mv_bound(binder, states, &state->shape, 0), state->merge_tail),
                    state->shape.count);
 }
+/************** src/track/hazards.c **************/
+/* To look a value up in an index, SQLite converts it to the index's affinity in place. In
+ *
+ *   SELECT code FROM t GROUP BY code HAVING sum(v) > (SELECT lim FROM u WHERE u.code = t.code)
+ *
+ * that place is the group's key, so the text '7' is returned as 7 if u.code is an indexed INT. */
+/************** src/track/hazards.h **************/
+/* Queries in which SQLite gives a value more, or other, than what the tables hold. A part of such a
+ * query, computed from the changed rows alone, need not agree with the whole. */
+#ifndef MV_TRACK_HAZARDS_H
+#define MV_TRACK_HAZARDS_H
+
+
+/* Why no strategy is safe for the query, or NULL. */
+MV_PRIVATE const char *mv_find_hazard(MvCtx *ctx, const MvTree *tree);
+
+#endif
+
+
+/* A column, through anything that SQLite evaluates without a copy. NULL for other expressions. */
+static const MvExpr *bare_column(const MvExpr *expr) {
+  while (expr->kind == MV_EXPR_COLLATE || (expr->kind == MV_EXPR_UNARY && *expr->name == '+'))
+    expr = expr->operands.items[0];
+  return expr->kind == MV_EXPR_COLUMN ? expr : NULL;
+}
+
+/* The block that has this column, or NULL. */
+static const MvBlock *owner_of(const MvBlock *block, const MvExpr *column) {
+  while (block && !mv_may_be_own(block, column)) block = block->outer;
+  return block;
+}
+
+static MvTerm term_in_scope(MvCtx *ctx, const MvBlock *block, const MvExpr *expr) {
+  const MvExpr *column = bare_column(expr);
+  const MvBlock *owner = column ? owner_of(block, column) : NULL;
+  const MvExpr *aliased = owner ? mv_aliased_expr(owner, expr) : NULL;
+  return mv_term(ctx, owner ? owner : block, aliased ? aliased : expr);
+}
+
+/* Whether the expression, in that block, stands where the groups of `grouped` are already formed.
+ */
+static bool follows_grouping(const MvBlock *grouped, const MvBlock *block, const MvExpr *expr) {
+  const MvCore *core = grouped->core;
+  if (block->relation->tokens != grouped->relation->tokens) return true;
+  return expr->first < core->from_clause.first || expr->first >= core->group_clause.end;
+}
+
+/* Whether a column of a subquery that groups is text, which a comparison with `other` takes for a
+ * number. SQLite may move that comparison into the subquery, where it then compares texts. */
+static bool is_grouped_text(MvTerm column, MvTerm other) {
+  const MvRelation *relation = column.part ? column.part->relation : NULL;
+  return relation && relation->merges && column.never_number &&
+         other.affinity >= MV_AFFINITY_NUMERIC;
+}
+
+/* Whether comparing `expr` with `other` may convert a column of a group. */
+static bool converts_group(MvCtx *ctx, const MvBlock *block, const MvExpr *expr, MvTerm other) {
+  const MvExpr *column = bare_column(expr);
+  const MvBlock *owner = column ? owner_of(block, column) : NULL;
+  if (!owner) return false;
+  MvTerm term = term_in_scope(ctx, block, expr);
+  if (is_grouped_text(term, other)) return true;
+  /* Once the groups are formed, only a subquery has an index to look in. */
+  const MvExpr *user = expr->parent->kind == MV_EXPR_ROW ? expr->parent->parent : expr->parent;
+  bool meets_subquery = owner != block || user->select || user->table;
+  if (!owner->aggregates || !meets_subquery || !follows_grouping(owner, block, expr)) return false;
+  return term.affinity < MV_AFFINITY_NUMERIC &&
+         (!other.collation || other.affinity > term.affinity);
+}
+
+/* The value of a row at that position, or the value itself. */
+static const MvExpr *field_of(const MvExpr *expr, int position) {
+  bool has_field = expr->kind == MV_EXPR_ROW && position < expr->operands.count;
+  return has_field ? expr->operands.items[position] : expr;
+}
+
+static int count_fields(const MvExpr *expr) {
+  return expr->kind == MV_EXPR_ROW ? expr->operands.count : 1;
+}
+
+static bool in_subquery_converts(MvCtx *ctx, const MvBlock *block, const MvExpr *in) {
+  const MvParts *parts = &block->relation->parts;
+  const MvTerms *columns = NULL;
+  for (int i = 0; i < parts->count; i++)
+    if (parts->items[i]->expr == in) columns = &parts->items[i]->relation->columns;
+  const MvExpr *left = in->operands.items[0];
+  for (int i = 0; i < count_fields(left); i++) {
+    MvTerm other = columns && i < columns->count ? columns->items[i] : (MvTerm){0};
+    if (converts_group(ctx, block, field_of(left, i), other)) return true;
+  }
+  return false;
+}
+
+static bool is_comparison(const MvExpr *expr) {
+  if (expr->kind == MV_EXPR_BINARY) return strchr("=<>I", *expr->name) != NULL;
+  return expr->kind == MV_EXPR_BETWEEN || expr->kind == MV_EXPR_IN;
+}
+
+static bool comparison_converts(MvCtx *ctx, const MvBlock *block, const MvExpr *expr) {
+  if (!is_comparison(expr)) return false;
+  if (expr->select || expr->table) return in_subquery_converts(ctx, block, expr);
+  for (int i = 1; i < expr->operands.count; i++) {
+    for (int j = 0; j < count_fields(expr->operands.items[0]); j++) {
+      const MvExpr *left = field_of(expr->operands.items[0], j);
+      const MvExpr *right = field_of(expr->operands.items[i], j);
+      if (converts_group(ctx, block, left, term_in_scope(ctx, block, right)) ||
+          converts_group(ctx, block, right, term_in_scope(ctx, block, left)))
+        return true;
+    }
+  }
+  return false;
+}
+
+static bool using_converts(MvCtx *ctx, const MvBlock *block) {
+  for (int i = 1; i < block->from.count && block->understood; i++) {
+    const MvPart *part = block->from.items[i];
+    for (int j = 0; j < part->columns.count; j++) {
+      const MvPart *earlier = mv_joined_by_name(block, i, part->columns.items[j]);
+      if (!earlier) continue;
+      MvTerm right = mv_column_term(ctx, block, part, j);
+      MvTerm left =
+          mv_column_term(ctx, block, earlier, mv_names_find(&earlier->columns, right.name));
+      if (is_grouped_text(left, right) || is_grouped_text(right, left)) return true;
+    }
+  }
+  return false;
+}
+
+static bool converts_any_group(MvCtx *ctx, const MvRelation *relation) {
+  for (int i = 0; i < relation->block_count; i++) {
+    const MvBlock *block = &relation->blocks[i];
+    if (using_converts(ctx, block)) return true;
+    const MvExprs *roots = &block->core->expressions;
+    for (int j = 0; j < roots->count; j++)
+      for (const MvExpr *at = roots->items[j]; at; at = mv_expr_next(roots->items[j], at))
+        if (comparison_converts(ctx, block, at)) return true;
+  }
+  for (int i = 0; i < relation->parts.count; i++) {
+    const MvRelation *inner = relation->parts.items[i]->relation;
+    if (inner && converts_any_group(ctx, inner)) return true;
+  }
+  return false;
+}
+
+const char *mv_find_hazard(MvCtx *ctx, const MvTree *tree) {
+  if (converts_any_group(ctx, tree->root))
+    return "it compares a grouped column with a value of another type, which SQLite converts under some plans only; give both the same type with CAST";
+  if (mv_passes_json_between_queries(ctx, tree))
+    return "a JSON function takes JSON from a subquery or a generated column, which SQLite marks as JSON under some plans only; wrap the value in json()";
+  return NULL;
+}
 /************** src/track/key.c **************/
 /************** src/track/key.h **************/
 /* Choosing the key by which a query is computed again. Each call gives the best that it finds. */
@@ -15913,8 +16665,9 @@ typedef struct MvTrackingPlan {
   const char *untrackable;       /* why the changes to its inputs cannot be known at all, or NULL */
   const char *signature;         /* of the plain views that it reads */
   const MvTrackedTable **tables; /* in the tree's order */
-  char **columns;                /* for each table, those whose old values are needed */
+  char **columns;                /* for each table, a set as in track/source.h */
   const char **clock_tests;      /* see MvClockUse; may be NULL if it calls no date function */
+  const char **blob_tests; /* for each, whether a row `t` holds a blob that it reads; or NULL */
   int table_count;
   const MvTree *tree;
   const MvStrategy *strategy; /* NULL if any change needs a full run, because of `obstacle` */
@@ -16398,36 +17151,70 @@ MvLinks mv_links(MvCtx *ctx, const MvBlock *block, const MvPart *root) {
 }
 /************** src/track/log.c **************/
 
-/************** src/track/triggers.h **************/
-/* The log of a table, and the plain-SQL triggers that write it.
+/************** src/track/log_table.h **************/
+/* The table _mv_log_<id>, which holds the changes to one source.
  *
  * An entry says what one row was like just before a write that may have touched it: its key in k0,
- * k1, ..., whether it `existed`, and its old values in c<column>. A row's earliest entry and its
- * present state give its net change, so it does no harm if the write was then ignored. All the
- * triggers are BEFORE triggers: those can see the rows that REPLACE is about to displace, and no
- * trigger of the user's can skip them without skipping the write.
+ * k1, ..., the entry's `kind`, and its old values in c<column>. A row's earliest entry and its
+ * present state give its net change, so it does no harm if the write was then ignored.
  *
- * A row inserted above the largest rowid is not logged, which keeps appending cheap. To find such
- * rows later, an entry for a row that may be leaving its rowid names the row `below` it. */
-#ifndef MV_TRACK_TRIGGERS_H
-#define MV_TRACK_TRIGGERS_H
+ * Entries are numbered by rowid, from 1. A large one is followed by a row without a kind, further
+ * on by its size, so that a bound on the range of rowids also bounds the bytes.
+ *
+ * Row 0 is the header. Its k0 is the high-water mark: no row of the source that a view has read
+ * lies above that rowid. Its `detail` holds the receipt of track/receipt.h.
+ *
+ * The table declares no primary key, so that sessions leave it out of their changesets. Where one
+ * is applied, the triggers log its writes like any others. */
+#ifndef MV_TRACK_LOG_TABLE_H
+#define MV_TRACK_LOG_TABLE_H
 
 
-/* Values of `existed`. */
-enum { MV_ROW_ABSENT, MV_ROW_PRESENT, MV_ROW_LEAVING };
+typedef enum MvEntryKind {
+  /* A row is about to arrive at this key, which is free or taken. `detail` is the largest rowid. */
+  MV_ENTRY_FREE,
+  MV_ENTRY_TAKEN,
+  MV_ENTRY_LEAVING, /* it may be leaving its key; `detail` is the rowid below it */
+  MV_ENTRY_ARRIVED, /* an insert has put a row here; it says nothing of what was there */
+  MV_ENTRY_UPDATED,
+  MV_ENTRY_REKEYED, /* updated in the unique index number `detail`, which has several columns */
+  MV_ENTRY_UNKNOWN  /* a write that the triggers cannot describe; it has no key */
+} MvEntryKind;
 
-/* Makes _mv_log_<id> unless it exists, adds the columns that it lacks, and replaces its triggers.
- */
-MV_PRIVATE void mv_install_log(MvCtx *ctx, const MvTrackedTable *table, int64_t id,
-                               const char *columns);
+/* The columns of a log, by name. */
+typedef struct MvLogLayout {
+  int64_t id;
+  const char *name;
+  MvNames keys;
+  MvNames values;
+  MvNames sources; /* for each of `values`, the source's column */
+} MvLogLayout;
 
-/* The position of the column in the log's key, or -1. Such a column is not logged again. */
-MV_PRIVATE int mv_key_position(const MvTrackedTable *table, int column);
+/* `columns` is a set as in track/source.h. */
+MV_PRIVATE MvLogLayout mv_log_layout(MvCtx *ctx, const MvTrackedTable *table, int64_t id,
+                                     const char *columns);
+
+/* Makes the table unless it exists, and adds the columns that it lacks. */
+MV_PRIVATE void mv_make_log_table(MvCtx *ctx, const MvLogLayout *log);
+
+/* Makes the trigger that keeps the log bounded when no refresh comes, yet longer than an
+ * incremental run would read. A view that falls off the end runs in full. */
+MV_PRIVATE void mv_bound_log(MvCtx *ctx, const MvTrackedTable *table, const MvLogLayout *log);
+
+/* Sets a column of the header. */
+MV_PRIVATE void mv_write_log_header(MvCtx *ctx, int64_t id, const char *column, MvValue value);
+
+/* The name of one of a log's triggers. SQLite quotes it when it refuses a migration because of the
+ * trigger, so it says what to do. */
+MV_PRIVATE const char *mv_trigger_name(MvCtx *ctx, int64_t id, const char *role);
 
 #endif
 
 /* Near the largest rowid SQLite stops appending, and picks new ones at random. */
 #define HIGHEST_TRUSTED_ROWID (INT64_MAX / 2)
+
+/* Raise it when the triggers or the log's layout change: a log of another version is replaced. */
+enum { CAPTURE_VERSION = 2 };
 
 /* At entry `at`, no row lay between `low` and the row `high`. */
 typedef struct Gap {
@@ -16451,8 +17238,9 @@ typedef struct FingerprintKey {
 static const void *read_fingerprint(MvCtx *ctx, const char *key, const void *argument) {
   (void)key;
   const FingerprintKey *names = argument;
-  return mv_select_text(ctx, MV_SQL_FINGERPRINT,
-                        MV_BIND(mv_text(names->table), mv_text(names->log)));
+  const char *rows =
+      mv_select_text(ctx, MV_SQL_FINGERPRINT, MV_BIND(mv_text(names->table), mv_text(names->log)));
+  return mv_format(ctx, "capture %d\n%s", CAPTURE_VERSION, rows);
 }
 
 const char *mv_fingerprint(MvCtx *ctx, const char *table, int64_t log_id) {
@@ -16481,7 +17269,7 @@ MvPosition mv_present_position(MvCtx *ctx, const MvFollowed *followed) {
   if (followed->log_id)
     position.last_entry = mv_select_int(
         ctx,
-        mv_format(ctx, "SELECT max(id) FROM main._mv_log_%lld", (sqlite3_int64)followed->log_id),
+        mv_format(ctx, "SELECT max(rowid) FROM main._mv_log_%lld", (sqlite3_int64)followed->log_id),
         NULL);
   if (!rowid) return position;
   const char *source = source_sql(ctx, followed);
@@ -16500,7 +17288,7 @@ MvPosition mv_present_position(MvCtx *ctx, const MvFollowed *followed) {
 
 static bool covers(const char *have, const char *want) {
   for (int i = 0; want[i]; i++)
-    if (want[i] == '1' && !mv_has_column(have, i)) return false;
+    if (!mv_column_is_covered(have, want, i)) return false;
   return true;
 }
 
@@ -16520,52 +17308,6 @@ static const char *read_saved_position(MvCtx *ctx, MvFollowed *followed, sqlite3
   return NULL;
 }
 
-static const char *doubt_entries(MvCtx *ctx, MvFollowed *followed) {
-  const MvPosition *then = &followed->then;
-  const MvPosition *now = &followed->now;
-  if (then->next_rowid > HIGHEST_TRUSTED_ROWID || now->next_rowid > HIGHEST_TRUSTED_ROWID)
-    return "the rowids of '%s' are too large to follow";
-  if (now->last_entry == then->last_entry)
-    return now->next_rowid < then->next_rowid ? "rows of '%s' went without a note" : NULL;
-  int64_t first = mv_select_int(
-      ctx, mv_format(ctx, "SELECT min(id) FROM main._mv_log_%lld", (sqlite3_int64)followed->log_id),
-      NULL);
-  followed->overflowed =
-      then->last_entry < 0 || now->last_entry < then->last_entry || first - 1 > then->last_entry;
-  return followed->overflowed ? "'%s' changed more than its log keeps" : NULL;
-}
-
-void mv_follow(MvCtx *ctx, MvFollowed *followed, int64_t view_id) {
-  const char *name = followed->table->base.object.name;
-  sqlite3_stmt *stmt =
-      mv_prepare(ctx, MV_SQL_LOAD_POSITION, MV_BIND(mv_text(name), mv_int(view_id)));
-  const char *doubt =
-      mv_step(ctx, stmt) ? read_saved_position(ctx, followed, stmt) : "'%s' was not being tracked";
-  mv_release(ctx, stmt);
-  followed->now.row_count = followed->then.row_count;
-  followed->now = mv_present_position(ctx, followed);
-  if (!doubt) doubt = doubt_entries(ctx, followed);
-  followed->doubt = doubt ? mv_format(ctx, doubt, name) : NULL;
-}
-
-int64_t mv_count_writes(MvCtx *ctx, const MvFollowed *followed, int64_t most) {
-  int64_t entries = followed->now.last_entry - followed->then.last_entry;
-  const char *rowid = followed->table->rowid;
-  if (!rowid || entries >= most || followed->now.next_rowid <= followed->then.next_rowid)
-    return entries;
-  const char *sql =
-      mv_format(ctx, "SELECT count(*) FROM (SELECT 1 FROM %s WHERE %s >= ?1 LIMIT ?2)",
-                source_sql(ctx, followed), rowid);
-  return entries +
-         mv_select_int(ctx, sql,
-                       MV_BIND(mv_int(followed->then.next_rowid), mv_int(most - entries)));
-}
-
-int64_t mv_count_rows(MvCtx *ctx, const MvFollowed *followed) {
-  return mv_select_int(ctx, mv_format(ctx, "SELECT count(*) FROM %s", source_sql(ctx, followed)),
-                       NULL);
-}
-
 /* Appends land above the largest rowid of the moment. If the row that was the largest has left,
  * they may lie lower, down to the row below it, and so on. */
 static Appends find_appends(MvCtx *ctx, const MvFollowed *followed) {
@@ -16574,8 +17316,8 @@ static Appends find_appends(MvCtx *ctx, const MvFollowed *followed) {
     return appends;
   const char *sql = mv_format(
       ctx,
-      "SELECT k0, below, min(id) FROM main._mv_log_%lld WHERE id > ?1 AND existed = %d AND k0 < ?2 GROUP BY k0 ORDER BY k0 DESC",
-      (sqlite3_int64)followed->log_id, MV_ROW_LEAVING);
+      "SELECT k0, detail, min(rowid) FROM main._mv_log_%lld WHERE rowid > ?1 AND kind = %d AND k0 < ?2 GROUP BY k0 ORDER BY k0 DESC",
+      (sqlite3_int64)followed->log_id, MV_ENTRY_LEAVING);
   sqlite3_stmt *stmt =
       mv_prepare(ctx, sql, MV_BIND(mv_int(followed->then.last_entry), mv_int(appends.from)));
   while (appends.from > INT64_MIN && mv_step(ctx, stmt) &&
@@ -16599,22 +17341,6 @@ static bool was_appended(const MvFollowed *followed, Appends *appends, int64_t r
   return appends->gap_count > 0 && rowid < appends->gaps->high && entry > appends->gaps->at;
 }
 
-/* The select list for the table's columns, from the log or from the table as `t`. */
-static const char *needed_columns(MvCtx *ctx, const MvFollowed *followed, bool from_log) {
-  const MvShape *shape = &followed->table->base.shape;
-  sqlite3_str *list = sqlite3_str_new(NULL);
-  for (int i = 0; i < shape->count; i++) {
-    int key = mv_key_position(followed->table, i);
-    if (key < 0 && !mv_has_column(followed->columns, i))
-      sqlite3_str_appendall(list, "NULL, ");
-    else if (from_log)
-      sqlite3_str_appendf(list, "%c%d, ", key < 0 ? 'c' : 'k', key < 0 ? i : key);
-    else
-      sqlite3_str_appendf(list, "t.\"%w\", ", shape->columns[i].name);
-  }
-  return mv_finish(ctx, list);
-}
-
 /* Each of the log's key columns through `format`, which takes its number, collation and term. */
 static const char *key_list(MvCtx *ctx, const MvIndex *key, const char *format,
                             const char *separator) {
@@ -16626,11 +17352,125 @@ static const char *key_list(MvCtx *ctx, const MvIndex *key, const char *format,
   return mv_finish(ctx, list);
 }
 
+/* Whether an insert put a row at a rowid for which no BEFORE trigger said what was there. An
+ * UPDATED entry is no witness, since the user's AFTER INSERT trigger may have made it of the new
+ * row. */
+static bool arrived_unannounced(MvCtx *ctx, const MvFollowed *followed) {
+  Appends appends = find_appends(ctx, followed);
+  const char *sql = mv_format(
+      ctx,
+      "SELECT k0, kind, min(rowid) FROM main._mv_log_%lld WHERE rowid > ?1 AND kind <= %d GROUP BY k0 ORDER BY k0 DESC",
+      (sqlite3_int64)followed->log_id, MV_ENTRY_ARRIVED);
+  sqlite3_stmt *stmt = mv_prepare(ctx, sql, MV_BIND(mv_int(followed->then.last_entry)));
+  bool found = false;
+  while (!found && mv_step(ctx, stmt))
+    found = sqlite3_column_int(stmt, 1) == MV_ENTRY_ARRIVED &&
+            !was_appended(followed, &appends, sqlite3_column_int64(stmt, 0),
+                          sqlite3_column_int64(stmt, 2));
+  mv_release(ctx, stmt);
+  return found;
+}
+
+/* If the user's BEFORE UPDATE trigger edits its own row, the row ends up with values from both
+ * updates, and REPLACE may displace a row that neither update was seen to clash with. */
+static bool was_rekeyed_twice(MvCtx *ctx, const MvFollowed *followed) {
+  const char *sql = mv_format(
+      ctx,
+      "SELECT 1 FROM main._mv_log_%lld WHERE rowid > ?1 AND kind = %d GROUP BY detail, %s HAVING count(*) > 1",
+      (sqlite3_int64)followed->log_id, MV_ENTRY_REKEYED,
+      key_list(ctx, &followed->table->key, "k%d", ", "));
+  return mv_select_int(ctx, sql, MV_BIND(mv_int(followed->then.last_entry)));
+}
+
+static const char *doubt_entries(MvCtx *ctx, MvFollowed *followed) {
+  const MvPosition *then = &followed->then;
+  const MvPosition *now = &followed->now;
+  if (then->next_rowid > HIGHEST_TRUSTED_ROWID || now->next_rowid > HIGHEST_TRUSTED_ROWID)
+    return "the rowids of '%s' are too large to follow";
+  if (now->last_entry == then->last_entry)
+    return now->next_rowid < then->next_rowid ? "rows of '%s' went without a note" : NULL;
+  const char *log = mv_format(ctx, "main._mv_log_%lld", (sqlite3_int64)followed->log_id);
+  sqlite3_stmt *stmt = mv_prepare(
+      ctx,
+      mv_format(
+          ctx,
+          "SELECT min(rowid), sum(kind <> %d), max(kind = %d), sum(kind = %d), max(kind = %d) FROM %s WHERE rowid > ?1",
+          MV_ENTRY_ARRIVED, MV_ENTRY_ARRIVED, MV_ENTRY_REKEYED, MV_ENTRY_UNKNOWN, log),
+      MV_BIND(mv_int(then->last_entry)));
+  if (!mv_step(ctx, stmt)) return NULL;
+  followed->overflowed =
+      then->last_entry < 0 || sqlite3_column_int64(stmt, 0) - 1 != then->last_entry;
+  followed->entries = sqlite3_column_int64(stmt, 1);
+  bool has_arrivals = sqlite3_column_int(stmt, 2);
+  bool has_rekeyings = sqlite3_column_int64(stmt, 3) > 1;
+  bool has_unknown = sqlite3_column_int(stmt, 4);
+  mv_release(ctx, stmt);
+  if (followed->overflowed) return "'%s' changed more than its log keeps";
+  if (has_unknown) return "a write to '%s' could not be logged";
+  if (has_arrivals && arrived_unannounced(ctx, followed))
+    return "a row of '%s' got a rowid that its triggers could not foresee, as from random()";
+  followed->may_have_lost_rows = has_rekeyings && was_rekeyed_twice(ctx, followed);
+  return NULL;
+}
+
+void mv_locate(MvCtx *ctx, MvFollowed *followed, int64_t view_id) {
+  const char *name = followed->table->base.object.name;
+  sqlite3_stmt *stmt =
+      mv_prepare(ctx, MV_SQL_LOAD_POSITION, MV_BIND(mv_text(name), mv_int(view_id)));
+  const char *doubt =
+      mv_step(ctx, stmt) ? read_saved_position(ctx, followed, stmt) : "'%s' was not being tracked";
+  mv_release(ctx, stmt);
+  followed->now.row_count = followed->then.row_count;
+  followed->now = mv_present_position(ctx, followed);
+  followed->doubt = doubt ? mv_format(ctx, doubt, name) : NULL;
+}
+
+void mv_follow(MvCtx *ctx, MvFollowed *followed, int64_t view_id) {
+  mv_locate(ctx, followed, view_id);
+  const char *doubt = followed->doubt ? NULL : doubt_entries(ctx, followed);
+  if (doubt) followed->doubt = mv_format(ctx, doubt, followed->table->base.object.name);
+}
+
+int64_t mv_count_writes(MvCtx *ctx, const MvFollowed *followed, int64_t most) {
+  int64_t entries = followed->entries;
+  const char *rowid = followed->table->rowid;
+  if (!rowid || entries >= most || followed->now.next_rowid <= followed->then.next_rowid)
+    return entries;
+  const char *sql =
+      mv_format(ctx, "SELECT count(*) FROM (SELECT 1 FROM %s WHERE %s >= ?1 LIMIT ?2)",
+                source_sql(ctx, followed), rowid);
+  return entries +
+         mv_select_int(ctx, sql,
+                       MV_BIND(mv_int(followed->then.next_rowid), mv_int(most - entries)));
+}
+
+int64_t mv_count_rows(MvCtx *ctx, const MvFollowed *followed) {
+  return mv_select_int(ctx, mv_format(ctx, "SELECT count(*) FROM %s", source_sql(ctx, followed)),
+                       NULL);
+}
+
+/* The select list for the table's columns, from the log or from the table as `t`. */
+static const char *needed_columns(MvCtx *ctx, const MvFollowed *followed, bool from_log) {
+  const MvShape *shape = &followed->table->base.shape;
+  sqlite3_str *list = sqlite3_str_new(NULL);
+  for (int i = 0; i < shape->count; i++) {
+    int key = mv_key_position(followed->table, i);
+    if (key < 0 && !mv_is_logged(followed->columns, i))
+      sqlite3_str_appendall(list, "NULL, ");
+    else if (from_log)
+      sqlite3_str_appendf(list, "%c%d, ", key < 0 ? 'c' : 'k', key < 0 ? i : key);
+    else
+      sqlite3_str_appendf(list, "t.\"%w\", ", shape->columns[i].name);
+  }
+  return mv_finish(ctx, list);
+}
+
 static void read_rows_before(MvCtx *ctx, MvFollowed *followed, Appends appends) {
   const MvTrackedTable *table = followed->table;
   int width = table->base.shape.count;
   const char *sql = mv_format(
-      ctx, "SELECT %sk0, existed, min(id) FROM main._mv_log_%lld WHERE id > ?1 GROUP BY %s%s",
+      ctx,
+      "SELECT %sk0, kind, min(rowid) FROM main._mv_log_%lld WHERE rowid > ?1 AND kind NOT NULL GROUP BY %s%s",
       needed_columns(ctx, followed, true), (sqlite3_int64)followed->log_id,
       table->rowid ? "k0" : key_list(ctx, &table->key, "k%d COLLATE \"%w\"", ", "),
       table->rowid ? " ORDER BY k0 DESC" : "");
@@ -16641,7 +17481,8 @@ static void read_rows_before(MvCtx *ctx, MvFollowed *followed, Appends appends) 
     if (rowid > HIGHEST_TRUSTED_ROWID)
       followed->doubt =
           mv_format(ctx, "the rowids of '%s' are too large to follow", table->base.object.name);
-    if (sqlite3_column_int(stmt, width + 1) != MV_ROW_ABSENT &&
+    int kind = sqlite3_column_int(stmt, width + 1);
+    if (kind != MV_ENTRY_FREE && kind != MV_ENTRY_ARRIVED &&
         !(table->rowid &&
           was_appended(followed, &appends, rowid, sqlite3_column_int64(stmt, width + 2))))
       mv_spool_add_row(followed->before, rows->row, width, rowid);
@@ -16656,7 +17497,7 @@ static sqlite3_stmt *select_written_rows(MvCtx *ctx, const MvFollowed *followed,
   const char *rowid = table->rowid;
   const char *source = source_sql(ctx, followed);
   const char *entries =
-      mv_format(ctx, "FROM main._mv_log_%lld WHERE id > ?1", (sqlite3_int64)followed->log_id);
+      mv_format(ctx, "FROM main._mv_log_%lld WHERE rowid > ?1", (sqlite3_int64)followed->log_id);
   const char *select = mv_format(ctx, "SELECT %s FROM %s AS t NOT INDEXED WHERE (%s) AND", columns,
                                  source, condition);
   const char *sql =
@@ -16680,8 +17521,8 @@ static sqlite3_stmt *select_written_rows(MvCtx *ctx, const MvFollowed *followed,
 bool mv_any_written_row(MvCtx *ctx, const MvFollowed *followed, const char *condition) {
   /* Past this, one pass over the table or its index is cheaper than a lookup for each entry. */
   enum { ROWS_FOR_EACH_ENTRY = 100 };
-  int64_t entries = followed->now.last_entry - followed->then.last_entry;
-  bool too_many = !followed->before && entries > followed->then.row_count / ROWS_FOR_EACH_ENTRY;
+  bool too_many =
+      !followed->before && followed->entries > followed->then.row_count / ROWS_FOR_EACH_ENTRY;
   sqlite3_stmt *stmt =
       followed->doubt || too_many
           ? mv_prepare(ctx,
@@ -16710,6 +17551,197 @@ void mv_read_changes(MvCtx *ctx, MvFollowed *followed, MvWorkspace *workspace) {
   mv_release(ctx, stmt);
   followed->now.row_count =
       followed->then.row_count + followed->after->count - followed->before->count;
+}
+/************** src/track/log_table.c **************/
+
+
+/* An entry takes up one rowid, and one more for every so many bytes of its values. */
+enum { BYTES_FOR_EACH_ROWID = 256 };
+
+MvLogLayout mv_log_layout(MvCtx *ctx, const MvTrackedTable *table, int64_t id,
+                          const char *columns) {
+  MvLogLayout log = {.id = id, .name = mv_format(ctx, "_mv_log_%lld", (sqlite3_int64)id)};
+  for (int i = 0; i < table->key.terms.count; i++)
+    MV_APPEND(ctx, log.keys.items, log.keys.count, mv_format(ctx, "k%d", i));
+  for (int i = 0; i < table->base.shape.count; i++) {
+    if (!mv_is_logged(columns, i) || mv_key_position(table, i) >= 0) continue;
+    MV_APPEND(ctx, log.values.items, log.values.count, mv_format(ctx, "c%d", i));
+    MV_APPEND(ctx, log.sources.items, log.sources.count, table->base.shape.columns[i].name);
+  }
+  return log;
+}
+
+const char *mv_trigger_name(MvCtx *ctx, int64_t id, const char *role) {
+  return mv_format(ctx, "_mv_track_%lld_remove_with_mv_untrack_%s", (sqlite3_int64)id, role);
+}
+
+void mv_make_log_table(MvCtx *ctx, const MvLogLayout *log) {
+  MvObject object = mv_object(ctx, "main", log->name);
+  if (object.kind == MV_OBJECT_NONE) {
+    /* No constraints, since the conflict policy of the user's statement would apply to them. */
+    mv_script(ctx, mv_format(ctx, "CREATE TABLE main.%s(kind, detail, %s%s)", log->name,
+                             mv_names_join(ctx, &log->keys, "%s", ", "),
+                             mv_names_join(ctx, &log->values, ", %s", "")));
+    return;
+  }
+  MvShape present = mv_table_shape(ctx, &object);
+  for (int i = 0; i < log->values.count; i++)
+    if (mv_shape_find(&present, log->values.items[i]) < 0)
+      mv_script(ctx, mv_format(ctx, "ALTER TABLE main.%s ADD COLUMN %s", log->name,
+                               log->values.items[i]));
+}
+
+/* The bytes in these columns of `row`. They are added up as a tree, since SQLite limits the depth
+ * of an expression. */
+static const char *size_sql(MvCtx *ctx, const char *row, const char *const *columns, int count) {
+  if (count == 0) return "0";
+  if (count == 1)
+    return mv_format(ctx, "ifnull(length(CAST(%s.\"%w\" AS BLOB)), 0)", row, columns[0]);
+  int half = count / 2;
+  return mv_format(ctx, "(%s + %s)", size_sql(ctx, row, columns, half),
+                   size_sql(ctx, row, columns + half, count - half));
+}
+
+/* How many rowids the log may span: a fixed number, and the room for a share of the source. */
+static sqlite3_int64 log_capacity(MvCtx *ctx, const MvTrackedTable *table, const MvLogLayout *log) {
+  enum { FEWEST_ROWIDS = 30000, ROWS_FOR_EACH_ENTRY = 32, SAMPLE = 100 };
+  const char *source = mv_object_sql(ctx, &table->base.object);
+  int64_t entries = mv_select_int(ctx, mv_format(ctx, "SELECT count(*) FROM %s", source), NULL) /
+                    ROWS_FOR_EACH_ENTRY;
+  /* A generated column can fail on a row, or on this connection. */
+  MvCtx trial = mv_child(ctx);
+  const char *size = size_sql(&trial, "t", log->sources.items, log->sources.count);
+  int64_t usual_size = mv_select_int(
+      &trial,
+      mv_format(&trial, "SELECT avg(size) FROM (SELECT %s AS size FROM %s AS t LIMIT %d)", size,
+                source, SAMPLE),
+      NULL);
+  mv_tried(ctx, &trial);
+  return FEWEST_ROWIDS + entries * (1 + usual_size / BYTES_FOR_EACH_ROWID);
+}
+
+void mv_bound_log(MvCtx *ctx, const MvTrackedTable *table, const MvLogLayout *log) {
+  enum { ENTRIES_BETWEEN_TRIMS = 64 };
+  MvNames sized = {0};
+  for (int i = 0; i < log->keys.count && !table->rowid; i++)
+    MV_APPEND(ctx, sized.items, sized.count, log->keys.items[i]);
+  for (int i = 0; i < log->values.count; i++)
+    MV_APPEND(ctx, sized.items, sized.count, log->values.items[i]);
+  const char *when = mv_format(ctx, "NEW.rowid %% %d = 0", ENTRIES_BETWEEN_TRIMS);
+  const char *raise = "";
+  const char *pad = "";
+  /* A refresh raises the mark only when it commits, which is too late for a write made meanwhile.
+   */
+  if (table->rowid) {
+    const char *announces = mv_format(ctx, "NEW.kind <= %d", MV_ENTRY_TAKEN);
+    when = mv_format(ctx, "%s OR %s", when, announces);
+    raise =
+        mv_format(ctx, " UPDATE %s SET k0 = NEW.detail WHERE %s AND rowid = 0 AND k0 < NEW.detail;",
+                  log->name, announces);
+  }
+  if (sized.count > 0) {
+    const char *padding = mv_format(ctx, "%s / %d", size_sql(ctx, "NEW", sized.items, sized.count),
+                                    BYTES_FOR_EACH_ROWID);
+    when = mv_format(ctx, "%s OR %s", when, padding);
+    pad = mv_format(ctx, " INSERT INTO %s(rowid) SELECT NEW.rowid + %s WHERE %s;", log->name,
+                    padding, padding);
+  }
+  sqlite3_str *sql = sqlite3_str_new(NULL);
+  sqlite3_str_appendf(sql, "CREATE TRIGGER main.%s AFTER INSERT ON %s WHEN %s BEGIN%s%s",
+                      mv_trigger_name(ctx, log->id, "trim"), log->name, when, raise, pad);
+  sqlite3_str_appendf(sql, " DELETE FROM %s WHERE rowid BETWEEN 1 AND NEW.rowid - %lld - 1; END",
+                      log->name, log_capacity(ctx, table, log));
+  mv_script(ctx, mv_finish(ctx, sql));
+}
+
+void mv_write_log_header(MvCtx *ctx, int64_t id, const char *column, MvValue value) {
+  const char *log = mv_format(ctx, "main._mv_log_%lld", (sqlite3_int64)id);
+  mv_exec(ctx, mv_format(ctx, "UPDATE %s SET %s = ?1 WHERE rowid = 0", log, column),
+          MV_BIND(value));
+  if (mv_ok(ctx) && sqlite3_changes(ctx->db) == 0)
+    mv_exec(ctx, mv_format(ctx, "REPLACE INTO %s(rowid, %s) VALUES (0, ?1)", log, column),
+            MV_BIND(value));
+}
+/************** src/track/migration.c **************/
+/************** src/track/migration.h **************/
+/* Noticing a migration that ends in the schema it began with, such as dropping a column and adding
+ * it again. That changes every row, fires no trigger, and leaves the fingerprint as it was.
+ *
+ * Its only trace is the number of DDL statements. Each new object accounts for one. Of the rest:
+ *
+ *   1     can undo nothing.
+ *   2     can replace a table's last column, which then has its default in every row.
+ *   more  can do anything, as by filling a new column and giving it the old one's name. */
+#ifndef MV_TRACK_MIGRATION_H
+#define MV_TRACK_MIGRATION_H
+
+
+/* A moment in the history of the schema. */
+typedef struct MvSchemaAge {
+  int64_t statements; /* see catalog/ddl.h */
+  int64_t objects;    /* the user's */
+} MvSchemaAge;
+
+/* `then` spares counting the objects again. It may be NULL. */
+MV_PRIVATE MvSchemaAge mv_schema_age(MvCtx *ctx, const MvSchemaAge *then);
+
+/* Raises a doubt if the table's values can have been replaced between the two. */
+MV_PRIVATE void mv_doubt_hidden_migration(MvCtx *ctx, MvFollowed *followed, MvSchemaAge then,
+                                          MvSchemaAge now);
+
+#endif
+
+
+MvSchemaAge mv_schema_age(MvCtx *ctx, const MvSchemaAge *then) {
+  int64_t statements = mv_count_foreign_ddl(ctx);
+  if (then && then->statements == statements) return *then;
+  const char *views = mv_catalog_exists(ctx) ? "SELECT name FROM main._mv_views" : "";
+  return (MvSchemaAge){statements,
+                       mv_select_int(ctx, mv_format(ctx, MV_SQL_COUNT_USER_OBJECTS, views), NULL)};
+}
+
+/* FROM and WHERE for the rows that were there at the view's position and have no entry since. */
+static const char *untouched_rows(MvCtx *ctx, const MvFollowed *followed) {
+  const MvTrackedTable *table = followed->table;
+  MvLogLayout log = mv_log_layout(ctx, table, followed->log_id, "");
+  const char *not_appended = table->rowid ? mv_format(ctx, " AND %s < ?2", table->rowid) : "";
+  return mv_format(
+      ctx,
+      "FROM %s WHERE (%s) NOT IN (SELECT %s FROM main.%s WHERE rowid > ?1 AND kind NOT NULL)%s",
+      mv_object_sql(ctx, &table->base.object), mv_names_join(ctx, &table->key.terms, "%s", ", "),
+      mv_names_join(ctx, &log.keys, "%s", ", "), log.name, not_appended);
+}
+
+/* Two different values cannot both be the default. */
+static bool last_column_was_kept(MvCtx *ctx, const MvFollowed *followed) {
+  const MvBaseTable *base = &followed->table->base;
+  int last = base->shape.count - 1;
+  if (last < 1 || !mv_is_read(followed->columns, last) || followed->then.row_count == 0)
+    return true;
+  const char *name = base->shape.columns[last].name;
+  const char *rows = untouched_rows(ctx, followed);
+  bool may_have_default = sqlite3_strlike("%DEFAULT%", base->object.sql, 0) == 0;
+  const char *usual = may_have_default ? mv_format(ctx, "(SELECT \"%w\" %s)", name, rows) : "NULL";
+  MvCtx trial = mv_child(ctx);
+  bool kept = mv_select_int(
+      &trial, mv_format(ctx, "SELECT 1 %s AND \"%w\" COLLATE BINARY IS NOT %s", rows, name, usual),
+      MV_BIND(mv_int(followed->then.last_entry), mv_int(followed->then.next_rowid)));
+  return mv_tried(ctx, &trial) && kept;
+}
+
+void mv_doubt_hidden_migration(MvCtx *ctx, MvFollowed *followed, MvSchemaAge then,
+                               MvSchemaAge now) {
+  enum { ENOUGH_FOR_LAST_COLUMN = 2 };
+  int64_t unexplained = now.statements - then.statements;
+  /* The backup API gives its copy a schema version of its own, which is usually lower. */
+  if (unexplained < 0)
+    unexplained = ENOUGH_FOR_LAST_COLUMN;
+  else if (now.objects > then.objects)
+    unexplained -= now.objects - then.objects;
+  if (followed->doubt || unexplained < ENOUGH_FOR_LAST_COLUMN) return;
+  if (unexplained > ENOUGH_FOR_LAST_COLUMN || !last_column_was_kept(ctx, followed))
+    followed->doubt = mv_format(ctx, "changes to the schema may have replaced a column of '%s'",
+                                followed->table->base.object.name);
 }
 /************** src/track/narrow.c **************/
 
@@ -16850,6 +17882,185 @@ const char *mv_narrow_relation(MvTrace *trace, const MvRelation *relation, int c
                              mv_narrow_block(trace, block, &block->outputs.items[column], filter));
   }
   return blocks ? mv_relation_sql(ctx, relation, blocks) : NULL;
+}
+/************** src/track/reads.c **************/
+/************** src/track/reads.h **************/
+/* Which columns of its tables a query may read. Names are matched as words, so the answer errs only
+ * towards more. */
+#ifndef MV_TRACK_READS_H
+#define MV_TRACK_READS_H
+
+
+typedef struct MvReads {
+  char *columns; /* a set as in track/source.h */
+  /* Those of which it reads more than the length, the type and whether they are NULL, and that a
+   * blob handle can write. No trigger sees such a write. */
+  MvNames streamable;
+} MvReads;
+
+/* For the table at that position in the tree. Without a tree, it is every column. */
+MV_PRIVATE MvReads mv_reads_of(MvCtx *ctx, const MvTree *tree, int position,
+                               const MvTrackedTable *table);
+
+/* The tables whose columns a block can use without naming them. `exposed`: all of its own columns
+ * count, named or not. */
+MV_PRIVATE MvTableSet mv_tables_used_whole(const MvBlock *block, bool exposed);
+
+/* Whether sqlite3_blob_open() could open the column for writing. */
+MV_PRIVATE bool mv_is_streamable(const MvTrackedTable *table, int column);
+
+static inline bool mv_is_declared_blob(const MvColumn *column) {
+  return sqlite3_strlike("%BLOB%", column->type, 0) == 0;
+}
+
+#endif
+
+
+static bool star_covers(const MvBlock *block, const MvPart *part) {
+  for (int i = 0; i < block->core->column_count; i++) {
+    const MvResultColumn *column = &block->core->columns[i];
+    if (!column->expr && (!column->star_table || !block->understood ||
+                          mv_same_name(column->star_table, part->alias)))
+      return true;
+  }
+  return false;
+}
+
+MvTableSet mv_tables_used_whole(const MvBlock *block, bool exposed) {
+  const MvRelation *relation = block->relation;
+  /* These use columns by their position. */
+  exposed |= relation->block_count > 1 || relation->renames.count > 0 || block->core->distinct ||
+             block->aggregates;
+  for (int i = 0; i < relation->select->order_count; i++)
+    exposed |= mv_without_collate(relation->select->order[i].expr)->kind != MV_EXPR_COLUMN;
+  bool natural = false;
+  for (int i = 0; i < block->from.count; i++) natural |= block->from.items[i]->source->natural;
+  /* A join in parentheses is flattened, which loses its NATURAL. */
+  for (int i = block->core->from_clause.first; i < block->core->from_clause.end; i++)
+    natural |= !block->understood && mv_token_is(&relation->tokens->items[i], "NATURAL");
+  MvTableSet tables = 0;
+  for (int i = 0; i < block->from.count; i++) {
+    const MvPart *part = block->from.items[i];
+    bool whole = natural || (exposed && star_covers(block, part));
+    if (whole && !part->relation) tables |= part->tables;
+    for (int j = 0; part->relation && j < part->relation->block_count; j++)
+      tables |= mv_tables_used_whole(&part->relation->blocks[j], whole);
+  }
+  return tables;
+}
+
+/* The same for the subqueries in expressions, at any depth. EXISTS looks at no column. */
+static MvTableSet used_whole_in_subqueries(const MvRelation *relation) {
+  MvTableSet tables = 0;
+  for (int i = 0; i < relation->parts.count; i++) {
+    const MvPart *part = relation->parts.items[i];
+    if (part->relation) tables |= used_whole_in_subqueries(part->relation);
+    if (part->source) continue;
+    if (!part->relation) tables |= part->tables;
+    bool exposed = !part->expr || part->expr->kind != MV_EXPR_EXISTS;
+    for (int j = 0; part->relation && j < part->relation->block_count; j++)
+      tables |= mv_tables_used_whole(&part->relation->blocks[j], exposed);
+  }
+  return tables;
+}
+
+static bool is_used_whole(const MvTree *tree, int position) {
+  MvTableSet tables = used_whole_in_subqueries(tree->root);
+  for (int i = 0; i < tree->root->block_count; i++)
+    tables |= mv_tables_used_whole(&tree->root->blocks[i], true);
+  return tables >> position & 1;
+}
+
+/* Whether the column that is named at token `at` stands where its bytes make no difference. */
+static bool ignores_content(MvCtx *ctx, const MvTokens *tokens, int at) {
+  static const char *const measures[] = {"length", "octet_length", "typeof", "count"};
+  static const char *const openers[] = {"SELECT", "WHERE", "AND", "OR", "WHEN", "ON", "(", ","};
+  const MvToken *next = &tokens->items[at + 1];
+  while (at >= 2 && mv_token_is(&tokens->items[at - 1], ".")) at -= 2;
+  if (at < 1) return false;
+  const MvToken *previous = &tokens->items[at - 1];
+  if (at >= 2 && mv_token_is(previous, "(") && mv_token_is(next, ")"))
+    return MV_IS_ONE_OF(mv_token_name(ctx, previous - 1), measures);
+  if (!MV_IS_ONE_OF(mv_token_name(ctx, previous), openers)) return false;
+  if (mv_token_is(next, "ISNULL") || mv_token_is(next, "NOTNULL")) return true;
+  const MvToken *first = next;
+  if (mv_token_is(next, "IS")) next++;
+  if (mv_token_is(next, "NOT")) next++;
+  return next != first && mv_token_is(next, "NULL");
+}
+
+bool mv_is_streamable(const MvTrackedTable *table, int column) {
+  const char *name = table->base.shape.columns[column].name;
+  if (!table->rowid || column == table->base.rowid_column) return false;
+  for (int i = 0; i < table->index_count; i++) {
+    const MvNames *columns = &table->indexes[i].parts.columns;
+    /* SQLite does not ask which columns an expression reads. */
+    for (int j = 0; j < columns->count; j++)
+      if (!columns->items[j] || mv_same_name(columns->items[j], name)) return false;
+  }
+  return true;
+}
+
+static void note_named_columns(MvCtx *ctx, const char *sql, const MvShape *shape, char *columns,
+                               MvNames *contents) {
+  MvTokens tokens = mv_tokenize(ctx, sql);
+  for (int at = 1; at < tokens.count; at++) {
+    const MvToken *token = &tokens.items[at];
+    bool may_be_column = token->kind == MV_TOKEN_WORD || token->kind == MV_TOKEN_QUOTED ||
+                         token->kind == MV_TOKEN_STRING;
+    if (!may_be_column || mv_token_is(token - 1, "AS") || mv_token_is(token + 1, ".")) continue;
+    int column = mv_shape_find(shape, mv_token_name(ctx, token));
+    if (column < 0) continue;
+    columns[column] = MV_COLUMN_READ;
+    if (!ignores_content(ctx, &tokens, at))
+      mv_names_add(ctx, contents, shape->columns[column].name);
+  }
+}
+
+MvReads mv_reads_of(MvCtx *ctx, const MvTree *tree, int position, const MvTrackedTable *table) {
+  const MvShape *shape = &table->base.shape;
+  bool whole = !tree || is_used_whole(tree, position);
+  MvReads reads = {mv_column_set(ctx, shape->count, whole ? MV_COLUMN_READ : MV_COLUMN_UNREAD)};
+  if (!reads.columns) return reads;
+  MvNames contents = {0};
+  for (int i = 0; i < shape->count && whole; i++)
+    MV_APPEND(ctx, contents.items, contents.count, shape->columns[i].name);
+  if (!whole) note_named_columns(ctx, tree->root->sql, shape, reads.columns, &contents);
+  mv_add_generating_columns(ctx, table, &contents);
+  for (int i = 0; i < contents.count; i++)
+    if (mv_is_streamable(table, mv_shape_find(shape, contents.items[i])))
+      MV_APPEND(ctx, reads.streamable.items, reads.streamable.count, contents.items[i]);
+  return reads;
+}
+/************** src/track/receipt.c **************/
+/************** src/track/receipt.h **************/
+/* A changeset from another copy of the database can overwrite a view's positions in the catalog,
+ * while it leaves the logs and the published table alone. So each run also writes the positions
+ * into the header of the published table's log, and they count only if the two agree. */
+#ifndef MV_TRACK_RECEIPT_H
+#define MV_TRACK_RECEIPT_H
+
+
+/* Needs the write lock. */
+MV_PRIVATE void mv_write_receipt(MvCtx *ctx, int64_t own_log_id, int64_t view_id);
+
+MV_PRIVATE bool mv_receipt_matches(MvCtx *ctx, int64_t own_log_id, int64_t view_id);
+
+#endif
+
+
+void mv_write_receipt(MvCtx *ctx, int64_t own_log_id, int64_t view_id) {
+  mv_exec(ctx,
+          mv_format(ctx, "UPDATE main._mv_log_%lld SET detail = (%s) WHERE rowid = 0",
+                    (sqlite3_int64)own_log_id, MV_SQL_RECEIPT),
+          MV_BIND(mv_int(view_id)));
+}
+
+bool mv_receipt_matches(MvCtx *ctx, int64_t own_log_id, int64_t view_id) {
+  return mv_select_int(ctx,
+                       mv_format(ctx, "SELECT detail = (%s) FROM main._mv_log_%lld WHERE rowid = 0",
+                                 MV_SQL_RECEIPT, (sqlite3_int64)own_log_id),
+                       MV_BIND(mv_int(view_id)));
 }
 /************** src/track/recompute.c **************/
 /************** src/track/recompute.h **************/
@@ -17072,7 +18283,7 @@ static void recompute_by_delta(MvRecompute *job) {
 }
 
 static const char *select_side(const MvRecompute *job) {
-  return mv_format(ctx_of(job), "SELECT * FROM main.\"%w\" AS t", job->side_table);
+  return mv_format(ctx_of(job), "SELECT *, rowid FROM main.\"%w\" AS t", job->side_table);
 }
 
 static const char *side_key_sql(MvRecompute *job, const MvValueSet *keys) {
@@ -17155,10 +18366,10 @@ static void adjust_groups(MvRecompute *job) {
   MvSpool *states = mv_spool_new(binder->workspace, true);
   mv_add_partial_states(&job->trace, state, &delta, states);
   const char *affected = mv_format(
-      ctx, "SELECT s.id FROM %s AS p CROSS JOIN main.\"%w\" AS s ON %s",
+      ctx, "SELECT s.rowid FROM %s AS p CROSS JOIN main.\"%w\" AS s ON %s",
       mv_bound(binder, states, &state->shape, 0), job->side_table, same_group_sql(ctx, state));
-  job->side.removed =
-      mv_filled(binder, mv_format(ctx, "%s WHERE id IN (%s)", select_side(job), affected), width);
+  job->side.removed = mv_filled(
+      binder, mv_format(ctx, "%s WHERE rowid IN (%s)", select_side(job), affected), width);
   MvRows *stored = mv_ok(ctx) ? mv_spool_rows(ctx, job->side.removed, width, 0) : NULL;
   while (mv_next(stored)) mv_spool_add_row(states, stored->row, width, MV_STATE_STORED);
   job->side.added = mv_merge_states(binder, state, states);
@@ -17199,7 +18410,7 @@ static const MvSpool *all_groups(MvRecompute *job) {
   const char *added =
       mv_format(ctx, "SELECT *, 0 FROM %s", mv_bound(binder, job->side.added, &state->shape, 0));
   if (job->side.removed)
-    added = mv_format(ctx, "%s UNION ALL %s WHERE id NOT IN (SELECT _mv_id FROM %s)", added,
+    added = mv_format(ctx, "%s UNION ALL %s WHERE rowid NOT IN (SELECT _mv_id FROM %s)", added,
                       select_side(job), mv_bound(binder, job->side.removed, &state->shape, 0));
   binder->most_rows = INT64_MAX;
   return mv_filled(binder, mv_format(ctx, "%s%s", added, state->key_order), state->shape.count);
@@ -17251,9 +18462,9 @@ void mv_recompute_all(MvRecompute *job) {
 /************** src/track/side.c **************/
 
 
-/* The INTEGER PRIMARY KEY keeps VACUUM from renumbering its rows. */
+/* With no primary key, sessions leave the table out of their changesets. */
 static const char *side_columns(MvCtx *ctx, const MvStrategy *strategy) {
-  return mv_format(ctx, "(%s, id INTEGER PRIMARY KEY)", mv_shape_definition(ctx, &strategy->side));
+  return mv_format(ctx, "(%s)", mv_shape_definition(ctx, &strategy->side));
 }
 
 bool mv_side_table_fits(MvCtx *ctx, const char *name, const MvStrategy *strategy) {
@@ -17291,15 +18502,16 @@ void mv_side_table_write(MvCtx *ctx, const char *name, const MvStrategy *strateg
   sqlite3_stmt *remove = mv_prepare(
       ctx,
       mv_format(ctx,
-                change.removed ? "DELETE FROM main.\"%w\" WHERE id IN (SELECT _mv_id FROM %s(?1))"
-                               : "DELETE FROM main.\"%w\"",
+                change.removed
+                    ? "DELETE FROM main.\"%w\" WHERE rowid IN (SELECT _mv_id FROM %s(?1))"
+                    : "DELETE FROM main.\"%w\"",
                 name, feed),
       NULL);
   if (change.removed)
     mv_feed_bind(ctx, remove, 1, mv_spool_rows(ctx, change.removed, strategy->side.count, 0));
   mv_step(ctx, remove);
   sqlite3_stmt *add = mv_prepare(
-      ctx, mv_format(ctx, "INSERT INTO main.\"%w\" SELECT *, NULL FROM %s(?1)", name, feed), NULL);
+      ctx, mv_format(ctx, "INSERT INTO main.\"%w\" SELECT * FROM %s(?1)", name, feed), NULL);
   mv_feed_bind(ctx, add, 1, mv_spool_rows(ctx, change.added, strategy->side.count, 0));
   mv_step(ctx, add);
   mv_release(ctx, add);
@@ -17308,27 +18520,37 @@ void mv_side_table_write(MvCtx *ctx, const char *name, const MvStrategy *strateg
 }
 /************** src/track/source.c **************/
 
-/************** src/track/unique.h **************/
-/* What a BEFORE trigger can know of a new row's values in a table's unique indexes. It needs them
- * to find the rows that REPLACE is about to displace. */
-#ifndef MV_TRACK_UNIQUE_H
-#define MV_TRACK_UNIQUE_H
 
-
-/* The columns from which the table's generated columns are computed. */
-MV_PRIVATE MvNames mv_generating_columns(MvCtx *ctx, const MvBaseTable *table);
-
-/* Whether a unique index depends on a generated column. */
-MV_PRIVATE bool mv_has_generated_unique(const MvTrackedTable *table);
-
-/* Why a trigger cannot work out those values, or NULL. */
-MV_PRIVATE const char *mv_unique_obstacle(MvCtx *ctx, const MvTrackedTable *table);
-
-#endif
-
-char *mv_no_columns(MvCtx *ctx, int width) {
+char *mv_column_set(MvCtx *ctx, int width, MvColumnUse use) {
   char *columns = mv_alloc(ctx, (size_t)width + 1);
-  return columns ? memset(columns, '0', (size_t)width) : NULL;
+  return columns ? memset(columns, (int)use, (size_t)width) : NULL;
+}
+
+int mv_key_position(const MvTrackedTable *table, int column) {
+  if (table->rowid) return column == table->base.rowid_column ? 0 : -1;
+  return mv_names_find(&table->key.columns, table->base.shape.columns[column].name);
+}
+
+/* In an index, SQLite always takes a double-quoted word that names no column for a string. In a
+ * trigger, that depends on the writer's connection. */
+static const char *with_plain_strings(MvCtx *ctx, const MvShape *shape, const char *sql) {
+  MvTokens tokens = mv_tokenize(ctx, sql);
+  MvEdits edits = {0};
+  for (int i = 0; i < tokens.count; i++) {
+    const MvToken *token = &tokens.items[i];
+    if (*token->text != '"' || mv_token_is(token + 1, "(") || mv_token_is(token + 1, ".")) continue;
+    const char *word = mv_token_name(ctx, token);
+    if (mv_shape_find(shape, word) < 0 && !mv_is_rowid_name(word))
+      mv_edit(ctx, &edits, i, i + 1, mv_format(ctx, "%Q", word));
+  }
+  return mv_tokens_edited(ctx, &tokens, 0, tokens.count, &edits);
+}
+
+static void settle_index_strings(MvCtx *ctx, const MvShape *shape, MvIndex *index) {
+  if (index->where) index->where = with_plain_strings(ctx, shape, index->where);
+  for (int i = 0; i < index->terms.count; i++)
+    if (!index->columns.items[i])
+      index->terms.items[i] = with_plain_strings(ctx, shape, index->terms.items[i]);
 }
 
 static void read_indexes(MvCtx *ctx, MvTrackedTable *table) {
@@ -17340,6 +18562,7 @@ static void read_indexes(MvCtx *ctx, MvTrackedTable *table) {
     const char *sql = mv_same_text(origin, "c") ? mv_object(ctx, "main", name).sql : NULL;
     MvSourceIndex index = {name, mv_index(ctx, name, sql), sqlite3_column_int(stmt, 2),
                            mv_same_text(origin, "pk")};
+    if (index.unique) settle_index_strings(ctx, &table->base.shape, &index.parts);
     if (index.primary && !table->rowid) table->key = index.parts;
     if (index.parts.terms.count > 0) MV_APPEND(ctx, table->indexes, table->index_count, index);
   }
@@ -17367,6 +18590,16 @@ static void read_defaults(MvCtx *ctx, MvTrackedTable *table) {
       mv_names_add(ctx, &table->generated, table->base.shape.columns[i].name);
   }
   mv_release(ctx, stmt);
+}
+
+static void read_formulas(MvCtx *ctx, MvTrackedTable *table) {
+  const MvObject *object = &table->base.object;
+  const char *formulas = mv_generating_sql(ctx, object);
+  table->generating = mv_columns_named(ctx, &table->base.shape, formulas);
+  if (!mv_needs_host(ctx, formulas)) return;
+  for (int i = 0; i < table->generated.count; i++)
+    if (mv_is_virtual_column(ctx, object, table->generated.items[i]))
+      mv_names_add(ctx, &table->computed_by_host, table->generated.items[i]);
 }
 
 static bool is_shadow_table(MvCtx *ctx, const char *name) {
@@ -17398,7 +18631,7 @@ static const void *inspect_table(MvCtx *ctx, const char *name, const void *unuse
   read_indexes(ctx, table);
   if (table->base.rowid_column != -1 && !table->rowid) table->key = (MvIndex){0};
   read_defaults(ctx, table);
-  if (table->generated.count > 0) table->generating = mv_generating_columns(ctx, &table->base);
+  if (table->generated.count > 0) read_formulas(ctx, table);
   table->obstacle = find_obstacle(ctx, table);
   return table;
 }
@@ -17442,40 +18675,13 @@ static void read_inputs(MvCtx *ctx, MvTrackingPlan *plan, const char *sql) {
   }
 }
 
-static bool star_covers(const MvBlock *block, const MvPart *part) {
-  for (int i = 0; i < block->core->column_count; i++) {
-    const MvResultColumn *column = &block->core->columns[i];
-    if (!column->expr && (!column->star_table || mv_same_name(column->star_table, part->alias)))
-      return true;
-  }
-  return false;
-}
-
-/* The tables whose columns a block can use without naming them. `exposed`: all of its own columns
- * count, named or not. */
-static MvTableSet tables_used_whole(const MvBlock *block, bool exposed) {
-  const MvRelation *relation = block->relation;
-  exposed |= relation->block_count > 1 || relation->renames.count > 0 || block->core->distinct ||
-             block->aggregates;
-  bool natural = false;
-  for (int i = 0; i < block->from.count; i++) natural |= block->from.items[i]->source->natural;
-  MvTableSet tables = 0;
-  for (int i = 0; i < block->from.count; i++) {
-    const MvPart *part = block->from.items[i];
-    bool whole = natural || (exposed && star_covers(block, part));
-    if (whole && !part->relation) tables |= part->tables;
-    for (int j = 0; part->relation && j < part->relation->block_count; j++)
-      tables |= tables_used_whole(&part->relation->blocks[j], whole);
-  }
-  return tables;
-}
-
 /* Old rows stand in for their tables, so they need each column that the query could use. */
 static void need_used_columns(const Planner *planner, MvTableSet tables, const MvBlock *top) {
-  MvTableSet whole = tables & tables_used_whole(top, true);
+  MvTableSet whole = tables & mv_tables_used_whole(top, true);
   for (int i = 0; i < planner->tree->table_count; i++)
     if (whole >> i & 1)
-      memset(planner->plan->columns[i], '1', (size_t)planner->tree->tables[i].shape.count);
+      memset(planner->plan->columns[i], MV_COLUMN_LOGGED,
+             (size_t)planner->tree->tables[i].shape.count);
   for (int at = 0; at < planner->tokens.count; at++) {
     const MvToken *token = &planner->tokens.items[at];
     const char *name = token->kind == MV_TOKEN_SYMBOL || token->kind == MV_TOKEN_NUMBER
@@ -17483,7 +18689,7 @@ static void need_used_columns(const Planner *planner, MvTableSet tables, const M
                            : mv_token_name(planner->ctx, token);
     for (int i = 0; name && i < planner->tree->table_count; i++) {
       int column = tables >> i & 1 ? mv_shape_find(&planner->tree->tables[i].shape, name) : -1;
-      if (column >= 0) planner->plan->columns[i][column] = '1';
+      if (column >= 0) planner->plan->columns[i][column] = MV_COLUMN_LOGGED;
     }
   }
 }
@@ -17725,9 +18931,37 @@ static void adopt_tree(MvCtx *ctx, MvTrackingPlan *plan, const char *sql) {
   for (int i = 0; i < plan->tree->table_count; i++)
     MV_APPEND(ctx, plan->tables, plan->table_count,
               mv_tracked_table(ctx, plan->tree->tables[i].object.name));
-  if (!plan->tree->recursive) return;
-  plan->obstacle = "it has a recursive CTE";
-  plan->tree = NULL;
+  plan->obstacle =
+      plan->tree->recursive ? "it has a recursive CTE" : mv_find_hazard(ctx, plan->tree);
+}
+
+/* A column that is declared BLOB is made for streaming. An untyped one is watched for blobs. */
+static void judge_streamable(MvCtx *ctx, MvTrackingPlan *plan, int table, const MvNames *columns) {
+  const MvBaseTable *base = &plan->tables[table]->base;
+  MvNames untyped = {0};
+  for (int i = 0; i < columns->count; i++) {
+    const MvColumn *column = &base->shape.columns[mv_shape_find(&base->shape, columns->items[i])];
+    if (column->affinity != MV_AFFINITY_NONE) continue;
+    mv_names_add(ctx, &untyped, column->name);
+    if (mv_is_declared_blob(column))
+      plan->untrackable = mv_format(
+          ctx,
+          "it reads the BLOB column '%s' of '%s', which a blob handle can write without a trigger; an index on the column rules that out",
+          column->name, base->object.name);
+  }
+  /* Blobs sort after all other values. */
+  if (untyped.count > 0)
+    plan->blob_tests[table] = mv_names_join(ctx, &untyped, "t.\"%w\" COLLATE BINARY > x''", " OR ");
+}
+
+static void note_reads(MvCtx *ctx, MvTrackingPlan *plan) {
+  plan->columns = mv_alloc(ctx, sizeof *plan->columns * (size_t)plan->table_count);
+  plan->blob_tests = mv_alloc(ctx, sizeof *plan->blob_tests * (size_t)plan->table_count);
+  for (int i = 0; i < plan->table_count && mv_ok(ctx); i++) {
+    MvReads reads = mv_reads_of(ctx, plan->tree, i, plan->tables[i]);
+    plan->columns[i] = reads.columns;
+    judge_streamable(ctx, plan, i, &reads.streamable);
+  }
 }
 
 static const void *make_tracking_plan(MvCtx *ctx, const char *sql, const void *unused) {
@@ -17737,15 +18971,15 @@ static const void *make_tracking_plan(MvCtx *ctx, const char *sql, const void *u
   if (!plan || plan->untrackable) return plan;
   adopt_tree(ctx, plan, sql);
   if (plan->untrackable) return plan;
-  plan->columns = mv_alloc(ctx, sizeof *plan->columns * (size_t)plan->table_count);
-  for (int i = 0; i < plan->table_count && mv_ok(ctx); i++)
-    plan->columns[i] = mv_no_columns(ctx, plan->tables[i]->base.shape.count);
+  note_reads(ctx, plan);
+  if (plan->untrackable) return plan;
+  if (plan->obstacle) plan->tree = NULL;
   if (plan->tree && mv_ok(ctx))
     choose_strategy(
         &(Planner){ctx, plan, plan->tree, mv_tokenize(ctx, plan->tree->root->sql), sql});
   for (int i = 0; i < plan->table_count && mv_ok(ctx); i++)
     for (int j = 0; j < plan->tables[i]->base.shape.count; j++)
-      if (mv_key_position(plan->tables[i], j) >= 0) plan->columns[i][j] = '0';
+      if (mv_key_position(plan->tables[i], j) >= 0) plan->columns[i][j] = MV_COLUMN_UNREAD;
   return plan;
 }
 
@@ -17850,7 +19084,7 @@ static void note_needed_columns(MvTrace *trace, const MvTerm *term) {
         mv_token_is(&tokens.items[i - 1], ".")
             ? mv_shape_find(&trace->tree->tables[table].shape, mv_token_name(ctx, &tokens.items[i]))
             : -1;
-    if (column >= 0) trace->needed[table][column] = '1';
+    if (column >= 0) trace->needed[table][column] = MV_COLUMN_LOGGED;
   }
 }
 
@@ -17975,264 +19209,340 @@ void mv_trace_block(MvTrace *trace, const MvBlock *block, const MvTerm *term, Mv
   trace_part(&rooted, term, set);
 }
 /************** src/track/triggers.c **************/
+/* SQLite sets up a trigger's registers and cursors for each write, even if its WHEN is false. So
+ * the two triggers that an append meets are kept short, and the log's own trigger does the rest. */
+/************** src/track/triggers.h **************/
+/* The plain-SQL triggers that write a table's log; see track/log_table.h for its entries.
+ *
+ * They are BEFORE triggers: those can see the rows that REPLACE is about to displace, and no
+ * trigger of the user's can skip them without skipping the write.
+ *
+ * A row inserted above the largest rowid is not logged, which keeps appending cheap. To find such
+ * rows later, an entry for a row that may be leaving its rowid names the row below it.
+ *
+ * SQLite evaluates the rowid of an INSERT once for the BEFORE triggers, and again for the row, so
+ * with random() the two differ. An AFTER trigger therefore notes where a row really arrived, unless
+ * that is above the log's high-water mark. */
+#ifndef MV_TRACK_TRIGGERS_H
+#define MV_TRACK_TRIGGERS_H
+
+
+/* Makes _mv_log_<id> unless it exists, adds the columns that it lacks, and replaces its triggers.
+ * `columns` is a set as in track/source.h. */
+MV_PRIVATE void mv_install_log(MvCtx *ctx, const MvTrackedTable *table, int64_t id,
+                               const char *columns);
+
+#endif
 
 
 typedef struct LogWriter {
   MvCtx *ctx;
   const MvTrackedTable *table;
-  sqlite3_int64 id;
+  const char *columns;
+  MvLogLayout log;
   const char *source; /* quoted */
-  MvNames logged;     /* the quoted names of the columns, and their names in the log */
-  MvNames slots;
-  MvNames key_slots;
-  const char *trim; /* the last statement of each trigger */
 } LogWriter;
 
-int mv_key_position(const MvTrackedTable *table, int column) {
-  if (table->rowid) return column == table->base.rowid_column ? 0 : -1;
-  return mv_names_find(&table->key.columns, table->base.shape.columns[column].name);
+typedef struct Trigger {
+  const char *role;
+  const char *event;
+  const char *when; /* or NULL */
+  const char *body;
+} Trigger;
+
+static void create_trigger(const LogWriter *writer, Trigger trigger) {
+  MvCtx *ctx = writer->ctx;
+  const char *when = trigger.when ? mv_format(ctx, " WHEN %s", trigger.when) : "";
+  mv_script(ctx, mv_format(ctx, "CREATE TRIGGER main.%s %s ON %s%s BEGIN %s END",
+                           mv_trigger_name(ctx, writer->log.id, trigger.role), trigger.event,
+                           writer->source, when, trigger.body));
 }
 
-/* The start of a statement that adds entries. `below` follows `existed`. */
+static void drop_triggers(MvCtx *ctx, int64_t id) {
+  MvNames names = {0};
+  sqlite3_stmt *stmt = mv_prepare(
+      ctx,
+      "SELECT name FROM main.sqlite_master WHERE type = 'trigger' AND name GLOB '_mv_track_' || ?1 || '_*'",
+      MV_BIND(mv_int(id)));
+  while (mv_step(ctx, stmt)) mv_names_add(ctx, &names, mv_column_word(ctx, stmt, 0));
+  mv_release(ctx, stmt);
+  for (int i = 0; i < names.count; i++)
+    mv_script(ctx, mv_format(ctx, "DROP TRIGGER main.\"%w\"", names.items[i]));
+}
+
+/* The start of a statement that adds entries. */
 static const char *insert_entries(const LogWriter *writer) {
   MvCtx *ctx = writer->ctx;
-  return mv_format(ctx, "INSERT INTO _mv_log_%lld(existed, below, %s%s)", writer->id,
-                   mv_names_join(ctx, &writer->key_slots, "%s", ", "),
-                   mv_names_join(ctx, &writer->slots, ", %s", ""));
+  return mv_format(ctx, "INSERT INTO %s(kind, detail, %s%s)", writer->log.name,
+                   mv_names_join(ctx, &writer->log.keys, "%s", ", "),
+                   mv_names_join(ctx, &writer->log.values, ", %s", ""));
 }
 
-/* The values of an entry for the row called `row`. */
-static const char *entry_values(const LogWriter *writer, const char *row, bool leaving) {
+/* The logged columns of the row called `row`, each after a comma. */
+static const char *logged_values(const LogWriter *writer, const char *row) {
+  sqlite3_str *values = sqlite3_str_new(NULL);
+  for (int i = 0; i < writer->log.sources.count; i++)
+    sqlite3_str_appendf(values, ", %s.\"%w\"", row, writer->log.sources.items[i]);
+  return mv_finish(writer->ctx, values);
+}
+
+/* Its key and those columns. */
+static const char *row_values(const LogWriter *writer, const char *row) {
+  const MvNames *key = &writer->table->key.terms;
+  sqlite3_str *values = sqlite3_str_new(NULL);
+  for (int i = 0; i < key->count; i++) sqlite3_str_appendf(values, ", %s.%s", row, key->items[i]);
+  sqlite3_str_appendall(values, logged_values(writer, row));
+  return mv_finish(writer->ctx, values);
+}
+
+/* The largest rowid under that of `row`, or of all if `row` is NULL. It costs less than max(). */
+static const char *rowid_below(const LogWriter *writer, const char *row) {
   MvCtx *ctx = writer->ctx;
   const char *rowid = writer->table->rowid;
-  const char *below = "NULL";
-  if (leaving && rowid)
-    below = mv_format(
-        ctx, "(SELECT %s FROM %s AS _mv_below WHERE _mv_below.%s < %s.%s ORDER BY 1 DESC LIMIT 1)",
-        rowid, writer->source, rowid, row, rowid);
-  sqlite3_str *values = sqlite3_str_new(NULL);
-  sqlite3_str_appendf(values, "%d, %s", leaving ? MV_ROW_LEAVING : MV_ROW_PRESENT, below);
-  for (int i = 0; i < writer->table->key.terms.count; i++)
-    sqlite3_str_appendf(values, ", %s.%s", row, writer->table->key.terms.items[i]);
-  for (int i = 0; i < writer->logged.count; i++)
-    sqlite3_str_appendf(values, ", %s.%s", row, writer->logged.items[i]);
-  return mv_finish(ctx, values);
+  if (!rowid) return "NULL";
+  const char *where = row ? mv_format(ctx, " WHERE _mv_below.%s < %s.%s", rowid, row, rowid) : "";
+  return mv_format(ctx, "(SELECT %s FROM %s AS _mv_below%s ORDER BY 1 DESC)", rowid, writer->source,
+                   where);
 }
 
-static const char *log_old_row(const LogWriter *writer, bool leaving) {
-  return mv_format(writer->ctx, "%s VALUES (%s);", insert_entries(writer),
-                   entry_values(writer, "OLD", leaving));
+static const char *log_leaving_row(const LogWriter *writer) {
+  return mv_format(writer->ctx, "%s VALUES (%d, %s%s);", insert_entries(writer), MV_ENTRY_LEAVING,
+                   rowid_below(writer, "OLD"), row_values(writer, "OLD"));
 }
 
-/* The value that the new row will have. REPLACE turns a NULL into the default only later. */
-static const char *new_value(const LogWriter *writer, const char *name) {
-  const MvBaseTable *base = &writer->table->base;
-  int column = mv_shape_find(&base->shape, name);
-  const char *fallback =
-      column < 0 || column == base->rowid_column ? NULL : writer->table->defaults[column];
-  return mv_format(writer->ctx, fallback ? "coalesce(NEW.\"%w\", %s)" : "NEW.\"%w\"", name,
-                   fallback);
+static const char *log_unknown(const LogWriter *writer, const char *condition) {
+  return mv_format(writer->ctx, "INSERT INTO %s(kind) SELECT %d WHERE %s;", writer->log.name,
+                   MV_ENTRY_UNKNOWN, condition);
 }
 
-static const char *new_term(const LogWriter *writer, const MvIndex *index, int term) {
+/* For a row that is about to arrive at a key: what is there. */
+static const char *log_announcement(const LogWriter *writer) {
+  _Static_assert(MV_ENTRY_FREE == 0 && MV_ENTRY_TAKEN == 1, "NOT NULL gives the kind");
   MvCtx *ctx = writer->ctx;
-  if (index->columns.count == 0) return mv_format(ctx, "NEW.%s", index->terms.items[term]);
-  if (index->columns.items[term]) return new_value(writer, index->columns.items[term]);
-  MvNames columns = {0};
-  for (int i = 0; i < index->mentioned.count; i++)
-    if (mv_shape_find(&writer->table->base.shape, index->mentioned.items[i]) >= 0)
-      mv_names_add(ctx, &columns,
-                   mv_format(ctx, "%s AS \"%w\"", new_value(writer, index->mentioned.items[i]),
-                             index->mentioned.items[i]));
-  /* The expression may fail on a row that the index's condition leaves out. */
-  return mv_format(ctx, "(SELECT %s FROM (SELECT %s) AS %s%s)", index->terms.items[term],
-                   columns.count ? mv_names_join(ctx, &columns, "%s", ", ") : "1", writer->source,
-                   index->where ? mv_format(ctx, " WHERE %s", index->where) : "");
-}
-
-/* FROM and WHERE for the rows that have the new row's values in the index. */
-static const char *clashing_rows(const LogWriter *writer, const MvIndex *index) {
-  MvCtx *ctx = writer->ctx;
-  MvNames terms = {0};
-  for (int i = 0; i < index->terms.count; i++)
-    MV_APPEND(ctx, terms.items, terms.count,
-              mv_format(ctx, "(%s) COLLATE \"%w\" = %s", index->terms.items[i],
-                        index->collations.items[i], new_term(writer, index, i)));
-  if (index->where) MV_APPEND(ctx, terms.items, terms.count, mv_format(ctx, "(%s)", index->where));
-  return mv_format(ctx, "FROM %s WHERE %s", writer->source,
-                   mv_names_join(ctx, &terms, "%s", " AND "));
-}
-
-static const char *log_clashing_rows(const LogWriter *writer, const MvIndex *index, bool leaving) {
-  return mv_format(writer->ctx, "%s SELECT %s %s;", insert_entries(writer),
-                   entry_values(writer, writer->source, leaving), clashing_rows(writer, index));
+  const MvTrackedTable *table = writer->table;
+  const char *source = writer->source;
+  sqlite3_str *sql = sqlite3_str_new(NULL);
+  sqlite3_str_appendf(sql, "%s SELECT %s.%s NOT NULL, %s", insert_entries(writer), source,
+                      table->key.terms.items[0], rowid_below(writer, NULL));
+  for (int i = 0; i < table->key.terms.count; i++) {
+    const char *term = mv_new_term_sql(ctx, table, &table->key, i);
+    /* The key that is there may be spelled differently, as 'A' is from 'a' under NOCASE. */
+    if (table->rowid)
+      sqlite3_str_appendf(sql, ", %s", term);
+    else
+      sqlite3_str_appendf(sql, ", coalesce(%s.%s, %s)", source, table->key.terms.items[i], term);
+  }
+  const char *same_key = table->rowid
+                             ? mv_format(ctx, "%s.%s = NEW.%s", source, table->rowid, table->rowid)
+                             : mv_clash_sql(ctx, table, &table->key);
+  sqlite3_str_appendf(sql, "%s FROM (SELECT 1 AS _mv_one) LEFT JOIN %s ON %s;",
+                      logged_values(writer, source), source, same_key);
+  const char *unforeseen = mv_unforeseen_sql(ctx, table, &table->key);
+  if (unforeseen) sqlite3_str_appendf(sql, " %s", log_unknown(writer, unforeseen));
+  return mv_finish(ctx, sql);
 }
 
 static bool is_other_unique(const MvTrackedTable *table, const MvSourceIndex *index) {
   return index->unique && (table->rowid || !index->primary);
 }
 
-/* For a row that arrives at a key: what was there, and the rows that it may displace. If nothing
- * was there, the second entry is the earliest. */
-static const char *log_arrival(const LogWriter *writer) {
+/* Whether the new row may displace another from the index. */
+static const char *may_displace(const LogWriter *writer, const MvIndex *index) {
+  MvCtx *ctx = writer->ctx;
+  MvNames inputs = mv_index_inputs(ctx, writer->table, index);
+  const char *unforeseen = mv_unforeseen_sql(ctx, writer->table, index);
+  const char *query = mv_format(ctx, "SELECT 1 FROM %s WHERE %s", writer->source,
+                                mv_clash_sql(ctx, writer->table, index));
+  if (unforeseen) query = mv_format(ctx, "SELECT %s OR EXISTS (%s)", unforeseen, query);
+  return mv_droppable_sql(ctx, &inputs, "new", query);
+}
+
+static const char *log_displaced_row(const LogWriter *writer, const MvIndex *index) {
   MvCtx *ctx = writer->ctx;
   const MvTrackedTable *table = writer->table;
-  MvNames key = {0};
-  for (int i = 0; i < table->key.terms.count; i++)
-    MV_APPEND(ctx, key.items, key.count, new_term(writer, &table->key, i));
-  const char *sql = mv_format(ctx, "%s INSERT INTO _mv_log_%lld(existed, %s) VALUES (%d, %s);",
-                              log_clashing_rows(writer, &table->key, false), writer->id,
-                              mv_names_join(ctx, &writer->key_slots, "%s", ", "), MV_ROW_ABSENT,
-                              mv_names_join(ctx, &key, "%s", ", "));
-  for (int i = 0; i < table->index_count; i++)
-    if (is_other_unique(table, &table->indexes[i]))
-      sql = mv_format(ctx, "%s %s", sql, log_clashing_rows(writer, &table->indexes[i].parts, true));
-  return sql;
-}
-
-static const char *or_any_clash(const LogWriter *writer, const char *condition) {
-  const MvTrackedTable *table = writer->table;
-  for (int i = 0; i < table->index_count; i++)
-    if (is_other_unique(table, &table->indexes[i]))
-      condition = mv_format(writer->ctx, "%s OR EXISTS (SELECT 1 %s)", condition,
-                            clashing_rows(writer, &table->indexes[i].parts));
-  return condition;
-}
-
-/* Keeps the log bounded when no refresh comes, yet longer than an incremental run would read; a
- * view that falls off the end runs in full. It calls no function, since that would make SQLite keep
- * a statement journal for each of the user's writes. */
-static const char *trim_log(MvCtx *ctx, sqlite3_int64 id, const char *source) {
-  enum { FEWEST_ENTRIES = 30000, ROWS_FOR_EACH_ENTRY = 32 };
-  sqlite3_int64 rows =
-      mv_select_int(ctx, mv_format(ctx, "SELECT count(*) FROM main.%s", source), NULL);
-  return mv_format(
-      ctx,
-      "DELETE FROM _mv_log_%lld WHERE id < (SELECT id - %lld FROM _mv_log_%lld ORDER BY id DESC LIMIT 1);",
-      id, FEWEST_ENTRIES + rows / ROWS_FOR_EACH_ENTRY, id);
-}
-
-static void create_trigger(const LogWriter *writer, const char *role, const char *event,
-                           const char *when, const char *body) {
-  MvCtx *ctx = writer->ctx;
-  mv_script(ctx, mv_format(ctx, "DROP TRIGGER IF EXISTS main._mv_track_%lld_%s", writer->id, role));
-  mv_script(ctx,
-            mv_format(ctx,
-                      "CREATE TRIGGER main._mv_track_%lld_%s BEFORE %s ON %s%s%s BEGIN %s %s END",
-                      writer->id, role, event, writer->source, when ? " WHEN " : "",
-                      when ? when : "", body, writer->trim));
+  const char *source = writer->source;
+  MvNames inputs = mv_index_inputs(ctx, table, index);
+  const char *clash = mv_clash_sql(ctx, table, index);
+  sqlite3_str *sql = sqlite3_str_new(NULL);
+  sqlite3_str_appendf(sql, "%s SELECT %d, %s%s FROM %s AS _mv_row", insert_entries(writer),
+                      MV_ENTRY_LEAVING, rowid_below(writer, "_mv_row"),
+                      row_values(writer, "_mv_row"), source);
+  for (int i = 0; i < table->key.terms.count; i++) {
+    const char *term = table->key.terms.items[i];
+    const char *query = mv_format(ctx, "SELECT %s FROM %s WHERE %s", term, source, clash);
+    sqlite3_str_appendf(sql, " %s _mv_row.%s COLLATE \"%w\" = %s", i ? "AND" : "WHERE", term,
+                        table->key.collations.items[i],
+                        mv_droppable_sql(ctx, &inputs, "new", query));
+  }
+  sqlite3_str_appendall(sql, ";");
+  const char *unforeseen = mv_unforeseen_sql(ctx, table, index);
+  if (unforeseen) {
+    const char *query = mv_format(ctx, "SELECT %s", unforeseen);
+    sqlite3_str_appendf(sql, " %s",
+                        log_unknown(writer, mv_droppable_sql(ctx, &inputs, "new", query)));
+  }
+  return mv_finish(ctx, sql);
 }
 
 /* A rowid that is still to be chosen shows as -1, so that one counts only if such a row exists. */
-static void create_insert_trigger(const LogWriter *writer) {
+static const char *is_no_append(const LogWriter *writer) {
   const char *rowid = writer->table->rowid;
-  const char *when = NULL;
-  if (rowid)
-    when = or_any_clash(
-        writer,
-        mv_format(
-            writer->ctx,
-            "CASE NEW.%s WHEN -1 THEN EXISTS (SELECT 1 FROM %s WHERE %s = -1) ELSE EXISTS (SELECT 1 FROM %s WHERE %s >= NEW.%s) END",
-            rowid, writer->source, rowid, writer->source, rowid, rowid));
-  create_trigger(writer, "insert", "INSERT", when, log_arrival(writer));
+  return mv_format(
+      writer->ctx,
+      "CASE NEW.%s WHEN -1 THEN EXISTS (SELECT 1 FROM %s WHERE %s = -1) ELSE NEW.%s <= %s END",
+      rowid, writer->source, rowid, rowid, rowid_below(writer, NULL));
 }
 
-/* For an update of a key or a unique value. */
-static void create_move_trigger(const LogWriter *writer) {
+static void create_insert_triggers(const LogWriter *writer) {
+  MvCtx *ctx = writer->ctx;
+  const MvTrackedTable *table = writer->table;
+  Trigger insert = {"insert", "BEFORE INSERT", .when = table->rowid ? is_no_append(writer) : NULL,
+                    .body = log_announcement(writer)};
+  for (int i = 0; i < table->index_count; i++) {
+    const MvIndex *index = &table->indexes[i].parts;
+    if (!is_other_unique(table, &table->indexes[i])) continue;
+    if (insert.when)
+      insert.when = mv_format(ctx, "%s OR %s", insert.when, may_displace(writer, index));
+    insert.body = mv_format(ctx, "%s %s", insert.body, log_displaced_row(writer, index));
+  }
+  create_trigger(writer, insert);
+  if (!table->rowid) return;
+  const char *log = writer->log.name;
+  create_trigger(
+      writer, (Trigger){"arrive", "AFTER INSERT",
+                        .when = mv_format(ctx, "NEW.%s <= (SELECT k0 FROM %s)", table->rowid, log),
+                        .body = mv_format(ctx, "INSERT INTO %s(kind, k0) VALUES (%d, NEW.%s);", log,
+                                          MV_ENTRY_ARRIVED, table->rowid)});
+}
+
+/* SQLite does not resolve the names after OF, so they keep no column from being dropped. */
+static const char *update_of(MvCtx *ctx, const MvNames *columns) {
+  return mv_format(ctx, "BEFORE UPDATE OF %s", mv_names_join(ctx, columns, "\"%w\"", ", "));
+}
+
+static void create_update_trigger(const LogWriter *writer) {
   MvCtx *ctx = writer->ctx;
   const MvTrackedTable *table = writer->table;
   const MvShape *shape = &table->base.shape;
-  MvNames columns = {0};
-  if (table->base.rowid_column >= 0)
-    mv_names_add(ctx, &columns, shape->columns[table->base.rowid_column].name);
-  for (int i = 0; i < table->index_count; i++) {
-    const MvNames *mentioned = &table->indexes[i].parts.mentioned;
-    for (int j = 0; j < mentioned->count && table->indexes[i].unique; j++)
-      if (mv_shape_find(shape, mentioned->items[j]) >= 0)
-        mv_names_add(ctx, &columns, mentioned->items[j]);
-  }
-  /* A generated column changes with those that it is computed from. And before an update, SQLite
-   * computes it from NULL for each unchanged column that no trigger names. */
-  MvNames generating = mv_has_generated_unique(table) ? table->generating : (MvNames){0};
-  for (int i = 0; i < generating.count; i++) mv_names_add(ctx, &columns, generating.items[i]);
-  const char *naming =
-      generating.count
-          ? mv_format(ctx, "SELECT %s; ", mv_names_join(ctx, &generating, "NEW.\"%w\"", ", "))
-          : "";
-  const char *event = mv_format(ctx, "UPDATE OF %srowid, _rowid_, oid",
-                                mv_names_join(ctx, &columns, "\"%w\", ", ""));
-  const char *when =
-      table->rowid
-          ? or_any_clash(writer, mv_format(ctx, "NEW.%s IS NOT OLD.%s", table->rowid, table->rowid))
-          : NULL;
-  create_trigger(writer, "move", event, when,
-                 mv_format(ctx, "%s%s %s", naming, log_old_row(writer, true), log_arrival(writer)));
+  MvNames read = {0};
+  for (int i = 0; i < shape->count; i++)
+    if (mv_is_read(writer->columns, i)) mv_names_add(ctx, &read, shape->columns[i].name);
+  mv_add_generating_columns(ctx, table, &read);
+  if (read.count == 0) return;
+  create_trigger(writer,
+                 (Trigger){"update",
+                           read.count == shape->count ? "BEFORE UPDATE" : update_of(ctx, &read),
+                           .body = mv_format(ctx, "%s VALUES (%d, NULL%s);", insert_entries(writer),
+                                             MV_ENTRY_UPDATED, row_values(writer, "OLD"))});
 }
 
-static void create_log_table(const LogWriter *writer) {
+/* For an update of the key. */
+static void create_move_trigger(const LogWriter *writer) {
   MvCtx *ctx = writer->ctx;
-  MvObject log = mv_object(ctx, "main", mv_format(ctx, "_mv_log_%lld", writer->id));
-  if (log.kind == MV_OBJECT_NONE) {
-    /* No constraints, since the conflict policy of the user's statement would apply to them. */
-    mv_script(ctx,
-              mv_format(ctx, "CREATE TABLE main.%s(id INTEGER PRIMARY KEY, existed, below, %s%s)",
-                        log.name, mv_names_join(ctx, &writer->key_slots, "%s", ", "),
-                        mv_names_join(ctx, &writer->slots, ", %s", "")));
-    return;
+  const MvTrackedTable *table = writer->table;
+  const char *rowid = table->rowid;
+  MvNames columns = mv_index_inputs(ctx, table, &table->key);
+  if (rowid) {
+    if (table->base.rowid_column >= 0)
+      mv_names_add(ctx, &columns, table->base.shape.columns[table->base.rowid_column].name);
+    mv_names_add(ctx, &columns, "rowid");
+    mv_names_add(ctx, &columns, "_rowid_");
+    mv_names_add(ctx, &columns, "oid");
   }
-  MvShape present = mv_table_shape(ctx, &log);
-  for (int i = 0; i < writer->slots.count; i++)
-    if (mv_shape_find(&present, writer->slots.items[i]) < 0)
-      mv_script(ctx, mv_format(ctx, "ALTER TABLE main.%s ADD COLUMN %s", log.name,
-                               writer->slots.items[i]));
+  create_trigger(
+      writer, (Trigger){"move", update_of(ctx, &columns),
+                        .when = rowid ? mv_format(ctx, "NEW.%s IS NOT OLD.%s", rowid, rowid) : NULL,
+                        .body = mv_format(ctx, "%s %s", log_leaving_row(writer),
+                                          log_announcement(writer))});
+}
+
+/* Whether the update changes one of the columns. */
+static const char *changes_any(MvCtx *ctx, const MvNames *columns) {
+  sqlite3_str *sql = sqlite3_str_new(NULL);
+  for (int i = 0; i < columns->count; i++)
+    sqlite3_str_appendf(sql, "%s NEW.\"%w\" COLLATE BINARY IS NOT OLD.\"%w\"", i ? " OR" : "SELECT",
+                        columns->items[i], columns->items[i]);
+  const char *inner = mv_droppable_sql(ctx, columns, "new", mv_finish(ctx, sql));
+  return mv_droppable_sql(ctx, columns, "old", mv_format(ctx, "SELECT %s", inner));
+}
+
+/* One for each index, so that an update needs no function or collation but those of the indexes
+ * that it touches. It logs the row itself too: a trigger of the user's may be moving it into the
+ * way of a REPLACE whose own triggers have already looked. Naming the columns in NEW also makes
+ * SQLite load them; otherwise it computes a generated column from NULL for each that is not being
+ * set. */
+static void create_unique_trigger(const LogWriter *writer, int number) {
+  MvCtx *ctx = writer->ctx;
+  const MvIndex *index = &writer->table->indexes[number].parts;
+  MvNames inputs = mv_index_inputs(ctx, writer->table, index);
+  if (inputs.count == 0) return;
+  const char *own_row = mv_format(ctx, "%s SELECT %d, %d%s WHERE %s;", insert_entries(writer),
+                                  inputs.count > 1 ? MV_ENTRY_REKEYED : MV_ENTRY_UPDATED, number,
+                                  row_values(writer, "OLD"), changes_any(ctx, &inputs));
+  create_trigger(writer, (Trigger){mv_format(ctx, "unique%d", number), update_of(ctx, &inputs),
+                                   .body = mv_format(ctx, "%s %s", own_row,
+                                                     log_displaced_row(writer, index))});
+}
+
+/* Whether OLD would make SQLite call a function of the host's, which a DELETE does not otherwise
+ * need. For a column past the 32nd, SQLite loads every column. */
+static bool old_row_needs_host(const LogWriter *writer) {
+  enum { COLUMNS_LOADED_SINGLY = 32 };
+  const MvTrackedTable *table = writer->table;
+  for (int i = 0; i < table->base.shape.count && table->computed_by_host.count > 0; i++) {
+    bool is_named =
+        mv_is_logged(writer->columns, i) || (!table->rowid && mv_key_position(table, i) >= 0);
+    const char *name = table->base.shape.columns[i].name;
+    if (is_named &&
+        (i >= COLUMNS_LOADED_SINGLY || mv_names_find(&table->computed_by_host, name) >= 0))
+      return true;
+  }
+  return false;
 }
 
 void mv_install_log(MvCtx *ctx, const MvTrackedTable *table, int64_t id, const char *columns) {
-  LogWriter writer = {ctx, table, id, mv_format(ctx, "\"%w\"", table->base.object.name)};
-  for (int i = 0; i < table->key.terms.count; i++)
-    MV_APPEND(ctx, writer.key_slots.items, writer.key_slots.count, mv_format(ctx, "k%d", i));
-  for (int i = 0; i < table->base.shape.count; i++) {
-    if (!mv_has_column(columns, i) || mv_key_position(table, i) >= 0) continue;
-    MV_APPEND(ctx, writer.logged.items, writer.logged.count,
-              mv_format(ctx, "\"%w\"", table->base.shape.columns[i].name));
-    MV_APPEND(ctx, writer.slots.items, writer.slots.count, mv_format(ctx, "c%d", i));
-  }
-  writer.trim = trim_log(ctx, id, writer.source);
-  create_log_table(&writer);
-  create_insert_trigger(&writer);
-  create_trigger(&writer, "update", "UPDATE", NULL, log_old_row(&writer, false));
+  LogWriter writer = {.ctx = ctx,
+                      .table = table,
+                      .columns = columns,
+                      .log = mv_log_layout(ctx, table, id, columns),
+                      .source = mv_format(ctx, "\"%w\"", table->base.object.name)};
+  drop_triggers(ctx, id);
+  mv_make_log_table(ctx, &writer.log);
+  create_insert_triggers(&writer);
+  create_update_trigger(&writer);
   create_move_trigger(&writer);
-  create_trigger(&writer, "delete", "DELETE", NULL, log_old_row(&writer, true));
+  for (int i = 0; i < table->index_count; i++)
+    if (is_other_unique(table, &table->indexes[i])) create_unique_trigger(&writer, i);
+  create_trigger(&writer,
+                 (Trigger){"delete", "BEFORE DELETE",
+                           .body = old_row_needs_host(&writer) ? log_unknown(&writer, "1")
+                                                               : log_leaving_row(&writer)});
+  /* Last, so that a trigger above that is dropped and made again gets another row of the schema
+   * table, which the fingerprint shows. */
+  mv_bound_log(ctx, table, &writer.log);
 }
 /************** src/track/unique.c **************/
 
 
-MvNames mv_generating_columns(MvCtx *ctx, const MvBaseTable *table) {
-  MvTokens tokens = mv_tokenize(ctx, table->object.sql);
-  MvNames columns = {0};
-  for (int i = 1, depth = 0; i < tokens.count; i++) {
-    const MvToken *token = &tokens.items[i];
-    if (depth == 0 && !(mv_token_is(token - 1, "AS") && mv_token_is(token, "("))) continue;
-    depth += mv_token_is(token, "(") - mv_token_is(token, ")");
-    int column = token->kind == MV_TOKEN_WORD || token->kind == MV_TOKEN_QUOTED
-                     ? mv_shape_find(&table->shape, mv_token_name(ctx, token))
-                     : -1;
-    if (column >= 0) mv_names_add(ctx, &columns, table->shape.columns[column].name);
-  }
-  return columns;
-}
-
-static bool mentions_generated(const MvTrackedTable *table, const MvIndex *index) {
+static bool has_generated(const MvTrackedTable *table, const MvNames *columns) {
   for (int i = 0; i < table->generated.count; i++)
-    if (mv_names_find(&index->mentioned, table->generated.items[i]) >= 0) return true;
+    if (mv_names_find(columns, table->generated.items[i]) >= 0) return true;
   return false;
 }
 
-bool mv_has_generated_unique(const MvTrackedTable *table) {
-  for (int i = 0; i < table->index_count; i++)
-    if (table->indexes[i].unique && mentions_generated(table, &table->indexes[i].parts))
-      return true;
-  return false;
+void mv_add_generating_columns(MvCtx *ctx, const MvTrackedTable *table, MvNames *columns) {
+  if (!has_generated(table, columns)) return;
+  for (int i = 0; i < table->generating.count; i++)
+    mv_names_add(ctx, columns, table->generating.items[i]);
+}
+
+MvNames mv_index_inputs(MvCtx *ctx, const MvTrackedTable *table, const MvIndex *index) {
+  MvNames columns = {0};
+  for (int i = 0; i < index->mentioned.count; i++)
+    if (mv_shape_find(&table->base.shape, index->mentioned.items[i]) >= 0)
+      mv_names_add(ctx, &columns, index->mentioned.items[i]);
+  mv_add_generating_columns(ctx, table, &columns);
+  return columns;
 }
 
 /* Before an insert, a trigger cannot know the rowid that the row will get. */
@@ -18246,7 +19556,7 @@ static bool is_computed_from_rowid(const MvTrackedTable *table, const MvIndex *i
   const char *id = table->base.shape.columns[table->base.rowid_column].name;
   return mv_names_find(&index->columns, id) < 0 &&
          (mv_names_find(&index->mentioned, id) >= 0 ||
-          (mentions_generated(table, index) && mv_names_find(&table->generating, id) >= 0));
+          (has_generated(table, &index->mentioned) && mv_names_find(&table->generating, id) >= 0));
 }
 
 static MvAffinity column_affinity(const MvShape *shape, const MvExpr *expr) {
@@ -18309,28 +19619,12 @@ static bool has_converting_expression(MvCtx *ctx, const MvShape *shape, const Mv
   return false;
 }
 
-/* A trigger holds the column's default, so every writer would need that function, or be refused. */
-static bool default_calls_host(MvCtx *ctx, const MvTrackedTable *table, const char *name) {
-  int column = mv_shape_find(&table->base.shape, name);
-  const char *text = column >= 0 && table->defaults ? table->defaults[column] : NULL;
-  if (!text || !strchr(text, '(')) return false;
-  MvFunctions functions = mv_functions_called(ctx, text);
-  for (int i = 0; i < functions.count; i++)
-    if (!functions.items[i].builtin || functions.items[i].direct_only) return true;
-  MvCtx trial = mv_child(ctx);
-  mv_compile(&trial, mv_format(&trial, "SELECT %s", text));
-  return !mv_tried(ctx, &trial);
-}
-
 const char *mv_unique_obstacle(MvCtx *ctx, const MvTrackedTable *table) {
   const char *name = table->base.object.name;
   for (int i = 0; i < table->index_count; i++) {
     const MvSourceIndex *index = &table->indexes[i];
     if (index->unique && is_computed_from_rowid(table, &index->parts))
       return mv_format(ctx, "a unique index of '%s' is computed from its rowid", name);
-    for (int j = 0; index->unique && j < index->parts.mentioned.count; j++)
-      if (default_calls_host(ctx, table, index->parts.mentioned.items[j]))
-        return mv_format(ctx, "the default of a unique column of '%s' is not built in", name);
     if (index->unique && has_converting_expression(ctx, &table->base.shape, &index->parts))
       return mv_format(ctx, "the unique index '%s' compares a column with a value of another type",
                        index->name);
@@ -18410,14 +19704,14 @@ bool mv_remove_log(MvCtx *ctx, const char *table) {
 /* The columns that any view needs from the log. */
 static const char *columns_in_demand(MvCtx *ctx, const MvTrackedTable *table, int64_t log_id) {
   int width = table->base.shape.count;
-  char *columns = mv_no_columns(ctx, width);
+  char *columns = mv_column_set(ctx, width, MV_COLUMN_UNREAD);
   sqlite3_stmt *stmt =
       mv_prepare(ctx, "SELECT DISTINCT columns FROM main._mv_positions WHERE log_id = ?1",
                  MV_BIND(mv_int(log_id)));
   while (columns && mv_step(ctx, stmt)) {
     const char *wanted = mv_column_word(ctx, stmt, 0);
     for (int i = 0; i < width && wanted[i]; i++)
-      if (wanted[i] == '1') columns[i] = '1';
+      if (!mv_column_is_covered(columns, wanted, i)) columns[i] = wanted[i];
   }
   mv_release(ctx, stmt);
   return columns ? columns : "";
@@ -18485,20 +19779,27 @@ void mv_start_following(MvCtx *ctx, MvFollowed *followed, int64_t view_id) {
   fit_log(ctx, followed->table, followed->log_id, followed->overflowed);
 }
 
-/* The last entry read always stays, so that ids never start again. */
+/* A row always stays at the last rowid, so that the numbers never start again. */
 static void prune_log(MvCtx *ctx, int64_t log_id) {
   const char *log = mv_format(ctx, "main._mv_log_%lld", (sqlite3_int64)log_id);
-  int64_t last = mv_select_int(ctx, mv_format(ctx, "SELECT max(id) FROM %s", log), NULL);
+  int64_t last = mv_select_int(ctx, mv_format(ctx, "SELECT max(rowid) FROM %s", log), NULL);
   int64_t read = mv_select_int(
       ctx,
       "SELECT min(coalesce(min(last_entry), ?2), ?2) FROM main._mv_positions WHERE log_id = ?1",
       MV_BIND(mv_int(log_id), mv_int(last)));
-  if (read < last) {
-    mv_exec(ctx, mv_format(ctx, "DELETE FROM %s WHERE id < ?1", log), MV_BIND(mv_int(read)));
-  } else if (last > 0) {
-    mv_exec(ctx, mv_format(ctx, "DELETE FROM %s", log), NULL);
-    mv_exec(ctx, mv_format(ctx, "INSERT INTO %s(id) VALUES (?1)", log), MV_BIND(mv_int(last)));
-  }
+  if (last == 0) return;
+  mv_exec(ctx, mv_format(ctx, "DELETE FROM %s WHERE rowid BETWEEN 1 AND ?1", log),
+          MV_BIND(mv_int(read)));
+  if (read == last)
+    mv_exec(ctx, mv_format(ctx, "INSERT INTO %s(rowid) VALUES (?1)", log), MV_BIND(mv_int(last)));
+}
+
+/* A view whose position is older can have seen a larger rowid, which has since gone. */
+static void set_high_water_mark(MvCtx *ctx, int64_t log_id) {
+  int64_t mark =
+      mv_select_int(ctx, "SELECT max(next_rowid) - 1 FROM main._mv_positions WHERE log_id = ?1",
+                    MV_BIND(mv_int(log_id)));
+  mv_write_log_header(ctx, log_id, "k0", mv_int(mark));
 }
 
 void mv_save_position(MvCtx *ctx, const MvFollowed *followed, int64_t view_id,
@@ -18511,6 +19812,9 @@ void mv_save_position(MvCtx *ctx, const MvFollowed *followed, int64_t view_id,
               mv_int(position->row_count)));
   if (followed->doubt || position->last_entry != followed->then.last_entry)
     prune_log(ctx, followed->log_id);
+  if (followed->table->rowid &&
+      (followed->doubt || position->next_rowid != followed->then.next_rowid))
+    set_high_water_mark(ctx, followed->log_id);
 }
 
 static void leave_log(MvCtx *ctx, int64_t view_id, int64_t log_id) {
@@ -21095,6 +22399,10 @@ MV_PRIVATE MvValueIndex mv_want_value_index(MvRun *run, const char *role, const 
 
 MV_PRIVATE const char *mv_abridged_sql(MvCtx *ctx, const char *text);
 
+/* An index is in the order that its collation had when it was built. Under the write lock, builds
+ * again those that use one of the host's. */
+MV_PRIVATE void mv_rebuild_collated_indexes(MvRun *run);
+
 /* Keeping them up through a large change costs more than building them when they are next needed.
  */
 MV_PRIVATE void mv_shed_indexes_if_heavy(MvRun *run);
@@ -21252,6 +22560,7 @@ static bool carry_newest(Carry *carry) {
   MvValue added = select_on_changes(carry, mv_newest_sql(&carry->added));
   MvValue removed = select_on_changes(carry, mv_newest_sql(&carry->removed));
   MvMeasure *measure = &carry->measure;
+  if (added.type == SQLITE_INTEGER && added.integer > mv_horizon(&carry->stored)) return false;
   if (added.type == SQLITE_INTEGER && (!measure->has_newest || added.integer >= measure->newest)) {
     measure->has_newest = true;
     measure->newest = added.integer;
@@ -21304,11 +22613,25 @@ static bool count_in_changes(Carry *carry) {
   return true;
 }
 
+/* Counts hold only in the environment that made them. */
+static const char *check_environment(MvCtx *ctx, const MvRun *run, const MvCheckForm *form) {
+  const MvCheck *check = form->check;
+  const char *sql = mv_format(ctx, "SELECT * FROM main.\"%w\" WHERE 1", run->view->name);
+  if (check->settled_where) sql = mv_format(ctx, "%s AND (%s)", sql, check->settled_where);
+  if (check->settled_query) sql = mv_format(ctx, "%s AND (%s)", sql, check->settled_query);
+  if (form->kind == MV_RELATIONSHIPS)
+    sql = mv_format(ctx, "%s AND EXISTS (%s)", sql, mv_target_sql(form));
+  return mv_environment(ctx, sql);
+}
+
+/* Before the catalog is upgraded this fails, and the check is counted in full. */
 static bool load_counts(Carry *carry) {
+  MvCtx *ctx = carry->ctx;
   sqlite3_stmt *stmt = mv_prepare(
-      carry->ctx,
-      "SELECT rows, failures, newest FROM main._mv_check_counts WHERE check_id = ?1 AND generation = ?2",
-      MV_BIND(mv_int(carry->stored.check->id), mv_int(carry->run->view->generation)));
+      ctx,
+      "SELECT rows, failures, newest FROM main._mv_check_counts WHERE check_id = ?1 AND generation = ?2 AND environment = ?3",
+      MV_BIND(mv_int(carry->stored.check->id), mv_int(carry->run->view->generation),
+              mv_text(check_environment(ctx, carry->run, &carry->stored))));
   bool found = mv_step(carry->ctx, stmt);
   if (found)
     carry->measure =
@@ -21338,6 +22661,7 @@ static void carry_check(MvRun *run, MvAudited *audited, MvValueIndex index) {
   Carry carry = {&trial, run, form, form, form, index};
   bool carried =
       load_counts(&carry) &&
+      !(carry.measure.has_newest && carry.measure.newest > mv_horizon(&form)) &&
       (form.kind != MV_RELATIONSHIPS || target_allows_carry(&carry, followed_target(run, audited)));
   if (carried && mv_changes_writes(&run->changes) > 0)
     carried = index != MV_NOT_INDEXED && count_in_changes(&carry);
@@ -21397,15 +22721,19 @@ void mv_save_check_counts(MvRun *run) {
   for (int i = 0; i < run->audit.count && carries(run) && table_is_unedited(run); i++) {
     const MvAudited *audited = run->audit.items[i];
     const MvMeasure *measure = &audited->measure;
-    if (mv_audited_is_pending(audited) || audited->result.error || !is_carriable(run, audited) ||
+    if (mv_audited_is_pending(audited) || audited->result.error || measure->has_future ||
+        !is_carriable(run, audited) ||
         (audited->form.kind == MV_RELATIONSHIPS && !saw_followed_target(run, audited)) ||
         may_read_clock(run, audited, audited->form.check->settled_where) ||
         may_read_clock(run, audited, audited->form.check->settled_query))
       continue;
-    mv_exec(run->ctx, "REPLACE INTO main._mv_check_counts VALUES (?1, ?2, ?3, ?4, ?5)",
-            MV_BIND(mv_int(audited->result.check_id), mv_int(run->view->generation + 1),
-                    mv_int(measure->rows), mv_int(measure->failures),
-                    measure->has_newest ? mv_int(measure->newest) : mv_null()));
+    mv_exec(
+        run->ctx,
+        "REPLACE INTO main._mv_check_counts(check_id, generation, rows, failures, newest, environment) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+        MV_BIND(mv_int(audited->result.check_id), mv_int(run->view->generation + 1),
+                mv_int(measure->rows), mv_int(measure->failures),
+                measure->has_newest ? mv_int(measure->newest) : mv_null(),
+                mv_text(check_environment(run->ctx, run, &audited->form))));
   }
 }
 /************** src/refresh/checks.c **************/
@@ -21986,6 +23314,18 @@ MvValueIndex mv_want_value_index(MvRun *run, const char *role, const MvShape *co
   return mv_want_index(run, role, columns) ? MV_INDEXED : MV_NOT_INDEXED;
 }
 
+void mv_rebuild_collated_indexes(MvRun *run) {
+  MvCtx *ctx = run->ctx;
+  const MvTarget *target = run->target;
+  for (int i = 0; i < target->index_count && !run->reshapes; i++) {
+    const MvAttached *index = &target->indexes[i];
+    /* The stored rows need not be unique under the new definition. */
+    bool is_lookup = index->ours && !mv_has_prefix(index->sql, "CREATE UNIQUE");
+    if (is_lookup && (mv_needs_host(ctx, index->sql) || !mv_has_usual_collations(ctx)))
+      mv_script(ctx, mv_format(ctx, "REINDEX main.\"%w\"", index->name));
+  }
+}
+
 void mv_shed_indexes_if_heavy(MvRun *run) {
   enum { FEWEST_WRITES = 5000, ROWS_FOR_EACH_WRITE = 50 };
   int64_t writes = mv_changes_writes(&run->changes);
@@ -22225,18 +23565,26 @@ MV_PRIVATE const MvModeHooks *mv_mode_hooks(MvMode mode);
 #define MV_REFRESH_TRACKED_H
 
 
+/* What an incremental run may take on, as shares of the rows in the query's largest table. Each
+ * changed row costs it many times what a row costs a full run. */
+enum { MV_ROWS_FOR_EACH_WRITE = 40, MV_ROWS_FOR_EACH_AFFECTED = 12 };
+
 /* A row of _mv_plans. */
 typedef struct MvSavedPlan {
   const char *signature; /* NULL if there is no row */
   const char *strategy;
   const char *side_table;
   int64_t schema_version;
+  const char *environment;
+  MvSchemaAge schema_age;
 } MvSavedPlan;
 
 /* MvRun.mode_state. The query's tables come first in MvRun.followed, then those of its checks. */
 typedef struct MvTracking {
   const MvTrackingPlan *plan;
   MvSavedPlan saved;
+  const char *environment;    /* see query/environment.h */
+  MvSchemaAge schema_age;     /* at the snapshot */
   const MvStrategy *strategy; /* whose state the published view will have, or NULL */
   MvSideChange side;
   MvFollowed own; /* the published table, which is followed to notice edits by hand */
@@ -22250,6 +23598,10 @@ typedef struct MvTracking {
 MV_PRIVATE const MvModeHooks *mv_tracked_hooks(void);
 
 MV_PRIVATE void mv_plan_tracked(MvRun *run);
+
+/* The published table, not yet followed. An update of any column is an edit, but no old value is
+ * needed. */
+MV_PRIVATE MvFollowed mv_own_table(const MvRun *run, bool exists);
 
 /* Whether the user's triggers could write back to the table, which cannot be told from the run's
  * own writes. */
@@ -23849,9 +25201,9 @@ static void retire_tracked(MvCtx *ctx, const MvView *view) {
 static void advance_position(MvRun *run, const MvTracking *tracking, MvFollowed *followed) {
   if (!mv_has_changed(followed)) return;
   bool was_logged = followed->log_id != 0;
-  if (followed->doubt || followed->reads_clock)
+  if (followed->doubt || followed->is_unsteady)
     mv_start_following(run->ctx, followed, run->view->id);
-  if (followed->reads_clock || (!was_logged && !tracking->undisturbed)) return;
+  if (followed->is_unsteady || (!was_logged && !tracking->undisturbed)) return;
   if (!was_logged) followed->now = mv_present_position(run->ctx, followed);
   mv_save_position(run->ctx, followed, run->view->id, &followed->now);
 }
@@ -23869,6 +25221,8 @@ static void before_applying(MvRun *run) {
     run->stale = !mv_same_position(&present, &own->now);
     if (run->stale) return;
   }
+  if (run->tracked && !mv_same_text(tracking->saved.environment, tracking->environment))
+    mv_rebuild_collated_indexes(run);
   /* Before the apply, since the user's triggers on the table may write to its sources. */
   for (int i = 0; i < run->followed_count; i++) advance_position(run, tracking, &run->followed[i]);
   if (own->log_id && run->slice.whole &&
@@ -23916,12 +25270,13 @@ static void follow_own_table(MvRun *run, MvTracking *tracking) {
     return;
   bool is_known = (own->log_id || tracking->undisturbed || !run->target->rowid) &&
                   !(mv_changes_writes(&run->changes) > 0 && mv_may_edit_itself(run));
-  *own = (MvFollowed){mv_tracked_table(ctx, run->view->name), ""};
+  *own = mv_own_table(run, true);
   if (!own->table || own->table->obstacle) return;
-  mv_follow(ctx, own, run->view->id);
-  if (own->doubt || !is_known || mv_rowids_were_renumbered(ctx))
+  mv_locate(ctx, own, run->view->id);
+  if (own->doubt || !is_known || mv_rowids_were_renumbered(ctx)) {
     mv_start_following(ctx, own, run->view->id);
-  own->now = mv_present_position(ctx, own);
+    own->now = mv_present_position(ctx, own);
+  }
   own->now.row_count = run->view->row_count;
   if (is_known) mv_save_position(ctx, own, run->view->id, &own->now);
 }
@@ -23947,9 +25302,13 @@ static void save_plan(MvRun *run, MvTracking *tracking) {
   if (tracking->side.added && !mv_side_table_fits(ctx, side, strategy))
     side = mv_side_table_name(ctx, run->view->id);
   if (side) mv_side_table_write(ctx, side, strategy, tracking->side);
-  mv_exec(ctx, "REPLACE INTO main._mv_plans VALUES (?1, ?2, ?3, ?4, 0)",
-          MV_BIND(mv_int(run->view->id), mv_text(tracking->plan->signature),
-                  mv_text(strategy ? strategy->description : NULL), mv_text(side)));
+  mv_exec(
+      ctx,
+      "REPLACE INTO main._mv_plans(view_id, signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects) VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7)",
+      MV_BIND(mv_int(run->view->id), mv_text(tracking->plan->signature),
+              mv_text(strategy ? strategy->description : NULL), mv_text(side),
+              mv_text(tracking->environment), mv_int(tracking->schema_age.statements),
+              mv_int(tracking->schema_age.objects)));
 }
 
 static void after_applying(MvRun *run) {
@@ -23962,6 +25321,7 @@ static void after_applying(MvRun *run) {
   follow_own_table(run, tracking);
   save_plan(run, tracking);
   leave_other_logs(run, tracking, run->slice.kind == MV_RUN_FULL);
+  if (tracking->own.log_id) mv_write_receipt(ctx, tracking->own.log_id, run->view->id);
   mv_exec(ctx, "UPDATE main._mv_plans SET schema_version = ?2 WHERE view_id = ?1",
           MV_BIND(mv_int(run->view->id),
                   mv_int(mv_select_int(ctx, "PRAGMA main.schema_version", NULL))));
@@ -23973,9 +25333,9 @@ static void look_for_clock_words(MvRun *run, const MvTrackingPlan *plan) {
     if (!plan->clock_tests[i] || !mv_has_changed(followed)) continue;
     MvCtx trial = mv_child(run->ctx);
     const char *name = followed->table->base.object.name;
-    followed->reads_clock =
+    followed->is_unsteady =
         mv_any_written_row(&trial, followed, plan->clock_tests[i]) || !mv_ok(&trial);
-    if (followed->reads_clock)
+    if (followed->is_unsteady)
       mv_names_add(
           run->ctx, &run->warnings,
           mv_ok(&trial)
@@ -23991,9 +25351,27 @@ static void look_for_clock_words(MvRun *run, const MvTrackingPlan *plan) {
   }
 }
 
+static void look_for_blobs(MvRun *run, const MvTrackingPlan *plan) {
+  for (int i = 0; run->tracked && i < plan->table_count; i++) {
+    MvFollowed *followed = &run->followed[i];
+    if (!plan->blob_tests[i] || !mv_has_changed(followed) || followed->is_unsteady) continue;
+    MvCtx trial = mv_child(run->ctx);
+    followed->is_unsteady = mv_any_written_row(&trial, followed, plan->blob_tests[i]);
+    mv_tried(run->ctx, &trial);
+    if (followed->is_unsteady)
+      mv_names_add(
+          run->ctx, &run->warnings,
+          mv_format(
+              run->ctx,
+              "runs are full while an untyped column of '%s' holds a blob, which a blob handle can write without a trigger; an index on the column rules that out",
+              followed->table->base.object.name));
+  }
+}
+
 static void after_staging(MvRun *run) {
   MvTracking *tracking = run->mode_state;
   look_for_clock_words(run, tracking->plan);
+  look_for_blobs(run, tracking->plan);
   tracking->wrote_while_staging = tracking->total_changes != sqlite3_total_changes64(run->ctx->db);
   mv_shed_indexes_if_heavy(run);
 }
@@ -24006,22 +25384,24 @@ const MvModeHooks *mv_tracked_hooks(void) {
 /************** src/refresh/tracked_plan.c **************/
 
 
-/* What an incremental run may take on, as shares of the rows in the query's largest table. Each
- * changed row costs it many times what a row costs a full run. */
-enum { ROWS_FOR_EACH_WRITE = 40, ROWS_FOR_EACH_AFFECTED = 12, WRITES_WORTH_A_CACHE = 1000 };
+enum { WRITES_WORTH_A_CACHE = 1000 };
 
 /* Groups that average no more rows than this are computed again, and need no state. */
 enum { SMALL_GROUP = 100, GROUP_SAMPLE = 2000 };
 
 static MvSavedPlan load_saved_plan(MvCtx *ctx, int64_t view_id) {
   MvSavedPlan saved = {0};
-  sqlite3_stmt *stmt = mv_prepare(
+  sqlite3_stmt *stmt = mv_catalog_prepare(
       ctx,
-      "SELECT signature, strategy, side_table, schema_version FROM main._mv_plans WHERE view_id = ?1",
+      "SELECT signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects FROM main._mv_plans WHERE view_id = ?1",
       MV_BIND(mv_int(view_id)));
   if (mv_step(ctx, stmt))
-    saved = (MvSavedPlan){mv_column_word(ctx, stmt, 0), mv_column_text(ctx, stmt, 1),
-                          mv_column_text(ctx, stmt, 2), sqlite3_column_int64(stmt, 3)};
+    saved = (MvSavedPlan){.signature = mv_column_word(ctx, stmt, 0),
+                          .strategy = mv_column_text(ctx, stmt, 1),
+                          .side_table = mv_column_text(ctx, stmt, 2),
+                          .schema_version = sqlite3_column_int64(stmt, 3),
+                          .environment = mv_column_text(ctx, stmt, 4),
+                          .schema_age = {sqlite3_column_int(stmt, 5), sqlite3_column_int(stmt, 6)}};
   mv_release(ctx, stmt);
   return saved;
 }
@@ -24031,15 +25411,17 @@ static void add_check_target(MvRun *run, const char *name, const char *column_na
   const MvTrackedTable *table = mv_tracked_table(ctx, name);
   int column = table && !table->obstacle ? mv_shape_find(&table->base.shape, column_name) : -1;
   if (column < 0) return;
+  if (mv_is_declared_blob(&table->base.shape.columns[column]) && mv_is_streamable(table, column))
+    return;
   int at = 0;
   while (at < run->followed_count && !mv_same_name(run->followed[at].table->base.object.name, name))
     at++;
-  char *columns = mv_no_columns(ctx, table->base.shape.count);
+  char *columns = mv_column_set(ctx, table->base.shape.count, MV_COLUMN_UNREAD);
   if (at == run->followed_count)
     MV_APPEND(ctx, run->followed, run->followed_count, (MvFollowed){table, columns});
   if (!mv_ok(ctx)) return;
   memmove(columns, run->followed[at].columns, (size_t)table->base.shape.count);
-  if (mv_key_position(table, column) < 0) columns[column] = '1';
+  if (mv_key_position(table, column) < 0) columns[column] = MV_COLUMN_LOGGED;
   run->followed[at].columns = columns;
 }
 
@@ -24067,10 +25449,21 @@ static void read_positions(MvRun *run, MvTracking *tracking) {
     tracking->saved = load_saved_plan(ctx, run->view->id);
     tracking->renumbered = mv_rowids_were_renumbered(ctx);
   }
+  const MvSavedPlan *saved = &tracking->saved;
+  tracking->schema_age = mv_schema_age(ctx, saved->environment ? &saved->schema_age : NULL);
   for (int i = 0; i < run->followed_count; i++) follow(run, tracking, &run->followed[i]);
-  tracking->own = (MvFollowed){run->reshapes ? NULL : mv_tracked_table(ctx, run->view->name), "",
-                               .doubt = "the table is new"};
-  if (tracking->own.table && !tracking->own.table->obstacle) follow(run, tracking, &tracking->own);
+  MvFollowed *own = &tracking->own;
+  *own = mv_own_table(run, !run->reshapes);
+  own->doubt = "the table is new";
+  if (own->table && !own->table->obstacle) follow(run, tracking, own);
+  if (!own->doubt && !mv_receipt_matches(ctx, own->log_id, run->view->id))
+    own->doubt = "its place in the logs was overwritten, as by a changeset";
+}
+
+MvFollowed mv_own_table(const MvRun *run, bool exists) {
+  const MvTrackedTable *table = exists ? mv_tracked_table(run->ctx, run->view->name) : NULL;
+  const char *all = table ? mv_column_set(run->ctx, table->base.shape.count, MV_COLUMN_READ) : NULL;
+  return (MvFollowed){.table = all ? table : NULL, .columns = all ? all : ""};
 }
 
 /* Why the notes do not tell all that has happened, or NULL. */
@@ -24080,6 +25473,8 @@ static const char *find_doubt(const MvRun *run, const MvTracking *tracking) {
     if (run->followed[i].doubt) return run->followed[i].doubt;
   if (!mv_same_text(tracking->saved.signature, tracking->plan->signature))
     return "a plain view that it reads was redefined";
+  if (!mv_same_text(tracking->saved.environment, tracking->environment))
+    return "its rows were computed by another build of SQLite, or with other definitions of the host's functions or collations";
   if (tracking->own.doubt) return tracking->own.doubt;
   return mv_has_changed(&tracking->own) ? "its table was edited by hand" : NULL;
 }
@@ -24105,7 +25500,7 @@ static int64_t count_writes(const MvRun *run, int first, int end, int64_t most) 
 }
 
 static int64_t most_writes(const MvRun *run, int64_t rows) {
-  return run->settings.always_incremental ? INT64_MAX / 2 : rows / ROWS_FOR_EACH_WRITE;
+  return run->settings.always_incremental ? INT64_MAX / 2 : rows / MV_ROWS_FOR_EACH_WRITE;
 }
 
 /* Reads the changes that are worth reading, and counts the rows of the other changed tables. */
@@ -24131,11 +25526,31 @@ static void confirm_row_count(MvCtx *ctx, MvFollowed *followed) {
 }
 
 /* A trigger or a unique index can have come and gone again, leaving no trace but in the rows. */
-static void confirm_row_counts(MvRun *run, MvTracking *tracking) {
-  if (tracking->saved.schema_version == mv_select_int(run->ctx, "PRAGMA main.schema_version", NULL))
-    return;
-  for (int i = 0; i < run->followed_count; i++) confirm_row_count(run->ctx, &run->followed[i]);
-  if (!tracking->own.doubt) confirm_row_count(run->ctx, &tracking->own);
+static void confirm_log(MvRun *run, const MvTracking *tracking, MvFollowed *followed,
+                        bool schema_changed) {
+  if (schema_changed || followed->may_have_lost_rows) confirm_row_count(run->ctx, followed);
+  mv_doubt_hidden_migration(run->ctx, followed, tracking->saved.schema_age, tracking->schema_age);
+}
+
+/* An index that kept blob handles off a column can have been dropped. */
+static void confirm_no_blobs(MvCtx *ctx, MvFollowed *followed, const char *test) {
+  if (!test || followed->doubt) return;
+  const MvObject *table = &followed->table->base.object;
+  if (mv_select_int(
+          ctx, mv_format(ctx, "SELECT 1 FROM %s AS t WHERE %s", mv_object_sql(ctx, table), test),
+          NULL))
+    followed->doubt = mv_format(ctx, "a blob handle may have written to '%s'", table->name);
+}
+
+static void confirm_logs(MvRun *run, MvTracking *tracking) {
+  bool schema_changed =
+      tracking->saved.schema_version != mv_select_int(run->ctx, "PRAGMA main.schema_version", NULL);
+  for (int i = 0; i < run->followed_count; i++)
+    confirm_log(run, tracking, &run->followed[i], schema_changed);
+  bool others_ran_ddl = tracking->saved.schema_age.statements != tracking->schema_age.statements;
+  for (int i = 0; i < tracking->plan->table_count && others_ran_ddl; i++)
+    confirm_no_blobs(run->ctx, &run->followed[i], tracking->plan->blob_tests[i]);
+  if (!tracking->own.doubt) confirm_log(run, tracking, &tracking->own, schema_changed);
 }
 
 /* The strategy whose state the view has, or NULL. */
@@ -24197,7 +25612,7 @@ static const char *try_strategy(MvRun *run, MvTracking *tracking, void (*work)(M
   MvBinder binder = {trial, mv_workspace_new(trial, run->settings.memory / 2),
                      whatever_it_costs
                          ? INT64_MAX / 2
-                         : largest_table(run, tracking) / ROWS_FOR_EACH_AFFECTED + SMALL_GROUP};
+                         : largest_table(run, tracking) / MV_ROWS_FOR_EACH_AFFECTED + SMALL_GROUP};
   MvRecompute job = {{binder, tracking->plan->tree, run->followed},
                      tracking->strategy,
                      run->view->name,
@@ -24234,7 +25649,7 @@ static const char *plan_from_changes(MvRun *run, MvTracking *tracking) {
   if (writes > most) return "so many rows changed that a full run is cheaper";
   if (writes > WRITES_WORTH_A_CACHE) mv_enlarge_cache(run->ctx, run->settings.memory);
   read_changes(run, tracking, true);
-  confirm_row_counts(run, tracking);
+  confirm_logs(run, tracking);
   const char *doubt = find_doubt(run, tracking);
   if (doubt || !mv_ok(run->ctx)) return doubt;
   int index_count = run->index_count;
@@ -24280,6 +25695,7 @@ void mv_plan_tracked(MvRun *run) {
     return;
   }
   run->tracked = true;
+  tracking->environment = mv_environment(ctx, run->query);
   list_followed_tables(run, plan);
   read_positions(run, tracking);
   if (!mv_ok(ctx)) return;
@@ -24294,7 +25710,7 @@ const char *mv_tracked_cost_rule(MvCtx *ctx) {
   return mv_format(
       ctx,
       "a run is full if the writes exceed 1/%d of the rows in the largest table, or affect more than 1/%d of them, unless tracked_plan is 'incremental'",
-      ROWS_FOR_EACH_WRITE, ROWS_FOR_EACH_AFFECTED);
+      MV_ROWS_FOR_EACH_WRITE, MV_ROWS_FOR_EACH_AFFECTED);
 }
 /************** src/refresh/verify.c **************/
 /************** src/refresh/verify.h **************/
@@ -27367,7 +28783,8 @@ void mv_seal_renew(MvRun *run, const MvSeal *seal) {
     return;
   if (count_seal_triggers(mv_target(ctx, view->name)) != MV_COUNT(sealed_events))
     create_seal_triggers(ctx, view);
-  mv_exec(ctx, "REPLACE INTO main._mv_plans VALUES (?1, ?2, NULL, NULL, ?3)",
+  mv_exec(ctx,
+          "REPLACE INTO main._mv_plans(view_id, signature, schema_version) VALUES (?1, ?2, ?3)",
           MV_BIND(mv_int(view->id), mv_text(mv_fingerprint(ctx, view->name, 0)),
                   mv_int(mv_select_int(ctx, "PRAGMA main.schema_version", NULL))));
 }
@@ -29282,7 +30699,8 @@ typedef struct MvExplanation {
   MvCtx *ctx;
   const MvView *view; /* with the options to try; its id is 0 for a query */
   MvNames columns;
-  bool may_run; /* false if the query could be vetted only by writing */
+  bool may_run;      /* false if the query could be vetted only by writing */
+  bool tries_window; /* the caller gave an incremental_column */
   MvNames warnings;
   MvNames indexes; /* CREATE INDEX statements */
 } MvExplanation;
@@ -29350,6 +30768,12 @@ static const char *explain_full(MvExplanation *explanation) {
                 {"plan", mv_text("run the whole query, and write the rows that differ")}));
 }
 
+/* A tracked view has no window, unless the caller is trying one out. */
+static bool is_advised(const MvExplanation *explanation, MvMode mode) {
+  return mode != MV_MODE_INCREMENTAL || explanation->view->mode != MV_MODE_TRACKED ||
+         explanation->tries_window;
+}
+
 static const char *explain_modes(MvExplanation *explanation) {
   static const struct {
     MvMode mode;
@@ -29360,10 +30784,15 @@ static const char *explain_modes(MvExplanation *explanation) {
       {MV_MODE_TRACKED, mv_explain_tracked},
   };
   const char *json = NULL;
-  for (int i = 0; i < MV_COUNT(modes); i++)
-    json = mv_json_object(
-        explanation->ctx, json,
-        MV_FIELDS({mv_mode_name(modes[i].mode), mv_text(modes[i].explain(explanation)), true}));
+  for (int i = 0; i < MV_COUNT(modes); i++) {
+    /* The entry of another mode is there to compare with, but its advice would mislead. */
+    MvExplanation aside = *explanation;
+    aside.warnings = aside.indexes = (MvNames){0};
+    const char *entry =
+        modes[i].explain(is_advised(explanation, modes[i].mode) ? explanation : &aside);
+    json = mv_json_object(explanation->ctx, json,
+                          MV_FIELDS({mv_mode_name(modes[i].mode), mv_text(entry), true}));
+  }
   return json;
 }
 
@@ -29381,6 +30810,7 @@ static const char *explain_subject(MvCtx *ctx, const char *subject, const MvOpti
   mv_view_configure(ctx, &view, options, &explanation.warnings);
   view.mode = mode;
   explanation.view = &view;
+  explanation.tries_window = mv_option(options, "incremental_column") != NULL;
   if (!mv_ok(ctx)) return "";
   const char *modes = explain_modes(&explanation);
   return mv_json_object(
@@ -29397,6 +30827,7 @@ static const char *explain_subject(MvCtx *ctx, const char *subject, const MvOpti
 const char *mv_explain(MvCtx *ctx, const char *subject, const MvOptions *options) {
   mv_snapshot(ctx);
   const char *json = explain_subject(ctx, subject, options);
+  mv_point_out_lookalike(ctx, subject);
   mv_reword(ctx, "cannot explain '%!.60s': %s", subject, mv_error(ctx));
   return json;
 }
@@ -29560,13 +30991,81 @@ const char *mv_explain_incremental(MvExplanation *explanation) {
 /************** src/lifecycle/explain_tracked.c **************/
 
 
+static const char only_skips_idle_runs[] =
+    "the query does not run if its tables have not changed; any change needs a full run";
+
 static const char *describe_tracking(MvCtx *ctx, const MvTrackingPlan *plan) {
   if (plan->untrackable) return "every run is full";
-  if (!plan->strategy)
-    return "the query does not run if its tables have not changed; any change needs a full run";
+  if (!plan->strategy) return only_skips_idle_runs;
   if (!plan->for_small_groups) return plan->strategy->description;
   return mv_format(ctx, "while groups are small, %s; otherwise %s",
                    plan->for_small_groups->description, plan->strategy->description);
+}
+
+/* The first column of a query that tries the user's data, or 0 if the data makes it fail. */
+static int64_t ask_data(const MvExplanation *explanation, const char *sql) {
+  if (!explanation->may_run) return 0;
+  MvCtx trial = mv_child(explanation->ctx);
+  sqlite3_stmt *stmt = mv_compile(&trial, sql);
+  int64_t answer = mv_step(&trial, stmt) ? sqlite3_column_int64(stmt, 0) : 0;
+  mv_tried(explanation->ctx, &trial);
+  return answer;
+}
+
+/* The argument of a sum that is REAL by its type or in the first rows, or NULL. */
+static const char *find_real_sum(const MvExplanation *explanation, const MvGrouping *grouping) {
+  enum { SAMPLE = 1000 };
+  MvCtx *ctx = explanation->ctx;
+  const char *rows = mv_block_rows_sql(ctx, grouping->block, (MvRewrite){0});
+  for (int i = 0; i < grouping->aggregate_count; i++) {
+    const MvAggregate *aggregate = &grouping->aggregates[i];
+    if (aggregate->kind < MV_SUM_OF || aggregate->kind > MV_AVG_OF) continue;
+    const MvTerm *argument = &grouping->arguments.items[aggregate->argument];
+    const char *sql =
+        mv_format(ctx, "SELECT typeof(sum(v)) = 'real' FROM (SELECT %s AS v %s LIMIT %d)",
+                  argument->sql, rows, SAMPLE);
+    if (argument->affinity == MV_AFFINITY_REAL || ask_data(explanation, sql)) return argument->sql;
+  }
+  return NULL;
+}
+
+/* Whether the rows for one value of the key are, on average, more than a run may compute again. */
+static bool has_large_groups(const MvExplanation *explanation, const MvStrategy *strategy) {
+  MvCtx *ctx = explanation->ctx;
+  if (!strategy->key.terms) return true;
+  if (strategy->key.lookup.cost == MV_BY_SCAN) return false; /* the scan costs the same for any */
+  const char *rows = mv_block_rows_sql(ctx, strategy->groups->grouping->block, (MvRewrite){0});
+  const char *sql = mv_format(
+      ctx, "SELECT count(*) BETWEEN 1 AND %d FROM (SELECT DISTINCT %s %s LIMIT %d)",
+      MV_ROWS_FOR_EACH_AFFECTED - 1, strategy->key.terms[0]->sql, rows, MV_ROWS_FOR_EACH_AFFECTED);
+  return ask_data(explanation, sql);
+}
+
+/* What the next runs will do, as far as the present data tells. */
+typedef struct Forecast {
+  bool incremental;
+  const char *plan;
+  const char *reason;
+} Forecast;
+
+static Forecast forecast_runs(const MvExplanation *explanation, const MvTrackingPlan *plan) {
+  MvCtx *ctx = explanation->ctx;
+  const MvStrategy *strategy = plan->strategy;
+  Forecast forecast = {.incremental = strategy != NULL,
+                       .plan = describe_tracking(ctx, plan),
+                       .reason = plan->untrackable ? plan->untrackable : plan->obstacle};
+  const char *real =
+      strategy && strategy->groups ? find_real_sum(explanation, strategy->groups->grouping) : NULL;
+  if (!real) return forecast;
+  bool scans = strategy->key.terms && strategy->key.lookup.cost == MV_BY_SCAN;
+  forecast.reason = mv_format(
+      ctx,
+      "%s is REAL, so its sum is computed again from all the rows of each affected group%s; sum whole numbers, such as cents, to have it adjusted",
+      real, scans ? ", which takes a scan" : "");
+  if (!has_large_groups(explanation, strategy)) return forecast;
+  forecast.incremental = false;
+  forecast.plan = only_skips_idle_runs;
+  return forecast;
 }
 
 const char *mv_explain_tracked(MvExplanation *explanation) {
@@ -29574,7 +31073,8 @@ const char *mv_explain_tracked(MvExplanation *explanation) {
   const MvTrackingPlan *plan =
       mv_tracking_plan(ctx, mv_as_defined(ctx, explanation->view->settled_query));
   if (!plan) return "";
-  const MvStrategy *strategy = plan->strategy;
+  Forecast forecast = forecast_runs(explanation, plan);
+  const MvStrategy *strategy = forecast.incremental ? plan->strategy : NULL;
   MvNames opaque = {0};
   for (int i = 0; i < plan->table_count; i++)
     if (!strategy || strategy->opaque >> i & 1)
@@ -29585,8 +31085,7 @@ const char *mv_explain_tracked(MvExplanation *explanation) {
       ctx, NULL,
       MV_FIELDS({"eligible", mv_text("true"), true},
                 {"incremental", mv_text(strategy ? "true" : "false"), true},
-                {"plan", mv_text(describe_tracking(ctx, plan))},
-                {"reason", mv_text(plan->untrackable ? plan->untrackable : plan->obstacle)},
+                {"plan", mv_text(forecast.plan)}, {"reason", mv_text(forecast.reason)},
                 {"full_on_change_to", mv_text(mv_json_strings(ctx, &opaque)), true},
                 {"cost", mv_text(strategy ? mv_tracked_cost_rule(ctx) : NULL)}));
 }
