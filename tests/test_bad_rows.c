@@ -100,9 +100,9 @@ static void a_batch_runs_an_inputs_check_once(void **state) {
   expect_tick(db, 1440, "revenue:completed sales:completed");
   assert_int_equal(calls, 2);
   run(db, "UPDATE raw SET amount = -1");
-  expect_error(db, "'revenue'*mv_failing_rows(3)*'sales'*mv_failing_rows(3)",
+  expect_error(db, "'revenue'*mv_failing_rows(6)*'sales'*mv_failing_rows(6)",
                "SELECT mv_refresh_all()");
-  expect(db, "3", "SELECT count(*) FROM mv_check_runs");
+  expect(db, "3", "SELECT count(*) FROM mv_check_runs WHERE run_id NOT NULL");
 }
 
 static void load_twice(sqlite3_context *call, int argc, sqlite3_value **argv) {

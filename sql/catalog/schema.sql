@@ -1,6 +1,7 @@
 -- name: schema
--- The catalog, format 1. Times and durations are microseconds, times since the Unix epoch.
+-- The catalog, format 2. Times and durations are microseconds, times since the Unix epoch.
 -- Ids come from counters in _mv_meta, so that none is used twice.
+-- A column that a format adds goes last, and into the list in catalog/format.c.
 
 CREATE TABLE main._mv_meta(
   format INTEGER NOT NULL,
@@ -11,9 +12,11 @@ CREATE TABLE main._mv_meta(
   last_view_id INTEGER NOT NULL DEFAULT 0,
   last_check_id INTEGER NOT NULL DEFAULT 0,
   last_run_id INTEGER NOT NULL DEFAULT 0,
-  last_check_run_id INTEGER NOT NULL DEFAULT 0
+  last_check_run_id INTEGER NOT NULL DEFAULT 0,
+  damage TEXT, -- for the next tick to report; see catalog/orphans.h
+  own_ddl INTEGER -- see catalog/ddl.h
 );
-INSERT INTO main._mv_meta(format) VALUES (1);
+INSERT INTO main._mv_meta(format) VALUES (2);
 
 -- Only the settings that were changed.
 CREATE TABLE main._mv_settings(key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
@@ -55,7 +58,19 @@ CREATE TABLE main._mv_views(
   last_success_at INTEGER,
   run_count INTEGER NOT NULL DEFAULT 0,
   last_success_id INTEGER,
-  last_failure_id INTEGER
+  last_failure_id INTEGER,
+  timeout_is_set INTEGER NOT NULL DEFAULT 0,
+  quoted_names TEXT, -- see catalog/quoted_names.h
+  published_inputs INTEGER, -- this and the next: see catalog/meaning.h
+  meaning INTEGER,
+  probed_types TEXT, -- see refresh/steady_shape.h
+  refused_watermark,
+  announced INTEGER NOT NULL DEFAULT 0, -- the kinds that all have had in this streak; see policy/notice.h
+  manual_at INTEGER, -- the start of a manual run since the slot was last used; see catalog/manual.h
+  slot_run_id INTEGER, -- the newest run when the slot was last used
+  watched_schema TEXT, -- this and the next: see catalog/watch.h
+  watched_empty TEXT,
+  defined_at INTEGER
 );
 CREATE UNIQUE INDEX main._mv_views_by_name ON _mv_views(name);
 CREATE INDEX main._mv_views_by_cadence ON _mv_views(pinned, cadence);
@@ -106,7 +121,9 @@ CREATE TABLE main._mv_checks(
   baseline INTEGER, -- what a row_count check observed when it last passed
   run_count INTEGER NOT NULL DEFAULT 0,
   last_success_id INTEGER,
-  last_failure_id INTEGER
+  last_failure_id INTEGER,
+  quoted_names TEXT, -- see catalog/quoted_names.h
+  announced INTEGER NOT NULL DEFAULT 0 -- 1 if announced as failing, plus 2 if its subject was as gone
 );
 CREATE UNIQUE INDEX main._mv_checks_by_name ON _mv_checks(name);
 CREATE INDEX main._mv_checks_by_subject ON _mv_checks(subject);
@@ -118,7 +135,8 @@ CREATE TABLE main._mv_check_counts(
   generation INTEGER NOT NULL, -- the view's
   rows INTEGER NOT NULL,
   failures INTEGER NOT NULL,
-  newest INTEGER
+  newest INTEGER,
+  environment TEXT -- see query/environment.h
 );
 
 -- The names in each view's query and each check. Plain views can be redefined at any time, so what
@@ -149,7 +167,8 @@ CREATE TABLE main._mv_runs(
   rows_updated INTEGER,
   rows_deleted INTEGER,
   blocking_checks TEXT,
-  error TEXT
+  error TEXT,
+  warnings TEXT -- a JSON array, or NULL for none
 );
 CREATE INDEX main._mv_runs_by_view ON _mv_runs(view_id, sequence);
 
@@ -199,9 +218,39 @@ CREATE TABLE main._mv_plans(
   signature TEXT NOT NULL, -- the SQL of the plain views that it reads
   strategy TEXT,
   side_table TEXT,
-  schema_version INTEGER NOT NULL
+  schema_version INTEGER NOT NULL,
+  environment TEXT, -- see query/environment.h
+  foreign_ddl INTEGER, -- this and the next: see catalog/ddl.h
+  user_objects INTEGER
 );
 
 -- VACUUM and a restore from a dump can renumber rowids. When they do, this row's becomes 1.
 CREATE TABLE main._mv_canary(value INTEGER);
 INSERT INTO main._mv_canary(rowid, value) VALUES (1000, 1000);
+
+-- name: watermark_tables
+-- What incremental views keep between runs: see refresh/watermark_record.h and watermark_rewrites.h.
+CREATE TABLE IF NOT EXISTS main._mv_source_records(
+  view_id INTEGER NOT NULL,
+  source TEXT NOT NULL,
+  edge_rowid INTEGER NOT NULL,
+  older_rows INTEGER, -- NULL if the source has no tallies
+  PRIMARY KEY (view_id, source)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS main._mv_tallies(
+  view_id INTEGER NOT NULL,
+  source TEXT NOT NULL,
+  rank INTEGER NOT NULL,
+  bucket NOT NULL,
+  rows INTEGER NOT NULL,
+  first_rowid INTEGER NOT NULL,
+  head TEXT NOT NULL, -- each of the first positions, and its number of rows
+  PRIMARY KEY (view_id, source, rank)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS main._mv_rewrites(
+  input_id INTEGER NOT NULL,
+  reader_id INTEGER NOT NULL,
+  column_name TEXT NOT NULL COLLATE NOCASE,
+  since, -- NULL if the reader has taken in all that the input wrote
+  PRIMARY KEY (input_id, reader_id, column_name)
+) WITHOUT ROWID;

@@ -18,33 +18,6 @@ _mv_years(found) AS (
     AND (found GLOB '[0-9][0-9][0-9][0-9]-0[1-9]*' OR found GLOB '[0-9][0-9][0-9][0-9]-1[0-2]*'))
 SELECT min(max(coalesce(found, %s)), %s) FROM _mv_years)
 
--- name: watermark_tables
--- What incremental views keep between runs: see refresh/watermark_record.h and watermark_rewrites.h.
-CREATE TABLE IF NOT EXISTS main._mv_source_records(
-  view_id INTEGER NOT NULL,
-  source TEXT NOT NULL,
-  edge_rowid INTEGER NOT NULL,
-  older_rows INTEGER, -- NULL if the source has no tallies
-  PRIMARY KEY (view_id, source)
-) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS main._mv_tallies(
-  view_id INTEGER NOT NULL,
-  source TEXT NOT NULL,
-  rank INTEGER NOT NULL,
-  bucket NOT NULL,
-  rows INTEGER NOT NULL,
-  first_rowid INTEGER NOT NULL,
-  head TEXT NOT NULL, -- each of the first positions, and its number of rows
-  PRIMARY KEY (view_id, source, rank)
-) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS main._mv_rewrites(
-  input_id INTEGER NOT NULL,
-  reader_id INTEGER NOT NULL,
-  column_name TEXT NOT NULL COLLATE NOCASE,
-  since, -- NULL if the reader has taken in all that the input wrote
-  PRIMARY KEY (input_id, reader_id, column_name)
-) WITHOUT ROWID;
-
 -- name: load_source_record
 SELECT edge_rowid, older_rows FROM main._mv_source_records WHERE view_id = ?1 AND source = ?2
 

@@ -8,6 +8,7 @@
 #include "catalog/orphans.h"
 #include "catalog/settings.h"
 #include "catalog/transaction.h"
+#include "catalog/upgrade.h"
 #include "query/naming.h"
 
 typedef struct Registration {

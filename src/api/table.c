@@ -8,6 +8,7 @@
 #include "catalog/catalog.h"
 #include "catalog/format.h"
 #include "catalog/orphans.h"
+#include "catalog/upgrade.h"
 #include "query/naming.h"
 
 typedef struct TableModule {

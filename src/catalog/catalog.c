@@ -12,7 +12,7 @@ bool mv_catalog_exists(MvCtx *ctx) {
 void mv_catalog_create(MvCtx *ctx) {
   if (mv_catalog_exists(ctx)) return;
   mv_script(ctx, MV_SQL_SCHEMA);
-  mv_catalog_upgrade(ctx);
+  mv_script(ctx, MV_SQL_WATERMARK_TABLES);
 }
 
 void mv_catalog_remove(MvCtx *ctx) {

@@ -3,10 +3,8 @@
 #include "base/memo.h"
 #include "base/sql.h"
 #include "base/text.h"
-#include "catalog/meaning.h"
 #include "query/inputs.h"
 #include "query/schema.h"
-#include "sql/window.h"
 
 typedef struct AddedColumn {
   const char *table;
@@ -15,7 +13,7 @@ typedef struct AddedColumn {
   const char *value; /* in a row from before it was added, as SQL over that row */
 } AddedColumn;
 
-/* What format 2 adds to format 1. */
+/* What format 2 adds to format 1. schema.sql says what each holds. */
 static const AddedColumn added_columns[] = {
     {"_mv_runs", "warnings", "TEXT", "NULL"},
     /* Format 1 stored the default time-out of an hour as if the user had set it. */
@@ -26,21 +24,15 @@ static const AddedColumn added_columns[] = {
     {"_mv_views", "meaning", "INTEGER", "NULL"},
     {"_mv_views", "probed_types", "TEXT", "NULL"},
     {"_mv_views", "refused_watermark", "", "NULL"},
-    /* The kinds of notification that everyone has had in this streak; see policy/notice.h. */
     {"_mv_views", "announced", "INTEGER NOT NULL DEFAULT 0",
      "4 * suspended + 8 * broken + coalesce((SELECT iif(setback = 'blocked', 2, setback = 'failed' AND NOT (unannounced OR broken)) FROM main._mv_runs r WHERE r.id = last_failure_id AND r.origin = 'schedule'), 0)"},
-    /* 1 if it was announced as failing, plus 2 if its subject was announced as gone. */
     {"_mv_checks", "announced", "INTEGER NOT NULL DEFAULT 0",
      "severity = 'error' AND coalesce(last_failure_id, 0) > coalesce(last_success_id, 0)"},
-    /* See catalog/manual.h: the start of a manual run since the slot was last used, and the newest
-       run id when it was. */
     {"_mv_views", "manual_at", "INTEGER", "NULL"},
     {"_mv_views", "slot_run_id", "INTEGER", "NULL"},
-    /* See catalog/watch.h. */
     {"_mv_views", "watched_schema", "TEXT", "NULL"},
     {"_mv_views", "watched_empty", "TEXT", "NULL"},
     {"_mv_views", "defined_at", "INTEGER", "_mv_now()"},
-    /* See catalog/orphans.h. */
     {"_mv_meta", "damage", "TEXT", "NULL"},
     {"_mv_meta", "own_ddl", "INTEGER", "NULL"},
     {"_mv_plans", "environment", "TEXT", "NULL"},
@@ -98,10 +90,7 @@ static bool is_missing_column(MvCtx *ctx, const AddedColumn *column) {
   return rc == SQLITE_ERROR;
 }
 
-/* Inside a statement that writes to one of mvmod's tables there can be no savepoint, so a fault can
- * leave part of this done. Each step is therefore safe to take again, and the format comes last. */
-void mv_catalog_upgrade(MvCtx *ctx) {
-  if (!mv_catalog_is_old(ctx)) return;
+void mv_catalog_add_columns(MvCtx *ctx) {
   for (int i = 0; i < MV_COUNT(added_columns); i++) {
     const AddedColumn *column = &added_columns[i];
     if (is_missing_column(ctx, column))
@@ -111,9 +100,6 @@ void mv_catalog_upgrade(MvCtx *ctx) {
       mv_script(ctx, mv_format(ctx, "UPDATE main.%s SET %s = %s", column->table, column->name,
                                column->value));
   }
-  mv_script(ctx, MV_SQL_WATERMARK_TABLES);
-  mv_adopt_meanings(ctx);
-  mv_exec(ctx, "UPDATE main._mv_meta SET format = ?1", MV_BIND(mv_int(MV_CATALOG_FORMAT)));
 }
 
 /* Adds the column to the query that stands in for its table, such as

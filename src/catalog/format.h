@@ -1,4 +1,4 @@
-/* The catalog's format, and the way from an earlier one to the present one.
+/* The catalog's format, and how an earlier one differs from the present one.
  *
  * The first write upgrades the catalog. Reading must not write, and may have no right to, so until
  * then readers are shown the catalog as the upgrade would leave it. */
@@ -15,8 +15,8 @@ MV_PRIVATE int mv_catalog_format(MvCtx *ctx);
 /* Whether there is a catalog, in an earlier format. */
 MV_PRIVATE bool mv_catalog_is_old(MvCtx *ctx);
 
-/* Brings such a catalog to the present format. Needs the write lock. */
-MV_PRIVATE void mv_catalog_upgrade(MvCtx *ctx);
+/* For the upgrade: adds and fills the columns that such a catalog lacks. */
+MV_PRIVATE void mv_catalog_add_columns(MvCtx *ctx);
 
 /* mv_prepare() for a query that may run before the upgrade, and names a column that it adds. */
 MV_PRIVATE sqlite3_stmt *mv_catalog_prepare(MvCtx *ctx, const char *sql, const MvValue *parameters);

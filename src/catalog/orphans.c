@@ -4,10 +4,10 @@
 #include "base/memo.h"
 #include "base/sql.h"
 #include "catalog/catalog.h"
-#include "catalog/format.h"
 #include "catalog/outbox.h"
 #include "catalog/settings.h"
 #include "catalog/transaction.h"
+#include "catalog/upgrade.h"
 #include "query/token.h"
 
 typedef struct Orphans {

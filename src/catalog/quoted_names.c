@@ -50,3 +50,18 @@ void mv_quoted_names_require(MvCtx *ctx, const char *table, int64_t id, const ch
           word->word, word->view);
   }
 }
+
+/* Only the plain views under a reader matter, so a query that merely names its inputs will do. */
+void mv_quoted_names_adopt(MvCtx *ctx) {
+  sqlite3_stmt *reader = mv_prepare(
+      ctx,
+      "SELECT '_mv_' || reader_kind || 's', reader_id, 'SELECT 1 FROM ' || group_concat(printf('\"%w\".\"%w\"', database, input)) FROM main._mv_inputs WHERE reader_kind IN ('view', 'check') GROUP BY 1, 2",
+      NULL);
+  while (mv_step(ctx, reader)) {
+    MvCtx trial = mv_child(ctx);
+    mv_quoted_names_save(&trial, mv_column_word(&trial, reader, 0), sqlite3_column_int64(reader, 1),
+                         mv_column_word(&trial, reader, 2));
+    mv_tried(ctx, &trial);
+  }
+  mv_release(ctx, reader);
+}

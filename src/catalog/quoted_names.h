@@ -12,4 +12,6 @@ MV_PRIVATE void mv_quoted_names_save(MvCtx *ctx, const char *table, int64_t id, 
 /* Fails if one that was saved is now a string. */
 MV_PRIVATE void mv_quoted_names_require(MvCtx *ctx, const char *table, int64_t id, const char *sql);
 
+/* Catalog format 1 has no such record, so this takes what each word means now for what it meant. */
+MV_PRIVATE void mv_quoted_names_adopt(MvCtx *ctx);
 #endif
