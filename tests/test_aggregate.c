@@ -49,7 +49,7 @@ static int order_lines(const void *a, const void *b) {
 
 /* Every bit of every row, or the error. */
 static const char *image_of(MvCtx *ctx, MvRows *rows, bool any_order) {
-  MvNames lines = {0};
+  MvStrings lines = {0};
   while (mv_next(rows)) {
     sqlite3_str *line = sqlite3_str_new(NULL);
     for (const MvValue *value = rows->row; value < rows->row + rows->width; value++) {

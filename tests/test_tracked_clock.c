@@ -43,6 +43,8 @@ static void a_word_made_from_a_row_is_found(void **state) {
       {"date(json_extract(status, '$.at')) FROM orders", "'{\"at\": \"\\u006eow\"}'"},
       {"date(j.value) FROM orders, json_each(status) j", "'[1, \"now\"]'"},
       {"date(status) FROM orders", "x'6e6f77'"},
+      {"julianday(replace(status, 'X', 'n')) > 0, julianday(replace(status, 'x', 'n')) > 0 FROM orders",
+       "'xow'"},
       {"date(status || '-01') FROM orders", "'now' || char(0)"},
       {"date('2024-01-01', replace(status, '-', '')) FROM orders", "'local-time'"},
       {"date(strftime(status, 0)) FROM orders", "'now'"},

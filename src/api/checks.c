@@ -13,7 +13,7 @@
 typedef struct JsonRows {
   MvRows rows;
   MvRows *source;
-  MvNames keys; /* as JSON */
+  MvStrings keys; /* as JSON */
   sqlite3_stmt *quote;
   MvCtx row_memory;
 } JsonRows;

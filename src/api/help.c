@@ -6,7 +6,7 @@
 static const char *table_usage(MvCtx *ctx, const MvTable *table) {
   MvNames shown = {0};
   MvNames writable = {0};
-  MvNames writes = {0};
+  MvStrings writes = {0};
   const char *argument = "";
   for (const MvTableColumn *column = table->columns; column->name; column++) {
     if (column->flags & MV_WRITABLE) mv_names_add(ctx, &writable, column->name);
@@ -15,13 +15,13 @@ static const char *table_usage(MvCtx *ctx, const MvTable *table) {
     else
       mv_names_add(ctx, &shown, column->name);
   }
-  if (table->insert) mv_names_add(ctx, &writes, "INSERT");
-  if (table->update) mv_names_add(ctx, &writes, "UPDATE");
-  if (table->remove) mv_names_add(ctx, &writes, "DELETE");
+  if (table->insert) mv_strings_add(ctx, &writes, "INSERT");
+  if (table->update) mv_strings_add(ctx, &writes, "UPDATE");
+  if (table->remove) mv_strings_add(ctx, &writes, "DELETE");
   const char *select = mv_format(ctx, "SELECT %s FROM %s%s", mv_names_join(ctx, &shown, "%s", ", "),
                                  table->name, argument);
   if (writes.count == 0) return select;
-  return mv_format(ctx, "%s -- %s: %s", select, mv_names_join(ctx, &writes, "%s", ", "),
+  return mv_format(ctx, "%s -- %s: %s", select, mv_strings_join(ctx, &writes, "%s", ", "),
                    mv_names_join(ctx, &writable, "%s", ", "));
 }
 

@@ -29,7 +29,7 @@ static MvValue call_pause(MvCtx *ctx, const MvArguments *arguments) {
   const char *state = view->standing.broken      ? "broken"
                       : view->standing.suspended ? "suspended"
                                                  : "paused";
-  mv_view_redefine(ctx, view, &(MvOptions){&(MvOption){"cadence", NULL}, 1}, &(MvNames){0});
+  mv_view_redefine(ctx, view, &(MvOptions){&(MvOption){"cadence", NULL}, 1}, &(MvStrings){0});
   return mv_text(
       mv_json_object(ctx, NULL,
                      MV_FIELDS({"view_name", mv_text(view->name)}, {"state", mv_text(state)},
@@ -111,7 +111,7 @@ static MvRows *cadence_option_rows(MvCtx *ctx, MvValue name) {
                      MV_BIND(mv_text(mv_duration_text(ctx, options[i].cadence)),
                              mv_int(options[i].allowed), mv_int(options[i].needs_pin),
                              mv_text(options[i].reason),
-                             mv_text(mv_json_strings(ctx, &options[i].affects))),
+                             mv_text(mv_json_names(ctx, &options[i].affects))),
                      5, i + 1);
   return mv_spool_rows(ctx, spool, 5, 0);
 }

@@ -56,7 +56,7 @@ static void update_view(MvCtx *ctx, int64_t id, const MvOptions *columns) {
   if (!view) return;
   int64_t cadence = view->cadence;
   MvOptions assigned = assigned_columns(ctx, view, columns);
-  mv_view_redefine(ctx, view, &assigned, &(MvNames){0});
+  mv_view_redefine(ctx, view, &assigned, &(MvStrings){0});
   if (mv_option(&assigned, "cadence") && view->cadence == cadence)
     mv_view_check_bounds(ctx, view, false);
   mv_reword(ctx, "cannot change '%s': %s", name, mv_error(ctx));

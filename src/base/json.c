@@ -18,16 +18,20 @@ const char *mv_json_object(MvCtx *ctx, const char *object, const MvField *fields
   return json;
 }
 
-const char *mv_json_strings(MvCtx *ctx, const MvNames *strings) {
-  MvNames quoted = {0};
+const char *mv_json_strings(MvCtx *ctx, const MvStrings *strings) {
+  MvStrings quoted = {0};
   for (int i = 0; i < strings->count; i++)
     MV_APPEND(ctx, quoted.items, quoted.count,
               mv_select_text(ctx, "SELECT json_quote(?1)", MV_BIND(mv_text(strings->items[i]))));
   return mv_json_array(ctx, &quoted);
 }
 
-const char *mv_json_array(MvCtx *ctx, const MvNames *items) {
-  return mv_format(ctx, "[%s]", mv_names_join(ctx, items, "%s", ","));
+const char *mv_json_names(MvCtx *ctx, const MvNames *names) {
+  return mv_json_strings(ctx, &(MvStrings){names->items, names->count});
+}
+
+const char *mv_json_array(MvCtx *ctx, const MvStrings *items) {
+  return mv_format(ctx, "[%s]", mv_strings_join(ctx, items, "%s", ","));
 }
 
 bool mv_json_is(MvCtx *ctx, const char *text, const char *type) {
@@ -38,7 +42,7 @@ bool mv_json_is(MvCtx *ctx, const char *text, const char *type) {
   return mv_tried(ctx, &trial) && matches;
 }
 
-MvNames mv_json_read_strings(MvCtx *ctx, const char *array) {
+MvNames mv_json_read_names(MvCtx *ctx, const char *array) {
   MvNames strings = {0};
   sqlite3_stmt *stmt = mv_prepare(ctx, "SELECT value FROM json_each(?1)", MV_BIND(mv_text(array)));
   while (mv_step(ctx, stmt))

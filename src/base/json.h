@@ -16,15 +16,16 @@ typedef struct MvField {
 /* `object`, or a new one if that is NULL, with the fields set. "" on error. */
 MV_PRIVATE const char *mv_json_object(MvCtx *ctx, const char *object, const MvField *fields);
 
-/* An array of strings, and an array of items that are JSON already. */
-MV_PRIVATE const char *mv_json_strings(MvCtx *ctx, const MvNames *strings);
-MV_PRIVATE const char *mv_json_array(MvCtx *ctx, const MvNames *items);
+/* An array of strings, one of names, and one of items that are JSON already. */
+MV_PRIVATE const char *mv_json_strings(MvCtx *ctx, const MvStrings *strings);
+MV_PRIVATE const char *mv_json_names(MvCtx *ctx, const MvNames *names);
+MV_PRIVATE const char *mv_json_array(MvCtx *ctx, const MvStrings *items);
 
 /* Whether the text is JSON of that type, such as "array". Unlike json_valid(), it does not answer
  * no when memory runs out. */
 MV_PRIVATE bool mv_json_is(MvCtx *ctx, const char *text, const char *type);
 
-/* The items of a JSON array, as text. */
-MV_PRIVATE MvNames mv_json_read_strings(MvCtx *ctx, const char *array);
+/* Reads what mv_json_names() wrote. */
+MV_PRIVATE MvNames mv_json_read_names(MvCtx *ctx, const char *array);
 
 #endif

@@ -28,10 +28,25 @@ bool mv_names_search(const MvNames *sorted, const char *name) {
 
 const char *mv_names_join(MvCtx *ctx, const MvNames *names, const char *format,
                           const char *separator) {
+  return mv_strings_join(ctx, &(MvStrings){names->items, names->count}, format, separator);
+}
+
+int mv_strings_find(const MvStrings *strings, const char *text) {
+  for (int i = 0; i < strings->count; i++)
+    if (mv_same_text(strings->items[i], text)) return i;
+  return -1;
+}
+
+void mv_strings_add(MvCtx *ctx, MvStrings *strings, const char *text) {
+  if (mv_strings_find(strings, text) < 0) MV_APPEND(ctx, strings->items, strings->count, text);
+}
+
+const char *mv_strings_join(MvCtx *ctx, const MvStrings *strings, const char *format,
+                            const char *separator) {
   sqlite3_str *joined = sqlite3_str_new(NULL);
-  for (int i = 0; i < names->count; i++) {
+  for (int i = 0; i < strings->count; i++) {
     if (i > 0) sqlite3_str_appendall(joined, separator);
-    sqlite3_str_appendf(joined, format, names->items[i]);
+    sqlite3_str_appendf(joined, format, strings->items[i]);
   }
   return mv_finish(ctx, joined);
 }

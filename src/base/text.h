@@ -1,13 +1,20 @@
-/* Names, and the words that users type for settings and options. */
+/* Names, strings, and the words that users type for settings and options. */
 #ifndef MV_BASE_TEXT_H
 #define MV_BASE_TEXT_H
 
 #include "base/context.h"
 
+/* Identifiers, in which case does not count. */
 typedef struct MvNames {
   const char **items;
   int count;
 } MvNames;
+
+/* Any other text, such as SQL, JSON or messages. Case counts: 'X' is not the literal 'x'. */
+typedef struct MvStrings {
+  const char **items;
+  int count;
+} MvStrings;
 
 /* Names match as SQLite's do. NULL matches only NULL. */
 static inline bool mv_same_name(const char *a, const char *b) {
@@ -36,13 +43,19 @@ MV_PRIVATE int mv_names_find(const MvNames *names, const char *name);
 /* Adds `name`, without copying it, unless it is there. */
 MV_PRIVATE void mv_names_add(MvCtx *ctx, MvNames *names, const char *name);
 
-/* For long lists: after sorting, mv_names_search() tells whether `name` is there. */
-MV_PRIVATE void mv_names_sort(MvNames *names);
-MV_PRIVATE bool mv_names_search(const MvNames *sorted, const char *name);
-
 /* Each name written through `format`, such as "\"%w\"", with `separator` between them. */
 MV_PRIVATE const char *mv_names_join(MvCtx *ctx, const MvNames *names, const char *format,
                                      const char *separator);
+
+/* The same three for strings. */
+MV_PRIVATE int mv_strings_find(const MvStrings *strings, const char *text);
+MV_PRIVATE void mv_strings_add(MvCtx *ctx, MvStrings *strings, const char *text);
+MV_PRIVATE const char *mv_strings_join(MvCtx *ctx, const MvStrings *strings, const char *format,
+                                       const char *separator);
+
+/* For long lists: after sorting, mv_names_search() tells whether `name` is there. */
+MV_PRIVATE void mv_names_sort(MvNames *names);
+MV_PRIVATE bool mv_names_search(const MvNames *sorted, const char *name);
 
 /* A copy without outer white space. NULL stays NULL. */
 MV_PRIVATE const char *mv_trim(MvCtx *ctx, const char *text);

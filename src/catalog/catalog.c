@@ -20,7 +20,7 @@ void mv_catalog_remove(MvCtx *ctx) {
   sqlite3_stmt *stmt = mv_compile(
       ctx,
       "SELECT printf('DROP %s IF EXISTS main.\"%w\"', type, name) FROM main.sqlite_master WHERE name GLOB '_mv_*' ORDER BY type <> 'trigger'");
-  MvNames drops = {0};
+  MvStrings drops = {0};
   while (mv_step(ctx, stmt)) MV_APPEND(ctx, drops.items, drops.count, mv_column_word(ctx, stmt, 0));
   mv_release(ctx, stmt);
   for (int i = 0; i < drops.count; i++) mv_script(ctx, drops.items[i]);

@@ -34,7 +34,7 @@ static const char *slot_use_of(const MvRunRecord *run) {
 }
 
 static MvValue stored_warnings(MvCtx *ctx, const MvRunRecord *run) {
-  MvNames stored = {0};
+  MvStrings stored = {0};
   for (int i = 0; i < run->warnings.count; i++)
     MV_APPEND(ctx, stored.items, stored.count, mv_withhold_values(ctx, run->warnings.items[i]));
   return stored.count ? mv_text(mv_json_strings(ctx, &stored)) : mv_null();

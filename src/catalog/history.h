@@ -31,7 +31,7 @@ typedef struct MvRunRecord {
   MvRowCounts rows;
   const char *blocking_checks; /* a JSON array of names, or NULL */
   const char *error;
-  MvNames warnings;
+  MvStrings warnings;
 } MvRunRecord;
 
 typedef enum MvCheckStatus {

@@ -33,7 +33,7 @@ void mv_notify_of(MvCtx *ctx, const char *kind, MvAudience audience, const MvNam
   mv_exec(ctx, "INSERT INTO main._mv_notifications VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, NULL)",
           MV_BIND(mv_int(id), mv_int(mv_now(ctx)), mv_text(kind),
                   mv_text(audience == MV_AUDIENCE_CALLER ? "caller" : "all"),
-                  mv_text(mv_json_strings(ctx, subjects)), mv_text(title),
+                  mv_text(mv_json_names(ctx, subjects)), mv_text(title),
                   mv_text(mv_withhold_values(ctx, body))));
   prune_notifications(ctx, settings.history);
 }

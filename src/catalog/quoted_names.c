@@ -15,7 +15,7 @@ static MvNames saved_quoted_names(MvCtx *ctx, const char *table, int64_t id) {
       MV_BIND(mv_int(id)));
   const char *saved = mv_step(ctx, row) ? mv_column_text(ctx, row, 0) : NULL;
   mv_release(ctx, row);
-  return mv_json_read_strings(ctx, saved);
+  return mv_json_read_names(ctx, saved);
 }
 
 /* A name that has become a string stays on record, so that saving never accepts the loss. */
@@ -33,7 +33,7 @@ void mv_quoted_names_save(MvCtx *ctx, const char *table, int64_t id, const char 
   }
   if (has_new)
     mv_exec(ctx, mv_format(ctx, "UPDATE main.%s SET quoted_names = ?2 WHERE id = ?1", table),
-            MV_BIND(mv_int(id), mv_text(mv_json_strings(ctx, &names))));
+            MV_BIND(mv_int(id), mv_text(mv_json_names(ctx, &names))));
 }
 
 void mv_quoted_names_require(MvCtx *ctx, const char *table, int64_t id, const char *sql) {

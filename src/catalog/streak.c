@@ -46,7 +46,7 @@ void mv_announce_setback(MvCtx *ctx, const MvView *view, const MvRunRecord *run,
 static void post_failing_views(MvCtx *ctx, const char *kind, bool only_new) {
   enum { MOST_DESCRIBED = 50 };
   MvNames views = {0};
-  MvNames lines = {0};
+  MvStrings lines = {0};
   sqlite3_stmt *stmt = mv_prepare(ctx, MV_SQL_FAILING_VIEWS, MV_BIND(mv_int(only_new)));
   while (mv_step(ctx, stmt)) {
     const char *name = mv_column_word(ctx, stmt, 0);
@@ -58,13 +58,13 @@ static void post_failing_views(MvCtx *ctx, const char *kind, bool only_new) {
   mv_release(ctx, stmt);
   if (views.count == 0) return;
   if (views.count > lines.count)
-    mv_names_add(ctx, &lines,
-                 mv_format(ctx, "and %d more; see mv_attention", views.count - lines.count));
+    mv_strings_add(ctx, &lines,
+                   mv_format(ctx, "and %d more; see mv_attention", views.count - lines.count));
   const char *title = views.count == 1 ? mv_format(ctx, "View '%s' is failing", views.items[0])
                                        : mv_format(ctx, "%d views are failing", views.count);
   mv_notify_of(ctx, kind, MV_AUDIENCE_ALL, &views,
                only_new ? title : mv_format(ctx, "Daily digest: %s", title),
-               mv_names_join(ctx, &lines, "%s", "\n"));
+               mv_strings_join(ctx, &lines, "%s", "\n"));
 }
 
 void mv_announce_waiting(MvCtx *ctx) {

@@ -196,7 +196,7 @@ MvNames mv_view_key(MvCtx *ctx, const char *unique_key) {
   MvNames key = {0};
   if (!unique_key) return key;
   if (strchr(unique_key, '[') && mv_json_is(ctx, unique_key, "array"))
-    return mv_json_read_strings(ctx, unique_key);
+    return mv_json_read_names(ctx, unique_key);
   for (const char *at = unique_key; at && mv_ok(ctx);) {
     const char *comma = strchr(at, ',');
     const char *name = listed_name(ctx, comma ? mv_copy_bytes(ctx, at, (size_t)(comma - at)) : at);
@@ -215,7 +215,7 @@ const char *mv_as_defined(MvCtx *ctx, const char *sql) {
     const MvView *view =
         mv_same_name(input->schema, "main") ? mv_view_find(ctx, input->name) : NULL;
     if (!view || (input->kind == MV_OBJECT_TABLE && !mv_view_query_changed(ctx, view))) continue;
-    MvNames columns = mv_json_read_strings(ctx, view->columns);
+    MvNames columns = mv_json_read_names(ctx, view->columns);
     const char *nulls = mv_format(ctx, "SELECT %s", mv_names_join(ctx, &columns, "NULL", ", "));
     MV_APPEND(ctx, stand_ins, count,
               (MvStandIn){view->name, mv_names_join(ctx, &columns, "\"%w\"", ", "), nulls});

@@ -57,12 +57,12 @@ static Watch stored_watch(MvCtx *ctx, const MvView *view) {
     empty = mv_column_text(ctx, row, 1);
   }
   mv_release(ctx, row);
-  if (empty && mv_json_is(ctx, empty, "array")) watch.empty = mv_json_read_strings(ctx, empty);
+  if (empty && mv_json_is(ctx, empty, "array")) watch.empty = mv_json_read_names(ctx, empty);
   return watch;
 }
 
 static void save_watch(MvCtx *ctx, const MvView *view, const Watch *watch) {
-  const char *empty = watch->empty.count ? mv_json_strings(ctx, &watch->empty) : NULL;
+  const char *empty = watch->empty.count ? mv_json_names(ctx, &watch->empty) : NULL;
   mv_exec(ctx, "UPDATE main._mv_views SET watched_schema = ?2, watched_empty = ?3 WHERE id = ?1",
           MV_BIND(mv_int(view->id), mv_text(watch->schema), mv_text(empty)));
 }

@@ -165,9 +165,9 @@ static const char *describe_failure(MvCtx *ctx, const MvAudited *audited) {
                    result->failures == 1 ? "" : "s");
 }
 
-MvNames mv_audit_complaints(const MvAudit *audit, MvGate gate) {
+MvStrings mv_audit_complaints(const MvAudit *audit, MvGate gate) {
   MvCtx *ctx = audit->ctx;
-  MvNames complaints = {0};
+  MvStrings complaints = {0};
   for (int i = 0; i < audit->count; i++) {
     const MvCheckRecord *result = &audit->items[i]->result;
     if (!mv_audited_blocks(audit->items[i], gate)) continue;
@@ -240,7 +240,7 @@ void mv_audit_save(MvAudit *audit, int64_t run_id, int64_t keep) {
   for (int i = 0; i < subjects.count; i++) mv_announce_recovery(audit->ctx, subjects.items[i]);
 }
 
-void mv_audited_warn(MvCtx *ctx, const MvAudited *audited, MvNames *warnings) {
+void mv_audited_warn(MvCtx *ctx, const MvAudited *audited, MvStrings *warnings) {
   const MvCheck *check = audited->form.check;
   mv_warn_of_strings(ctx, check->query, check->settled_query, warnings);
   mv_warn_of_strings(ctx, audited->form.options->where, check->settled_where, warnings);
@@ -248,7 +248,7 @@ void mv_audited_warn(MvCtx *ctx, const MvAudited *audited, MvNames *warnings) {
 
 static const char *result_json(MvCtx *ctx, const MvAudited *audited) {
   const char *json = mv_check_run_json(ctx, &audited->result);
-  MvNames warnings = {0};
+  MvStrings warnings = {0};
   mv_audited_warn(ctx, audited, &warnings);
   if (warnings.count == 0) return json;
   return mv_json_object(ctx, json,
@@ -256,7 +256,7 @@ static const char *result_json(MvCtx *ctx, const MvAudited *audited) {
 }
 
 const char *mv_audit_json(const MvAudit *audit) {
-  MvNames results = {0};
+  MvStrings results = {0};
   for (int i = 0; i < audit->count; i++)
     MV_APPEND(audit->ctx, results.items, results.count, result_json(audit->ctx, audit->items[i]));
   return mv_json_array(audit->ctx, &results);

@@ -50,13 +50,13 @@ MV_PRIVATE bool mv_audited_blocks(const MvAudited *audited, MvGate gate);
 MV_PRIVATE bool mv_audit_blocks(const MvAudit *audit, MvGate gate);
 
 /* "name (3 failing; SELECT * FROM mv_failing_rows(7))" for each check that blocks. */
-MV_PRIVATE MvNames mv_audit_complaints(const MvAudit *audit, MvGate gate);
+MV_PRIVATE MvStrings mv_audit_complaints(const MvAudit *audit, MvGate gate);
 
 /* Makes the diagnostics read rows that were not published. */
 MV_PRIVATE void mv_audit_redirect(MvAudit *audit, const MvStandIn *unpublished);
 
 /* The write that saved the check could return no warning, so its runs carry them. */
-MV_PRIVATE void mv_audited_warn(MvCtx *ctx, const MvAudited *audited, MvNames *warnings);
+MV_PRIVATE void mv_audited_warn(MvCtx *ctx, const MvAudited *audited, MvStrings *warnings);
 
 /* Gives the new results ids, and saves them. `run_id` is 0 outside a run. */
 MV_PRIVATE void mv_audit_save(MvAudit *audit, int64_t run_id, int64_t keep);

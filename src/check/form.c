@@ -79,7 +79,7 @@ static const char *user_sql(const MvCheckForm *form, const char *settled) {
 static const char *filtered_condition(const MvCheckForm *form, const char *condition) {
   MvCtx *ctx = form->ctx;
   const MvCheckOptions *options = form->options;
-  MvNames terms = {0};
+  MvStrings terms = {0};
   if (form->check->settled_where)
     MV_APPEND(ctx, terms.items, terms.count,
               mv_format(ctx, "(%s)", user_sql(form, form->check->settled_where)));
@@ -87,7 +87,7 @@ static const char *filtered_condition(const MvCheckForm *form, const char *condi
     MV_APPEND(ctx, terms.items, terms.count,
               recent_sql(form, subject_column(form, options->time_column), options->recent));
   if (condition) MV_APPEND(ctx, terms.items, terms.count, condition);
-  return mv_names_join(ctx, &terms, "%s", " AND ");
+  return mv_strings_join(ctx, &terms, "%s", " AND ");
 }
 
 static const char *select_sql(const MvCheckForm *form, const char *what, const char *condition) {
@@ -115,12 +115,12 @@ static void validate_unique(const MvCheckForm *form) {
 
 static const char *unique_failing(const MvCheckForm *form) {
   MvCtx *ctx = form->ctx;
-  MvNames columns = {0};
+  MvStrings columns = {0};
   for (int i = 0; i < form->columns.count; i++)
     MV_APPEND(ctx, columns.items, columns.count, subject_column(form, form->columns.items[i]));
-  const char *list = mv_names_join(ctx, &columns, "%s", ", ");
+  const char *list = mv_strings_join(ctx, &columns, "%s", ", ");
   const char *rows = select_sql(form, mv_format(ctx, "%s, count(*) AS occurrences", list),
-                                mv_names_join(ctx, &columns, "%s IS NOT NULL", " AND "));
+                                mv_strings_join(ctx, &columns, "%s IS NOT NULL", " AND "));
   return mv_format(ctx, "%s GROUP BY %s HAVING count(*) > 1", rows, list);
 }
 
@@ -133,20 +133,20 @@ static void validate_accepted(const MvCheckForm *form) {
 
 static const char *accepted_violation(const MvCheckForm *form) {
   MvCtx *ctx = form->ctx;
-  MvNames literals = {0};
-  MvNames spellings = {0};
+  MvStrings literals = {0};
+  MvStrings spellings = {0};
   for (int i = 0; i < form->options->value_count; i++) {
     const MvAccepted *accepted = &form->options->values[i];
     MV_APPEND(ctx, literals.items, literals.count, accepted->literal);
     if (accepted->is_boolean)
-      mv_names_add(ctx, &spellings, accepted->value.integer ? "'true', '1'" : "'false', '0'");
+      mv_strings_add(ctx, &spellings, accepted->value.integer ? "'true', '1'" : "'false', '0'");
   }
   const char *column = tested_column(form);
   const char *outside =
-      mv_format(ctx, "%s NOT IN (%s)", column, mv_names_join(ctx, &literals, "%s", ", "));
+      mv_format(ctx, "%s NOT IN (%s)", column, mv_strings_join(ctx, &literals, "%s", ", "));
   if (spellings.count == 0) return outside;
   return mv_format(ctx, "%s AND NOT (typeof(%s) = 'text' AND lower(%s) IN (%s))", outside, column,
-                   column, mv_names_join(ctx, &spellings, "%s", ", "));
+                   column, mv_strings_join(ctx, &spellings, "%s", ", "));
 }
 
 static void validate_relationships(const MvCheckForm *form) {
@@ -286,7 +286,7 @@ static void validate_range(const MvCheckForm *form) {
     mv_fail(form->ctx, "min %s is above max %s; swap them", min->literal, max->literal);
 }
 
-static void add_bound(const MvCheckForm *form, MvNames *terms, const char *value, char sign,
+static void add_bound(const MvCheckForm *form, MvStrings *terms, const char *value, char sign,
                       const MvLimit *bound) {
   int64_t instant = 0;
   if (!bound->value.type) return;
@@ -307,18 +307,18 @@ static const char *not_blank(const MvCheckForm *form, const char *value) {
 static const char *range_violation(const MvCheckForm *form) {
   MvCtx *ctx = form->ctx;
   const char *value = tested_column(form);
-  MvNames terms = {0};
+  MvStrings terms = {0};
   RangeKind kind = range_kind(form);
   if (kind == RANGE_OF_NUMBERS) {
     /* The comparison converts well-formed text only, while the CAST makes a number of anything. */
     const char *number = mv_format(ctx, "CAST(%s AS NUMERIC)", value);
-    mv_names_add(ctx, &terms, mv_format(ctx, "%s <> +%s", number, value));
+    mv_strings_add(ctx, &terms, mv_format(ctx, "%s <> +%s", number, value));
     value = number;
   }
   if (kind == RANGE_OF_TIMES) value = instant_sql(form, value);
   add_bound(form, &terms, value, '<', &form->options->min);
   add_bound(form, &terms, value, '>', &form->options->max);
-  const char *outside = mv_format(ctx, "(%s)", mv_names_join(ctx, &terms, "%s", " OR "));
+  const char *outside = mv_format(ctx, "(%s)", mv_strings_join(ctx, &terms, "%s", " OR "));
   if (kind != RANGE_OF_NUMBERS) return outside;
   return mv_format(ctx, "%s AND %s", outside, not_blank(form, tested_column(form)));
 }
@@ -431,13 +431,13 @@ const char *mv_bad_timestamps_sql(const MvCheckForm *form) {
   const MvCheckOptions *options = form->options;
   if (options->to_recent && (!options->recent || target_has_bad_timestamp(form)))
     return bad_targets_sql(form);
-  MvNames terms = {0};
+  MvStrings terms = {0};
   if (options->recent)
-    mv_names_add(ctx, &terms, not_a_timestamp(form, subject_column(form, options->time_column)));
+    mv_strings_add(ctx, &terms, not_a_timestamp(form, subject_column(form, options->time_column)));
   if (form->kind == MV_FRESHNESS || (form->kind == MV_RANGE && range_kind(form) == RANGE_OF_TIMES))
-    mv_names_add(ctx, &terms, not_a_timestamp(form, tested_column(form)));
+    mv_strings_add(ctx, &terms, not_a_timestamp(form, tested_column(form)));
   if (terms.count == 0) return mv_failing_sql(form);
   const char *where = form->check->settled_where;
   return mv_format(ctx, "SELECT * FROM %s WHERE (%s) AND (%s)", form->from,
-                   where ? user_sql(form, where) : "1", mv_names_join(ctx, &terms, "%s", " OR "));
+                   where ? user_sql(form, where) : "1", mv_strings_join(ctx, &terms, "%s", " OR "));
 }

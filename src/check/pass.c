@@ -104,7 +104,7 @@ static const char *tested_columns_sql(const MvCheckForm *form, const MvShape *sh
   return mv_names_join(form->ctx, &columns, "%s", ", ");
 }
 
-static void prepare_lane(const MvPass *pass, Lane *lane, MvNames *counts) {
+static void prepare_lane(const MvPass *pass, Lane *lane, MvStrings *counts) {
   MvCheckForm form = lane->audited->form;
   MvCtx *ctx = form.ctx;
   form.from = batch_sql(pass, ctx, form.check->subject);
@@ -122,17 +122,17 @@ static void prepare_lane(const MvPass *pass, Lane *lane, MvNames *counts) {
 
 static void prepare_lanes(MvPass *pass, const char *subject) {
   MvCtx *ctx = pass->audit->ctx;
-  MvNames counts = {0};
+  MvStrings counts = {0};
   for (int i = 0; i < pass->lane_count && mv_ok(ctx); i++) {
     if (!needs_sql(&pass->lanes[i])) continue;
     if (!pass->batch) open_batch(pass);
     if (mv_ok(ctx)) prepare_lane(pass, &pass->lanes[i], &counts);
   }
   if (counts.count < 2 || counts.count > MOST_SHARED_COUNTS || !mv_ok(ctx)) return;
-  pass->all_counts =
-      prepare_on_batch(pass, ctx,
-                       mv_format(ctx, "SELECT %s FROM %s", mv_names_join(ctx, &counts, "%s", ", "),
-                                 batch_sql(pass, ctx, subject)));
+  pass->all_counts = prepare_on_batch(pass, ctx,
+                                      mv_format(ctx, "SELECT %s FROM %s",
+                                                mv_strings_join(ctx, &counts, "%s", ", "),
+                                                batch_sql(pass, ctx, subject)));
   if (!mv_is_transient(ctx->rc)) mv_clear_error(ctx);
 }
 

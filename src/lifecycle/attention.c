@@ -20,7 +20,7 @@ typedef struct Survey {
   MvCtx *ctx;
   bool has_attached;
   bool checks_have_quoted_names; /* of the subject in hand */
-  MvNames findings;              /* as JSON, for the query attention_table */
+  MvStrings findings;            /* as JSON, for the query attention_table */
 } Survey;
 
 static void add_finding(Survey *survey, const char *problem, int64_t id, const char *name,
@@ -130,17 +130,17 @@ static const char *check_schema_error(MvCtx *ctx, const Survey *survey, const Mv
 
 static void survey_checks_of(MvCtx *ctx, Survey *survey, const char *subject) {
   MvChecks checks = mv_checks_of(ctx, subject);
-  MvNames errors = {0};
+  MvStrings errors = {0};
   for (int i = 0; i < checks.count; i++) {
     const MvCheck *check = &checks.items[i];
     const char *error =
         check->enabled && !check->is_warning ? check_schema_error(ctx, survey, check) : NULL;
     if (error)
-      mv_names_add(ctx, &errors, mv_format(ctx, "check %Q cannot run: %s", check->name, error));
+      mv_strings_add(ctx, &errors, mv_format(ctx, "check %Q cannot run: %s", check->name, error));
   }
   if (errors.count > 0)
     add_finding(survey, "check_errored", checks.items[0].id, subject,
-                mv_names_join(ctx, &errors, "%s", "; "));
+                mv_strings_join(ctx, &errors, "%s", "; "));
 }
 
 static void survey_checks(Survey *survey) {
@@ -189,15 +189,16 @@ void mv_raise_attention(MvCtx *ctx) {
   MvAgenda *agenda = mv_agenda(&reading);
   Survey survey = {&reading};
   MvRows *rows = agenda && !agenda->is_calm ? surveyed_attention(&survey) : NULL;
-  MvNames named = {0};
+  MvStrings named = {0};
   int count = 0;
   while (mv_next(rows))
-    if (++count <= MOST_NAMED) mv_names_add(&reading, &named, problem_summary(&reading, rows->row));
+    if (++count <= MOST_NAMED)
+      mv_strings_add(&reading, &named, problem_summary(&reading, rows->row));
   if (count > MOST_NAMED)
-    mv_names_add(&reading, &named, mv_format(&reading, "and %d more", count - MOST_NAMED));
+    mv_strings_add(&reading, &named, mv_format(&reading, "and %d more", count - MOST_NAMED));
   if (count > 0)
     mv_fail(&reading, "attention is needed: %s; see SELECT * FROM mv_attention",
-            mv_names_join(&reading, &named, "%s", ", "));
+            mv_strings_join(&reading, &named, "%s", ", "));
   /* The agenda cannot tell when the schema of an attached database changes. */
   agenda = rows && mv_ok(&reading) && !survey.has_attached ? mv_agenda(&reading) : NULL;
   if (agenda) agenda->is_calm = true;

@@ -50,14 +50,14 @@ const char *mv_batch_json(const MvBatch *batch) {
 
 static MvResult batch_result(const MvBatch *batch, const char *json) {
   MvCtx *ctx = batch->ctx;
-  MvNames told = batch->errors;
+  MvStrings told = batch->errors;
   if (told.count == 0) return (MvResult){MV_OUTCOME_COMPLETED, .json = json};
   if (told.count > MOST_ERRORS_TOLD) {
     told.items[MOST_ERRORS_TOLD] =
         mv_format(ctx, "and %d more; see mv_attention", told.count - MOST_ERRORS_TOLD);
     told.count = MOST_ERRORS_TOLD + 1;
   }
-  return (MvResult){MV_OUTCOME_FAILED, batch->rc, mv_names_join(ctx, &told, "%s", "\n"),
+  return (MvResult){MV_OUTCOME_FAILED, batch->rc, mv_strings_join(ctx, &told, "%s", "\n"),
                     .json = json};
 }
 
@@ -162,7 +162,7 @@ static const char *run_listed(MvBatch *batch, MvAgenda *agenda, MvNodeList nodes
     mv_join(batch->ctx, &ctx);
   }
   int count = batch->runs.count - first;
-  return mv_json_array(batch->ctx, &(MvNames){count ? batch->runs.items + first : NULL, count});
+  return mv_json_array(batch->ctx, &(MvStrings){count ? batch->runs.items + first : NULL, count});
 }
 
 MvResult mv_refresh_all(MvCtx *ctx, bool rebuild) {

@@ -20,8 +20,8 @@ MV_PRIVATE MvResult mv_refresh_all(MvCtx *ctx, bool rebuild);
 typedef struct MvBatch {
   MvCtx *ctx;
   int counts[MV_OUTCOME_RUNNING];
-  MvNames runs; /* as JSON */
-  MvNames errors;
+  MvStrings runs; /* as JSON */
+  MvStrings errors;
   int rc; /* of the first error */
 } MvBatch;
 

@@ -62,7 +62,7 @@ static void settle_part(MvCtx *ctx, MvCheck *check, const char **field, bool is_
   const char *typed = *field;
   if (!typed || !mv_ok(ctx)) return;
   const char *settled =
-      mv_settle_quotes(ctx, typed, embed_check_part, &(CheckPart){check, field}, &(MvNames){0});
+      mv_settle_quotes(ctx, typed, embed_check_part, &(CheckPart){check, field}, &(MvStrings){0});
   const char *form = is_query ? "%s" : "SELECT NOT (%s)";
   mv_refuse_doubtful_strings(ctx, mv_format(ctx, form, typed), mv_format(ctx, form, settled));
   mv_point_out_lookalike(ctx, typed);

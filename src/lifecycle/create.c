@@ -13,7 +13,7 @@ typedef struct Creation {
   bool build;
   bool replace;
   bool force;
-  MvNames warnings;
+  MvStrings warnings;
 } Creation;
 
 static Creation begin_creation(MvCtx *ctx, const char *name, const MvOptions *options) {
@@ -42,7 +42,7 @@ static MvResult build_view(MvCtx *ctx, const Creation *creation, const MvView *u
 static const char *creation_json(MvCtx *ctx, Creation *creation, const char *definition,
                                  const MvResult *run) {
   for (int i = 0; run && i < run->warnings.count; i++)
-    mv_names_add(ctx, &creation->warnings, run->warnings.items[i]);
+    mv_strings_add(ctx, &creation->warnings, run->warnings.items[i]);
   const char *json =
       run ? run->json
           : mv_json_object(ctx, NULL, MV_FIELDS({"view_name", mv_text(creation->name)}));

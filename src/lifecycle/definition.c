@@ -84,7 +84,7 @@ static void refuse_cycle(MvCtx *ctx, const MvView *view) {
           reading_path(ctx, &readers, i, view->name));
 }
 
-static void set_query(MvCtx *ctx, MvView *view, const char *text, MvNames *warnings) {
+static void set_query(MvCtx *ctx, MvView *view, const char *text, MvStrings *warnings) {
   const char *typed = mv_sql_query(ctx, text);
   const char *settled = mv_settle_quotes(ctx, typed, mv_embed_query, NULL, warnings);
   mv_refuse_lost_names(ctx, typed, settled, view->settled_query);
@@ -97,7 +97,7 @@ static void set_query(MvCtx *ctx, MvView *view, const char *text, MvNames *warni
   if (!mv_ok(ctx)) return;
   refuse_cycle(ctx, view);
   MvNames columns = mv_query_names(ctx, mv_vet(ctx, mv_as_defined(ctx, view->settled_query)));
-  view->columns = mv_json_strings(ctx, &columns);
+  view->columns = mv_json_names(ctx, &columns);
 }
 
 /* A duration, or a plain number to subtract from a numeric column. */
@@ -130,7 +130,7 @@ static void validate_key(MvCtx *ctx, const MvView *view) {
   MvNames key = mv_view_key(ctx, view->unique_key);
   if (view->unique_key && key.count == 0)
     mv_fail(ctx, "unique_key names no column; list them, such as 'day, status'");
-  MvNames columns = key.count ? mv_json_read_strings(ctx, view->columns) : key;
+  MvNames columns = key.count ? mv_json_read_names(ctx, view->columns) : key;
   for (int i = 0; i < key.count; i++)
     if (mv_names_find(&columns, key.items[i]) < 0)
       mv_fail(ctx, "unique_key names '%s', which is not a column of the query; its columns are: %s",
@@ -143,7 +143,7 @@ static bool same_computation(const MvView *a, const MvView *b) {
          mv_same_text(a->unique_key, b->unique_key) && mv_same_text(a->lookback, b->lookback);
 }
 
-bool mv_view_configure(MvCtx *ctx, MvView *view, const MvOptions *options, MvNames *warnings) {
+bool mv_view_configure(MvCtx *ctx, MvView *view, const MvOptions *options, MvStrings *warnings) {
   MvView before = *view;
   read_options(ctx, view, options);
   const MvOption *query = mv_option(options, "query");
@@ -163,7 +163,7 @@ bool mv_view_configure(MvCtx *ctx, MvView *view, const MvOptions *options, MvNam
   return true;
 }
 
-bool mv_view_redefine(MvCtx *ctx, MvView *view, const MvOptions *options, MvNames *warnings) {
+bool mv_view_redefine(MvCtx *ctx, MvView *view, const MvOptions *options, MvStrings *warnings) {
   MvView before = *view;
   if (!mv_view_configure(ctx, view, options, warnings) || !mv_ok(ctx)) return false;
   if (view->settled_query == before.settled_query)

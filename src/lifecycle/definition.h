@@ -16,11 +16,11 @@ MV_PRIVATE MvView mv_view_default(const char *name);
 /* Applies the options, `query` among them, and validates the result. Nothing is saved. Returns
  * whether anything changed. */
 MV_PRIVATE bool mv_view_configure(MvCtx *ctx, MvView *view, const MvOptions *options,
-                                  MvNames *warnings);
+                                  MvStrings *warnings);
 
 /* The same for a saved view, and saves it. Needs the write lock. */
 MV_PRIVATE bool mv_view_redefine(MvCtx *ctx, MvView *view, const MvOptions *options,
-                                 MvNames *warnings);
+                                 MvStrings *warnings);
 
 /* Fails if a table or column that the saved query reads is gone. */
 MV_PRIVATE void mv_view_require_inputs(MvCtx *ctx, const MvView *view);

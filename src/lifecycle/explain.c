@@ -17,7 +17,7 @@ static bool starts_like_query(MvCtx *ctx, const char *text) {
           mv_token_is(tokens.items, "VALUES"));
 }
 
-static MvView explained_view(MvCtx *ctx, const char *subject, MvNames *warnings) {
+static MvView explained_view(MvCtx *ctx, const char *subject, MvStrings *warnings) {
   const MvView *saved = mv_view_find(ctx, subject);
   if (saved) return *saved;
   MvView view = mv_view_default("");
@@ -43,7 +43,7 @@ static const char *explain_inputs(MvCtx *ctx, const char *sql) {
   static const char *const kinds[] = {"missing",       "table",         "view",
                                       "virtual_table", "virtual_table", "missing"};
   MvObjects inputs = mv_all_inputs(ctx, sql);
-  MvNames items = {0};
+  MvStrings items = {0};
   for (int i = 0; i < inputs.count; i++) {
     const MvObject *input = &inputs.items[i];
     bool materialized = mv_same_name(input->schema, "main") && mv_view_find(ctx, input->name);
@@ -82,7 +82,7 @@ static const char *explain_modes(MvExplanation *explanation) {
   for (int i = 0; i < MV_COUNT(modes); i++) {
     /* The entry of another mode is there to compare with, but its advice would mislead. */
     MvExplanation aside = *explanation;
-    aside.warnings = aside.indexes = (MvNames){0};
+    aside.warnings = aside.indexes = (MvStrings){0};
     const char *entry =
         modes[i].explain(is_advised(explanation, modes[i].mode) ? explanation : &aside);
     json = mv_json_object(explanation->ctx, json,
@@ -98,7 +98,7 @@ static const char *explain_subject(MvCtx *ctx, const char *subject, const MvOpti
   const char *sql = mv_as_defined(ctx, view.settled_query);
   explanation.may_run = !names_virtual_table(ctx, sql);
   explanation.columns = mv_query_names(ctx, explanation.may_run ? mv_vet(ctx, sql) : sql);
-  view.columns = mv_json_strings(ctx, &explanation.columns);
+  view.columns = mv_json_names(ctx, &explanation.columns);
   /* What a mode would refuse is to be reported, so the options are read under one that cannot. */
   MvMode mode = view.mode;
   view.mode = MV_MODE_FULL;

@@ -12,8 +12,8 @@ typedef struct MvExplanation {
   MvNames columns;
   bool may_run;      /* false if the query could be vetted only by writing */
   bool tries_window; /* the caller gave an incremental_column */
-  MvNames warnings;
-  MvNames indexes; /* CREATE INDEX statements */
+  MvStrings warnings;
+  MvStrings indexes; /* CREATE INDEX statements */
 } MvExplanation;
 
 /* `subject` is the name of a materialized or plain view, or a query. Returns JSON. */

@@ -12,7 +12,7 @@ static const char *free_index_name(MvCtx *ctx, const MvExplanation *explanation,
   const MvTokens term = mv_tokenize(ctx, range->table_term);
   const char *base = mv_format(ctx, "%s_%s", table->name,
                                term.count == 1 ? mv_token_name(ctx, term.items) : "window");
-  const char *suggested = mv_names_join(ctx, &explanation->indexes, "%s", " ");
+  const char *suggested = mv_strings_join(ctx, &explanation->indexes, "%s", " ");
   const char *name = base;
   for (int i = 2; mv_object(ctx, table->schema, name).kind != MV_OBJECT_NONE ||
                   (mv_ok(ctx) && strstr(suggested, mv_format(ctx, "\"%w\" ON", name)));
@@ -34,12 +34,12 @@ static void suggest_index(MvExplanation *explanation, const MvSourceRange *range
   /* Compiling it finds a function that an index may not call. */
   MvCtx trial = mv_child(ctx);
   mv_compile(&trial, sql);
-  if (mv_tried(ctx, &trial)) mv_names_add(ctx, &explanation->indexes, sql);
+  if (mv_tried(ctx, &trial)) mv_strings_add(ctx, &explanation->indexes, sql);
 }
 
 static const char *explain_ranges(MvExplanation *explanation, const MvNarrowed *narrowed) {
   MvCtx *ctx = explanation->ctx;
-  MvNames items = {0};
+  MvStrings items = {0};
   for (int i = 0; i < narrowed->range_count; i++) {
     const MvSourceRange *range = &narrowed->ranges[i];
     const char *table = range->table_term ? mv_object_label(ctx, &range->table) : NULL;
@@ -61,12 +61,12 @@ static const char *describe_plan(MvCtx *ctx, const MvView *view, const MvNarrowe
 
 /* Why the sampled values of a column do not suit the view's options, or NULL. */
 static const char *sample_problem(MvCtx *ctx, const MvView *view, MvSpool *const *sample,
-                                  int column, MvNames *warnings) {
+                                  int column, MvStrings *warnings) {
   MvCtx trial = mv_child(ctx);
-  MvNames found = {0};
+  MvStrings found = {0};
   mv_judge_sample(&trial, view, sample, column, &found);
   for (int i = 0; warnings && i < found.count; i++)
-    mv_names_add(ctx, warnings, mv_copy(ctx, found.items[i]));
+    mv_strings_add(ctx, warnings, mv_copy(ctx, found.items[i]));
   const char *problem = mv_copy(ctx, mv_error(&trial));
   return mv_tried(ctx, &trial) ? NULL : problem;
 }
@@ -125,8 +125,8 @@ static const char *suggest_options(MvCtx *ctx, const MvEligibility *eligibility,
   if (ranked->count == 0) return NULL;
   return mv_json_object(
       ctx, NULL,
-      MV_FIELDS({"incremental_column", mv_text(mv_json_strings(ctx, ranked)), true},
-                {"unique_key", mv_text(key.count ? mv_json_strings(ctx, &key) : NULL), true}));
+      MV_FIELDS({"incremental_column", mv_text(mv_json_names(ctx, ranked)), true},
+                {"unique_key", mv_text(key.count ? mv_json_names(ctx, &key) : NULL), true}));
 }
 
 const char *mv_explain_incremental(MvExplanation *explanation) {
@@ -140,9 +140,9 @@ const char *mv_explain_incremental(MvExplanation *explanation) {
       eligibility.column < 0
           ? NULL
           : sample_problem(ctx, view, sample, eligibility.column, &explanation->warnings);
-  if (problem) mv_names_add(ctx, &eligibility.blockers, problem);
+  if (problem) mv_strings_add(ctx, &eligibility.blockers, problem);
   for (int i = 0; i < eligibility.warnings.count; i++)
-    mv_names_add(ctx, &explanation->warnings, eligibility.warnings.items[i]);
+    mv_strings_add(ctx, &explanation->warnings, eligibility.warnings.items[i]);
   bool eligible = eligibility.blockers.count == 0;
   const char *json = mv_json_object(
       ctx, NULL,

@@ -94,12 +94,12 @@ const char *mv_explain_tracked(MvExplanation *explanation) {
     if (!strategy || strategy->opaque >> i & 1)
       mv_names_add(ctx, &opaque, plan->tables[i]->base.object.name);
   for (int i = 0; strategy && i < strategy->missing_indexes.count; i++)
-    mv_names_add(ctx, &explanation->indexes, strategy->missing_indexes.items[i]);
-  return mv_json_object(
-      ctx, NULL,
-      MV_FIELDS({"eligible", mv_text("true"), true},
-                {"incremental", mv_text(strategy ? "true" : "false"), true},
-                {"plan", mv_text(forecast.plan)}, {"reason", mv_text(forecast.reason)},
-                {"full_on_change_to", mv_text(mv_json_strings(ctx, &opaque)), true},
-                {"cost", mv_text(strategy ? mv_tracked_cost_rule(ctx) : NULL)}));
+    mv_strings_add(ctx, &explanation->indexes, strategy->missing_indexes.items[i]);
+  return mv_json_object(ctx, NULL,
+                        MV_FIELDS({"eligible", mv_text("true"), true},
+                                  {"incremental", mv_text(strategy ? "true" : "false"), true},
+                                  {"plan", mv_text(forecast.plan)},
+                                  {"reason", mv_text(forecast.reason)},
+                                  {"full_on_change_to", mv_text(mv_json_names(ctx, &opaque)), true},
+                                  {"cost", mv_text(strategy ? mv_tracked_cost_rule(ctx) : NULL)}));
 }

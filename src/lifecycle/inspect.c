@@ -98,12 +98,12 @@ const char *mv_audit_subject(MvCtx *ctx, const char *subject, const char *only, 
   MvSettings settings = audit_then_lock(&audit, subject, only, &lock);
   const char *json = save_audit(&audit, subject, settings.history, &lock);
   mv_outbox_deliver(ctx);
-  MvNames complaints =
+  MvStrings complaints =
       mv_audit_complaints(&audit, settings.gate == MV_GATE_STRICT ? MV_GATE_STRICT : MV_GATE_ON);
   if (raise && found_subject_gone(&audit, subject))
     mv_fail(ctx, "%s", mv_subject_gone_text(ctx, subject));
   if (raise && complaints.count > 0)
-    mv_fail(ctx, "'%s' failed %s", subject, mv_names_join(ctx, &complaints, "%s", " and "));
+    mv_fail(ctx, "'%s' failed %s", subject, mv_strings_join(ctx, &complaints, "%s", " and "));
   return json;
 }
 

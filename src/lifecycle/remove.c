@@ -16,17 +16,17 @@
 static void refuse_while_read(MvCtx *ctx, const MvView *view, const char *fix) {
   enum { MOST_LISTED = 20 };
   MvReaders readers = mv_readers(ctx, view->name, false);
-  MvNames listed = {0};
+  MvStrings listed = {0};
   for (int i = 0; i < readers.count && listed.count < MOST_LISTED; i++) {
     const MvReaderOf *reader = &readers.items[i];
     if (!reader->subject)
-      mv_names_add(ctx, &listed, mv_format(ctx, "view '%s'", reader->name));
+      mv_strings_add(ctx, &listed, mv_format(ctx, "view '%s'", reader->name));
     else if (!mv_same_name(reader->subject, view->name))
-      mv_names_add(ctx, &listed,
-                   mv_format(ctx, "check '%s' of '%s'", reader->name, reader->subject));
+      mv_strings_add(ctx, &listed,
+                     mv_format(ctx, "check '%s' of '%s'", reader->name, reader->subject));
   }
   if (listed.count > 0)
-    mv_fail(ctx, "it is read by %s; %s", mv_names_join(ctx, &listed, "%s", ", "), fix);
+    mv_fail(ctx, "it is read by %s; %s", mv_strings_join(ctx, &listed, "%s", ", "), fix);
 }
 
 /* DROP TABLE would delete the children's rows, or fail on them. */
@@ -111,30 +111,30 @@ const char *mv_drop(MvCtx *ctx, const char *name, bool cascade, bool if_exists) 
   if (view) mv_reword(ctx, "cannot drop '%s': %s", name, mv_error(ctx));
   return mv_json_object(
       ctx, NULL,
-      MV_FIELDS({"dropped", mv_text(mv_json_strings(ctx, &dropped.views)), true},
-                {"dropped_checks", mv_text(mv_json_strings(ctx, &dropped.checks)), true},
-                {"dropped_endpoints", mv_text(mv_json_strings(ctx, &dropped.endpoints)), true}));
+      MV_FIELDS({"dropped", mv_text(mv_json_names(ctx, &dropped.views)), true},
+                {"dropped_checks", mv_text(mv_json_names(ctx, &dropped.checks)), true},
+                {"dropped_endpoints", mv_text(mv_json_names(ctx, &dropped.endpoints)), true}));
 }
 
-static void warn_of_loss(MvCtx *ctx, MvNames *warnings, const MvAttached *attached, int count) {
+static void warn_of_loss(MvCtx *ctx, MvStrings *warnings, const MvAttached *attached, int count) {
   for (int i = 0; i < count; i++)
     if (!attached[i].ours)
-      mv_names_add(ctx, warnings, mv_format(ctx, "dropped with the table: %s", attached[i].sql));
+      mv_strings_add(ctx, warnings, mv_format(ctx, "dropped with the table: %s", attached[i].sql));
 }
 
 const char *mv_unmaterialize(MvCtx *ctx, const char *name) {
   const MvView *view = mv_view_require(ctx, name);
   if (!view) return "";
-  MvNames warnings = {0};
+  MvStrings warnings = {0};
   const MvTarget *target = mv_target(ctx, view->name);
   warn_of_loss(ctx, &warnings, target->indexes, target->index_count);
   warn_of_loss(ctx, &warnings, target->triggers, target->trigger_count);
   MvNames endpoints = {0};
   list_endpoints(ctx, view, &endpoints);
   if (endpoints.count > 0)
-    mv_names_add(ctx, &warnings,
-                 mv_format(ctx, "its endpoints are removed: %s",
-                           mv_names_join(ctx, &endpoints, "%s", ", ")));
+    mv_strings_add(ctx, &warnings,
+                   mv_format(ctx, "its endpoints are removed: %s",
+                             mv_names_join(ctx, &endpoints, "%s", ", ")));
   refuse_while_referenced(ctx, view, "a plain view cannot be a parent, so drop that table first");
   const char *query = mv_sql_query(ctx, view->settled_query);
   remove_view(ctx, view);

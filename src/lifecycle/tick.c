@@ -25,7 +25,7 @@ typedef struct Tick {
   /* Views whose run met a passing fault. Their readers stay due with them, and do not spend a slot
    * on the old rows. */
   MvNames interrupted;
-  MvNames audits;
+  MvStrings audits;
   const char *stopped; /* why it ended early, or NULL */
   bool locked_out;
   const char *damage; /* see catalog/orphans.h */

@@ -103,18 +103,18 @@ const char *mv_manual_text(MvCtx *ctx, const MvGraph *graph, int source) {
 /* Those who ask `view` for something faster than its pin. */
 static const char *cadence_stale_readers(MvCtx *ctx, const MvGraph *graph, const MvCadence *all,
                                          int view) {
-  MvNames stale = {0};
+  MvStrings stale = {0};
   MvNodeList readers = mv_graph_neighbours(graph, view, MV_DOWNSTREAM);
   for (int i = 0; i < readers.count && stale.count <= STALE_READERS_SHOWN; i++) {
     MvBound demand = cadence_demand_of(graph, all, readers.items[i]);
     if (demand.cadence && demand.cadence < graph->nodes[view].cadence)
-      mv_names_add(ctx, &stale,
-                   mv_format(ctx, "%s (%s)", mv_node_label(ctx, graph, demand.node),
-                             mv_duration_text(ctx, graph->nodes[demand.node].cadence)));
+      mv_strings_add(ctx, &stale,
+                     mv_format(ctx, "%s (%s)", mv_node_label(ctx, graph, demand.node),
+                               mv_duration_text(ctx, graph->nodes[demand.node].cadence)));
   }
   if (stale.count == 0) return "nothing downstream needs it fresher";
   if (stale.count > STALE_READERS_SHOWN) stale.items[STALE_READERS_SHOWN] = "and others";
-  return mv_format(ctx, "%s %s older data from it", mv_names_join(ctx, &stale, "%s", ", "),
+  return mv_format(ctx, "%s %s older data from it", mv_strings_join(ctx, &stale, "%s", ", "),
                    stale.count == 1 ? "reads" : "read");
 }
 

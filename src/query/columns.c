@@ -180,7 +180,7 @@ MvShape mv_query_shape(MvCtx *ctx, const char *sql) {
 const char *mv_query_as_stored(MvCtx *ctx, const char *sql) {
   MvCtx trial = mv_child(ctx);
   MvShape shape = mv_query_shape(&trial, sql);
-  MvNames nulls = {0};
+  MvStrings nulls = {0};
   bool has_untyped = false;
   for (int i = 0; i < shape.count; i++) {
     const MvColumn *column = &shape.columns[i];
@@ -197,5 +197,5 @@ const char *mv_query_as_stored(MvCtx *ctx, const char *sql) {
   return mv_format(
       ctx,
       "WITH _mv_typed AS MATERIALIZED (SELECT %s WHERE 0 UNION ALL SELECT * FROM (%s)) SELECT * FROM _mv_typed",
-      mv_names_join(ctx, &nulls, "%s", ", "), sql);
+      mv_strings_join(ctx, &nulls, "%s", ", "), sql);
 }

@@ -169,7 +169,7 @@ static void project_columns(const GroupReader *reader, MvEdits *edits) {
   bool compared = block->relation->select->order_count > 0 ||
                   block->relation != block->relation->tree->root ||
                   (block->aggregates && block->core->distinct);
-  MvNames columns = {0};
+  MvStrings columns = {0};
   for (int i = 0; i < block->outputs.count && mv_ok(ctx); i++) {
     const MvTerm *output = &block->outputs.items[i];
     int key = mv_terms_find(block, &reader->grouping->keys, output);
@@ -193,7 +193,7 @@ static void project_columns(const GroupReader *reader, MvEdits *edits) {
               mv_format(ctx, "%s AS \"%w\"", value, output->name));
   }
   mv_edit(ctx, edits, block->core->column_list.first, block->core->column_list.end,
-          mv_names_join(ctx, &columns, "%s", ", "));
+          mv_strings_join(ctx, &columns, "%s", ", "));
 }
 
 /* HAVING, named windows and ORDER BY. A whole ORDER BY term that is an alias stays one. */
@@ -303,12 +303,12 @@ const MvGrouping *mv_widened_grouping(MvCtx *ctx, const MvRelation *relation) {
 }
 
 const char *mv_grouping_columns_sql(MvCtx *ctx, const MvGrouping *grouping) {
-  MvNames columns = {0};
+  MvStrings columns = {0};
   for (int i = 0; i < grouping->keys.count; i++)
     MV_APPEND(ctx, columns.items, columns.count, grouping->keys.items[i].sql);
   for (int i = 0; i < grouping->arguments.count; i++)
     MV_APPEND(ctx, columns.items, columns.count, grouping->arguments.items[i].sql);
-  return columns.count ? mv_names_join(ctx, &columns, "%s", ", ") : "1";
+  return columns.count ? mv_strings_join(ctx, &columns, "%s", ", ") : "1";
 }
 
 const char *mv_grouping_rows_sql(MvCtx *ctx, const MvGrouping *grouping, MvRewrite rewrite) {

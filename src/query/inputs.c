@@ -68,7 +68,7 @@ static bool reads_any(MvCtx *ctx, const char *sql, const MvStandIn *stand_ins, i
 /* The CTEs that take the place of tables and plain views. */
 typedef struct Shadows {
   MvNames names;
-  MvNames ctes;
+  MvStrings ctes;
 } Shadows;
 
 static bool defines_cte(const MvParsed *parsed, const char *name) {
@@ -88,8 +88,8 @@ static bool bridge_table(MvCtx *ctx, const MvParsed *parsed, int at, Shadows *sh
     const char *format =
         table->source && !table->source->alias ? "\"main.%w\" AS \"%w\"" : "\"main.%w\"";
     mv_edit(ctx, edits, table->first, table->end, mv_format(ctx, format, name, name));
-    mv_names_add(ctx, &shadows->ctes,
-                 mv_format(ctx, "\"main.%w\" AS (SELECT * FROM \"%w\")", name, name));
+    mv_strings_add(ctx, &shadows->ctes,
+                   mv_format(ctx, "\"main.%w\" AS (SELECT * FROM \"%w\")", name, name));
     return true;
   }
   return false;
@@ -125,7 +125,8 @@ static void shadow_plain_views(MvCtx *ctx, const char *sql, const MvStandIn *sta
   }
   for (int i = 0; i < views.count; i++) {
     const char *query = unqualify(ctx, mv_view_query(ctx, &views.items[i]), shadows);
-    mv_names_add(ctx, &shadows->ctes, mv_format(ctx, "\"%w\" AS (%s)", views.items[i].name, query));
+    mv_strings_add(ctx, &shadows->ctes,
+                   mv_format(ctx, "\"%w\" AS (%s)", views.items[i].name, query));
   }
 }
 
@@ -135,12 +136,12 @@ const char *mv_shadow(MvCtx *ctx, const char *sql, const MvStandIn *stand_ins, i
   for (int i = 0; i < count; i++) {
     const MvStandIn *stand_in = &stand_ins[i];
     mv_names_add(ctx, &shadows.names, stand_in->name);
-    mv_names_add(
+    mv_strings_add(
         ctx, &shadows.ctes,
         mv_format(ctx, "\"%w\"(%s) AS (%s)", stand_in->name, stand_in->columns, stand_in->query));
   }
   shadow_plain_views(ctx, sql, stand_ins, count, &shadows);
   const char *body = unqualify(ctx, sql, &shadows);
   const char *form = mv_has_prefix(sql, "WITH") ? "WITH %s SELECT * FROM (%s)" : "WITH %s %s";
-  return mv_format(ctx, form, mv_names_join(ctx, &shadows.ctes, "%s", ", "), body);
+  return mv_format(ctx, form, mv_strings_join(ctx, &shadows.ctes, "%s", ", "), body);
 }

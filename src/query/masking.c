@@ -86,12 +86,12 @@ static const void *look_for_masking(MvCtx *parent, const char *sql, const void *
   (void)unused;
   MvCtx ctx = mv_child(parent);
   MvObjects inputs = mv_all_inputs(&ctx, sql);
-  MvNames queries = {0};
-  mv_names_add(&ctx, &queries, sql);
+  MvStrings queries = {0};
+  mv_strings_add(&ctx, &queries, sql);
   for (int i = 0; i < inputs.count; i++)
     if (inputs.items[i].kind == MV_OBJECT_VIEW)
       MV_APPEND(&ctx, queries.items, queries.count, mv_view_query(&ctx, &inputs.items[i]));
-  const char *text = mv_names_join(&ctx, &queries, "%s", "; ");
+  const char *text = mv_strings_join(&ctx, &queries, "%s", "; ");
   ColumnDemand demand = {0};
   note_demand(&ctx, text, &demand);
   mv_names_sort(&demand.mentioned);
@@ -136,14 +136,14 @@ static const void *look_for_ignored_writes(MvCtx *parent, const char *name, cons
                     "OpenWrite");
   MvNames columns = mv_column_names(&ctx, object);
   MvNames markers = {0};
-  MvNames assignments = {0};
+  MvStrings assignments = {0};
   for (int i = 0; i < columns.count; i++) {
     const char *marker = mv_format(&ctx, "_mv_new%d", i);
     MV_APPEND(&ctx, markers.items, markers.count, marker);
     MV_APPEND(&ctx, assignments.items, assignments.count,
               mv_format(&ctx, "\"%w\" = %Q", columns.items[i], marker));
   }
-  const char *list = mv_names_join(&ctx, &assignments, "%s", ", ");
+  const char *list = mv_strings_join(&ctx, &assignments, "%s", ", ");
   refuse_if_lacking(&ctx, "UPDATE", mv_format(&ctx, "UPDATE %s SET %s", name, list), &markers);
   mv_join(parent, &ctx);
   return name;

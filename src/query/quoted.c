@@ -23,7 +23,7 @@ static void add_words_of_view(MvCtx *ctx, MvQuotedWords *words, const MvObject *
   const char *query = mv_view_query(&trial, view);
   MvTokens typed = mv_tokenize(&trial, query);
   MvTokens settled =
-      mv_tokenize(&trial, mv_settle_quotes(&trial, query, embed_as_it_is, NULL, &(MvNames){0}));
+      mv_tokenize(&trial, mv_settle_quotes(&trial, query, embed_as_it_is, NULL, &(MvStrings){0}));
   int first = words->count;
   for (int i = 0; i < typed.count && mv_ok(&trial); i++) {
     if (typed.items[i].text[0] != '"') continue;
@@ -52,7 +52,7 @@ MvQuotedWords mv_quoted_words_below(MvCtx *ctx, const char *sql) {
   return words ? *words : (MvQuotedWords){0};
 }
 
-void mv_warn_of_strings_below(MvCtx *ctx, const char *sql, MvNames *warnings) {
+void mv_warn_of_strings_below(MvCtx *ctx, const char *sql, MvStrings *warnings) {
   MvQuotedWords words = mv_quoted_words_below(ctx, sql);
   for (int i = 0; i < words.count; i++)
     if (words.items[i].is_string) mv_warn_of_string(ctx, words.items[i].word, warnings);

@@ -21,7 +21,7 @@ typedef struct MvQuotedWords {
 MV_PRIVATE MvQuotedWords mv_quoted_words_below(MvCtx *ctx, const char *sql);
 
 /* Adds a warning for each that is a string. */
-MV_PRIVATE void mv_warn_of_strings_below(MvCtx *ctx, const char *sql, MvNames *warnings);
+MV_PRIVATE void mv_warn_of_strings_below(MvCtx *ctx, const char *sql, MvStrings *warnings);
 
 /* In the calls below, `settled` is what mv_settle_quotes() made of `typed`. */
 

@@ -187,9 +187,9 @@ MvShape mv_table_shape(MvCtx *ctx, const MvObject *table) {
 }
 
 /* Splits CREATE INDEX into the text of its terms and its condition. */
-static MvNames split_index(MvCtx *ctx, const char *sql, MvIndex *index) {
+static MvStrings split_index(MvCtx *ctx, const char *sql, MvIndex *index) {
   MvTokens tokens = mv_tokenize(ctx, sql);
-  MvNames terms = {0};
+  MvStrings terms = {0};
   int at = 0;
   while (at < tokens.count && !mv_token_is(&tokens.items[at], "(")) at++;
   for (int i = at; i < tokens.count; i++)
@@ -210,7 +210,7 @@ static MvNames split_index(MvCtx *ctx, const char *sql, MvIndex *index) {
 
 MvIndex mv_index(MvCtx *ctx, const char *name, const char *sql) {
   MvIndex index = {0};
-  MvNames written = sql ? split_index(ctx, first_statement(ctx, sql), &index) : (MvNames){0};
+  MvStrings written = sql ? split_index(ctx, first_statement(ctx, sql), &index) : (MvStrings){0};
   sqlite3_stmt *stmt = mv_compile(ctx, mv_format(ctx, "PRAGMA main.index_xinfo(%Q)", name));
   for (int i = 0; mv_step(ctx, stmt) && sqlite3_column_int(stmt, 5); i++) {
     const char *column = mv_column_text(ctx, stmt, 2);

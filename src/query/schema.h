@@ -54,7 +54,7 @@ MV_PRIVATE MvShape mv_table_shape(MvCtx *ctx, const MvObject *table);
 MV_PRIVATE bool mv_table_has_option(MvCtx *ctx, const MvObject *table, const char *word);
 
 typedef struct MvIndex {
-  MvNames terms; /* as SQL over the table's unqualified columns */
+  MvStrings terms; /* as SQL over the table's unqualified columns */
   MvNames collations;
   MvNames columns;   /* for each term its column, or NULL for an expression */
   const char *where; /* or NULL */

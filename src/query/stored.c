@@ -90,7 +90,7 @@ typedef struct QuoteSettler {
   const void *data;
   size_t bytes_tried;
   MvEdits settled;
-  MvNames *warnings;
+  MvStrings *warnings;
 } QuoteSettler;
 
 /* SQLite never takes a name in backticks for a string. */
@@ -120,10 +120,10 @@ static void compile_with_names(MvCtx *ctx, const QuoteSettler *settler, int firs
   mv_release(ctx, stmt);
 }
 
-void mv_warn_of_string(MvCtx *ctx, const char *word, MvNames *warnings) {
+void mv_warn_of_string(MvCtx *ctx, const char *word, MvStrings *warnings) {
   enum { MOST_WARNINGS = 20 };
   if (warnings->count < MOST_WARNINGS)
-    mv_names_add(
+    mv_strings_add(
         ctx, warnings,
         mv_format(
             ctx,
@@ -140,7 +140,7 @@ MvNames mv_words_in_quotes(MvCtx *ctx, const MvTokens *tokens, char quote) {
   return words;
 }
 
-void mv_warn_of_strings(MvCtx *ctx, const char *typed, const char *settled, MvNames *warnings) {
+void mv_warn_of_strings(MvCtx *ctx, const char *typed, const char *settled, MvStrings *warnings) {
   if (!typed || !settled || !strchr(typed, '"')) return;
   MvTokens tokens = mv_tokenize(ctx, typed);
   MvTokens settled_tokens = mv_tokenize(ctx, settled);
@@ -202,7 +202,7 @@ static void settle_unnamed(QuoteSettler *settler) {
 }
 
 const char *mv_settle_quotes(MvCtx *ctx, const char *text, MvEmbedder *embed, const void *data,
-                             MvNames *warnings) {
+                             MvStrings *warnings) {
   QuoteSettler settler = {.ctx = ctx,
                           .tokens = mv_tokenize(ctx, text),
                           .embed = embed,

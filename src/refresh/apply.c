@@ -62,7 +62,7 @@ static bool is_assigned(const MvChanges *changes, int column) {
 /* ?1 is the row, ?2 its new rowid, and the values follow. */
 static const char *update_sql(MvCtx *ctx, const MvRun *run) {
   const char *rowid = mv_shape_rowid(&run->shape);
-  MvNames assignments = {0};
+  MvStrings assignments = {0};
   if (run->changes.ordered)
     MV_APPEND(ctx, assignments.items, assignments.count, mv_format(ctx, "%s = ?2", rowid));
   for (int i = 0; i < run->shape.count; i++)
@@ -70,7 +70,7 @@ static const char *update_sql(MvCtx *ctx, const MvRun *run) {
       MV_APPEND(ctx, assignments.items, assignments.count,
                 mv_format(ctx, "\"%w\" = ?%d", run->shape.columns[i].name, i + 3));
   return mv_format(ctx, "UPDATE main.\"%w\" SET %s WHERE %s = ?1", run->view->name,
-                   mv_names_join(ctx, &assignments, "%s", ", "), rowid);
+                   mv_strings_join(ctx, &assignments, "%s", ", "), rowid);
 }
 
 /* Frees the row's rowid and unique values for another row, by giving it ones that no row has. */

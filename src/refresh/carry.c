@@ -102,30 +102,30 @@ static int64_t count_change(const Carry *carry, RowsOfForm *rows, bool some_may_
 static int64_t change_in_repeats(const Carry *carry) {
   MvCtx *ctx = carry->ctx;
   const MvNames *columns = &carry->stored.columns;
-  MvNames renamed = {0};
-  MvNames equalities = {0};
-  MvNames present = {0};
+  MvStrings renamed = {0};
+  MvStrings equalities = {0};
+  MvStrings present = {0};
   for (int i = 0; i < columns->count; i++) {
-    mv_names_add(
+    mv_strings_add(
         ctx, &renamed,
         mv_format(ctx, "\"%w\".\"%w\" AS c%d", carry->stored.check->subject, columns->items[i], i));
-    mv_names_add(ctx, &equalities, mv_format(ctx, "s.c%d = k.c%d", i, i));
-    mv_names_add(ctx, &present, mv_format(ctx, "k.c%d NOT NULL", i));
+    mv_strings_add(ctx, &equalities, mv_format(ctx, "s.c%d = k.c%d", i, i));
+    mv_strings_add(ctx, &present, mv_format(ctx, "k.c%d NOT NULL", i));
   }
   if (carry->index == MV_INDEXED_ABRIDGED)
-    mv_names_add(
+    mv_strings_add(
         ctx, &equalities,
         mv_format(ctx, "%s = %s", mv_abridged_sql(ctx, "s.c0"), mv_abridged_sql(ctx, "k.c0")));
   MvShape numbered = mv_shape_numbered(ctx, columns->count);
-  const char *keys = mv_names_join(ctx, &renamed, "%s", ", ");
+  const char *keys = mv_strings_join(ctx, &renamed, "%s", ", ");
   const char *names = mv_shape_list(ctx, &numbered, "%s");
   return select_on_changes(
              carry,
              mv_format(ctx, MV_SQL_CHANGE_IN_REPEATS, mv_considered_sql(&carry->stored, keys),
-                       mv_names_join(ctx, &equalities, "%s", " AND "), names,
+                       mv_strings_join(ctx, &equalities, "%s", " AND "), names,
                        mv_considered_sql(&carry->added, mv_format(ctx, "%s, 1 AS d", keys)),
                        mv_considered_sql(&carry->removed, mv_format(ctx, "%s, -1", keys)), names,
-                       mv_names_join(ctx, &present, "%s", " AND ")))
+                       mv_strings_join(ctx, &present, "%s", " AND ")))
       .integer;
 }
 

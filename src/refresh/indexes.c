@@ -17,12 +17,12 @@ static bool starts_with_columns(const MvIndex *index, const MvShape *columns) {
 }
 
 static const char *index_terms(MvCtx *ctx, const MvShape *columns) {
-  MvNames terms = {0};
+  MvStrings terms = {0};
   for (int i = 0; i < columns->count; i++)
-    mv_names_add(ctx, &terms,
-                 mv_format(ctx, "\"%w\" COLLATE \"%w\"", columns->columns[i].name,
-                           columns->columns[i].collation));
-  return mv_names_join(ctx, &terms, "%s", ", ");
+    mv_strings_add(ctx, &terms,
+                   mv_format(ctx, "\"%w\" COLLATE \"%w\"", columns->columns[i].name,
+                             columns->columns[i].collation));
+  return mv_strings_join(ctx, &terms, "%s", ", ");
 }
 
 static bool is_the_key(const MvRun *run, const MvShape *columns) {

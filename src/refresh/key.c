@@ -38,10 +38,10 @@ MvKeyWatch *mv_key_watch(MvRun *run) {
 }
 
 static const char *describe_values(MvCtx *ctx, const MvValue *values, int count) {
-  MvNames described = {0};
+  MvStrings described = {0};
   for (int i = 0; i < count; i++)
     MV_APPEND(ctx, described.items, described.count, mv_value_describe(ctx, &values[i]));
-  return mv_names_join(ctx, &described, "%s", ", ");
+  return mv_strings_join(ctx, &described, "%s", ", ");
 }
 
 void mv_key_watch_row(MvKeyWatch *watch, const MvValue *row) {
@@ -68,12 +68,12 @@ void mv_key_watch_end(MvKeyWatch *watch) {
     return;
   MvCtx *ctx = run->reading;
   const MvUniqueKey *key = &run->key;
-  const char *terms = mv_names_join(ctx, &key->terms, "%s", ", ");
+  const char *terms = mv_strings_join(ctx, &key->terms, "%s", ", ");
   const char *sql = mv_format(
       ctx,
       "WITH _mv_rows(%s) AS (%s) SELECT %s FROM _mv_rows WHERE %s GROUP BY %s HAVING count(*) > 1",
       mv_shape_list(ctx, &run->shape, "\"%w\""), run->query, terms,
-      mv_names_join(ctx, &key->terms, "%s NOT NULL", " AND "), terms);
+      mv_strings_join(ctx, &key->terms, "%s NOT NULL", " AND "), terms);
   MvRows *repeated = mv_statement_rows(ctx, mv_compile(ctx, sql), watch->width);
   const char *values =
       mv_next(repeated) ? describe_values(ctx, repeated->row, watch->width) : "a value";
@@ -106,8 +106,8 @@ static StaleRow *sorted_stale_rows(MvCtx *ctx, const MvSpool *stale, size_t *cou
 /* Selects each fresh row's ordinal with the rowid of a stored row that has its key. SQLite does the
  * comparing, so that any collation, expression or condition of the index holds. */
 static const char *pairing_sql(MvCtx *ctx, const MvRun *run, const MvUniqueKey *key) {
-  MvNames keys = {0};
-  MvNames equalities = {0};
+  MvStrings keys = {0};
+  MvStrings equalities = {0};
   for (int i = 0; i < key->terms.count; i++) {
     MV_APPEND(ctx, keys.items, keys.count,
               mv_format(ctx, "%s AS _mv_key%d", key->terms.items[i], i));
@@ -120,8 +120,8 @@ static const char *pairing_sql(MvCtx *ctx, const MvRun *run, const MvUniqueKey *
   return mv_format(
       ctx,
       "SELECT _mv_ordinal, \"%w\".%s FROM (SELECT _mv_ordinal, %s FROM %s(?1) AS \"%w\" WHERE %s) CROSS JOIN main.\"%w\" WHERE %s AND (%s)",
-      name, run->target->rowid, mv_names_join(ctx, &keys, "%s", ", "), mv_feed(ctx, &run->shape),
-      name, where, name, mv_names_join(ctx, &equalities, "%s", " AND "), where);
+      name, run->target->rowid, mv_strings_join(ctx, &keys, "%s", ", "), mv_feed(ctx, &run->shape),
+      name, where, name, mv_strings_join(ctx, &equalities, "%s", " AND "), where);
 }
 
 /* A column of the key can be new to the table, or about to leave it. */

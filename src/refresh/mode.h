@@ -7,7 +7,7 @@
 typedef struct MvModeHooks {
   /* Refuses a definition that the mode cannot refresh. It is not saved yet, and the views that it
    * reads may not be built; see mv_as_defined(). */
-  void (*validate)(MvCtx *ctx, const MvView *view, MvNames *warnings);
+  void (*validate)(MvCtx *ctx, const MvView *view, MvStrings *warnings);
 
   /* In the snapshot, under the deadline, with no writes: sets run->slice, which starts as a full
    * one. It must stay full if run->rebuild_reason is set. */

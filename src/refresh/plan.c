@@ -160,7 +160,7 @@ static void choose_key(MvRun *run) {
   }
   if (key->terms.count > 0)
     MV_APPEND(ctx, run->indexes, run->index_count,
-              (MvOwnIndex){"key", true, mv_names_join(ctx, &key->terms, "%s", ", ")});
+              (MvOwnIndex){"key", true, mv_strings_join(ctx, &key->terms, "%s", ", ")});
   else if (run->target->key_count > 0)
     *key = run->target->keys[0];
 }

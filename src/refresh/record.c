@@ -12,10 +12,10 @@ static void describe_block(MvRun *run) {
   for (int i = 0; i < run->audit.count; i++)
     if (mv_audited_blocks(run->audit.items[i], run->settings.gate))
       mv_names_add(ctx, &names, run->audit.items[i]->result.name);
-  MvNames complaints = mv_audit_complaints(&run->audit, run->settings.gate);
-  run->record.blocking_checks = mv_json_strings(ctx, &names);
+  MvStrings complaints = mv_audit_complaints(&run->audit, run->settings.gate);
+  run->record.blocking_checks = mv_json_names(ctx, &names);
   run->record.error =
-      mv_format(ctx, "blocked by %s", mv_names_join(ctx, &complaints, "%s", " and "));
+      mv_format(ctx, "blocked by %s", mv_strings_join(ctx, &complaints, "%s", " and "));
 }
 
 void mv_record_unsaved(MvRun *run) {

@@ -72,7 +72,7 @@ static void load_view(MvRun *run, const Attempts *attempts) {
   if (query_changed)
     mv_warn_of_strings(ctx, run->view->query, run->view->settled_query, &run->warnings);
   for (int i = 0; i < request->warnings.count; i++)
-    mv_names_add(ctx, &run->warnings, request->warnings.items[i]);
+    mv_strings_add(ctx, &run->warnings, request->warnings.items[i]);
   run->record.view_name = run->view->name;
   run->deadline = mv_deadline(ctx, run->view->timeout, run->view->timeout_is_set);
   run->deadline.progress = run->progress = mv_progress_new(ctx, run->view->name);
@@ -97,7 +97,7 @@ static bool is_blocked(const MvRun *run) {
 
 static void note_forced_checks(MvRun *run) {
   if (!run->request->force) return;
-  MvNames complaints = mv_audit_complaints(&run->audit, run->settings.gate);
+  MvStrings complaints = mv_audit_complaints(&run->audit, run->settings.gate);
   for (int i = 0; i < complaints.count; i++)
     mv_refuse(run, "it is blocked by %s", complaints.items[i]);
 }
@@ -178,8 +178,8 @@ static void check_after_publish(MvRun *run) {
   mv_audit_save(&run->audit, run->record.id, run->settings.history);
   mv_unlock(ctx, &run->lock);
   if (!mv_ok(ctx))
-    mv_names_add(ctx, &run->warnings,
-                 mv_format(ctx, "the check results were not saved: %s", mv_error(ctx)));
+    mv_strings_add(ctx, &run->warnings,
+                   mv_format(ctx, "the check results were not saved: %s", mv_error(ctx)));
   mv_clear_error(ctx);
 }
 
@@ -274,7 +274,7 @@ static MvResult describe_run(MvCtx *ctx, MvRun *run, int rc) {
   else if (record->error)
     result.error = mv_format(ctx, "cannot refresh '%s': %s", record->view_name, record->error);
   for (int i = 0; i < run->warnings.count; i++)
-    mv_names_add(ctx, &result.warnings, mv_copy(ctx, run->warnings.items[i]));
+    mv_strings_add(ctx, &result.warnings, mv_copy(ctx, run->warnings.items[i]));
   run->audit.ctx = ctx;
   result.json =
       mv_json_object(ctx, mv_run_json(ctx, record),

@@ -10,7 +10,7 @@ typedef struct MvResult {
   const char *error; /* names the view; NULL if it completed */
   const char *cause; /* the same without the name */
   const char *json;  /* its mv_runs row, with its check results and warnings */
-  MvNames warnings;
+  MvStrings warnings;
 } MvResult;
 
 /* A run that fails or is blocked is recorded and returned. The context gets an error only if no

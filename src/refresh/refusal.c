@@ -11,7 +11,7 @@ void mv_refuse(MvRun *run, const char *format, ...) {
   va_end(arguments);
   const char *cause = mv_finish(ctx, text);
   if (run->request->force)
-    mv_names_add(ctx, &run->warnings, mv_format(ctx, "forced in spite of this: %s", cause));
+    mv_strings_add(ctx, &run->warnings, mv_format(ctx, "forced in spite of this: %s", cause));
   else if (run->request->unsaved)
     mv_fail(ctx, "%s; to go ahead anyway, add the option 'force', 1", cause);
   else

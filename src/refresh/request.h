@@ -15,7 +15,7 @@ typedef struct MvRequest {
   bool dry_run;
   MvClaim *claim;      /* of a scheduled run */
   const char *refusal; /* why the run must fail, if the caller knows a reason */
-  MvNames warnings;    /* about the definition, to be recorded with the run */
+  MvStrings warnings;  /* about the definition, to be recorded with the run */
 } MvRequest;
 
 #endif

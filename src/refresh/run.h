@@ -72,7 +72,7 @@ typedef struct MvRun {
   bool reloads;
   MvAudit audit;
   MvRunRecord record;
-  MvNames warnings;
+  MvStrings warnings;
   bool stale;      /* what was staged no longer applies, so the attempt must be made again */
   bool needs_lock; /* the next attempt is to take the lock before it stages */
   bool published;

@@ -108,9 +108,9 @@ static bool still_applies(MvCtx *ctx, MvRun *run, MvCtx *trial, const char *kind
                           const MvAttached *attached) {
   bool applies = !run->reshapes || trial->rc != SQLITE_ERROR || !strstr(mv_error(trial), "column");
   if (!applies) {
-    mv_names_add(run->ctx, &run->warnings,
-                 mv_format(run->ctx, "dropped the %s '%s', which no longer applies (%s): %s", kind,
-                           attached->name, mv_error(trial), attached->sql));
+    mv_strings_add(run->ctx, &run->warnings,
+                   mv_format(run->ctx, "dropped the %s '%s', which no longer applies (%s): %s",
+                             kind, attached->name, mv_error(trial), attached->sql));
     mv_clear_error(trial);
   }
   mv_join(ctx, trial);

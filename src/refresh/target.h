@@ -17,7 +17,7 @@ typedef struct MvAttached {
 /* Terms that no two rows share, as SQL over the table's columns. */
 typedef struct MvUniqueKey {
   const char *index; /* its name; NULL for a unique_key */
-  MvNames terms;
+  MvStrings terms;
   MvNames collations;
   const char *where;
   MvNames columns; /* those that the terms mention */

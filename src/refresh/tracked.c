@@ -8,10 +8,10 @@
 #include "track/receipt.h"
 #include "track/upkeep.h"
 
-static void validate_tracked(MvCtx *ctx, const MvView *view, MvNames *warnings) {
+static void validate_tracked(MvCtx *ctx, const MvView *view, MvStrings *warnings) {
   const MvTrackingPlan *plan = mv_tracking_plan(ctx, mv_as_defined(ctx, view->settled_query));
   if (plan && plan->untrackable)
-    mv_names_add(ctx, warnings, mv_format(ctx, "every run will be full: %s", plan->untrackable));
+    mv_strings_add(ctx, warnings, mv_format(ctx, "every run will be full: %s", plan->untrackable));
 }
 
 static void retire_tracked(MvCtx *ctx, const MvView *view) {
@@ -159,7 +159,7 @@ static void look_for_clock_words(MvRun *run, const MvTrackingPlan *plan) {
     followed->is_unsteady =
         mv_any_written_row(&trial, followed, plan->clock_tests[i]) || !mv_ok(&trial);
     if (followed->is_unsteady)
-      mv_names_add(
+      mv_strings_add(
           run->ctx, &run->warnings,
           mv_ok(&trial)
               ? mv_format(
@@ -182,7 +182,7 @@ static void look_for_blobs(MvRun *run, const MvTrackingPlan *plan) {
     followed->is_unsteady = mv_any_written_row(&trial, followed, plan->blob_tests[i]);
     mv_tried(run->ctx, &trial);
     if (followed->is_unsteady)
-      mv_names_add(
+      mv_strings_add(
           run->ctx, &run->warnings,
           mv_format(
               run->ctx,

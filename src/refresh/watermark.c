@@ -36,19 +36,19 @@ typedef struct WatermarkRun {
   MvRanks cut; /* the recomputed buckets whose start was purged */
 } WatermarkRun;
 
-static void add_warnings(MvCtx *ctx, MvNames *warnings, const MvEligibility *eligibility) {
+static void add_warnings(MvCtx *ctx, MvStrings *warnings, const MvEligibility *eligibility) {
   for (int i = 0; i < eligibility->warnings.count; i++)
-    mv_names_add(ctx, warnings, eligibility->warnings.items[i]);
+    mv_strings_add(ctx, warnings, eligibility->warnings.items[i]);
 }
 
-static void validate_watermark(MvCtx *ctx, const MvView *view, MvNames *warnings) {
+static void validate_watermark(MvCtx *ctx, const MvView *view, MvStrings *warnings) {
   MvEligibility eligibility = mv_defined_eligibility(ctx, view);
   mv_require_eligible(ctx, &eligibility);
   add_warnings(ctx, warnings, &eligibility);
   /* A new view has nothing to keep, and its first run sees every value. */
   if (mv_ok(ctx) && view->id)
     mv_judge_sample(ctx, view, mv_sample_rows(ctx, view, eligibility.columns.count),
-                    eligibility.column, &(MvNames){0});
+                    eligibility.column, &(MvStrings){0});
 }
 
 static const void *build_watermark_plan(MvCtx *ctx, const char *key, const void *argument) {
@@ -158,7 +158,7 @@ static MvSpool *leave_out_cut_buckets(MvRun *run, WatermarkRun *state, MvSpool *
   }
   if (!last) return wanted;
   MvValue value = mv_point_value(ctx, last);
-  mv_names_add(
+  mv_strings_add(
       ctx, &run->warnings,
       mv_format(
           ctx,

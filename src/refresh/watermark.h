@@ -29,6 +29,6 @@ MV_PRIVATE MvSpool **mv_sample_rows(MvCtx *ctx, const MvView *view, int width);
 
 /* Fails if `column` of the sample does not suit the view's incremental options. */
 MV_PRIVATE void mv_judge_sample(MvCtx *ctx, const MvView *view, MvSpool *const *sample, int column,
-                                MvNames *warnings);
+                                MvStrings *warnings);
 
 #endif

@@ -12,9 +12,9 @@ enum { MOST_TRACING_STEPS = 500, LONGEST_BUCKET_SQL = 10000 };
 typedef struct Tracer {
   MvCtx *ctx;
   MvDating *dating;
-  MvNames grouped_arms;
-  MvNames labelled_arms; /* the grouped ones that select a string */
-  MvNames ungrouped_arms;
+  MvStrings grouped_arms;
+  MvStrings labelled_arms; /* the grouped ones that select a string */
+  MvStrings ungrouped_arms;
   int steps;
 } Tracer;
 
@@ -85,7 +85,7 @@ static void add_literals(MvCtx *ctx, const MvBranch *branch, Descent *descent) {
 static void decide_arm(Tracer *tracer, Descent *descent, ArmKind kind) {
   if (descent->kind != ARM_UNDECIDED) return;
   descent->kind = kind;
-  MvNames *arms = kind == ARM_GROUPED ? &tracer->grouped_arms : &tracer->ungrouped_arms;
+  MvStrings *arms = kind == ARM_GROUPED ? &tracer->grouped_arms : &tracer->ungrouped_arms;
   MV_APPEND(tracer->ctx, arms->items, arms->count, descent->literals);
   if (kind == ARM_GROUPED && descent->has_label)
     MV_APPEND(tracer->ctx, tracer->labelled_arms.items, tracer->labelled_arms.count,
@@ -205,11 +205,11 @@ static void trace_select(Tracer *tracer, const MvLineage *lineage, int column, D
  */
 static const char *group_condition(const Tracer *tracer) {
   MvCtx *ctx = tracer->ctx;
-  bool has_bare_ungrouped = mv_names_find(&tracer->ungrouped_arms, "1") >= 0;
-  MvNames groups = has_bare_ungrouped ? tracer->labelled_arms : tracer->grouped_arms;
+  bool has_bare_ungrouped = mv_strings_find(&tracer->ungrouped_arms, "1") >= 0;
+  MvStrings groups = has_bare_ungrouped ? tracer->labelled_arms : tracer->grouped_arms;
   if (groups.count == 0) return NULL;
   if (tracer->ungrouped_arms.count == 0) return "1";
-  const char *condition = mv_format(ctx, "(%s)", mv_names_join(ctx, &groups, "%s", " OR "));
+  const char *condition = mv_format(ctx, "(%s)", mv_strings_join(ctx, &groups, "%s", " OR "));
   for (int i = 0; i < tracer->ungrouped_arms.count; i++)
     if (!mv_same_text(tracer->ungrouped_arms.items[i], "1"))
       condition = mv_format(ctx, "%s AND NOT (%s)", condition, tracer->ungrouped_arms.items[i]);

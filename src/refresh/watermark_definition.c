@@ -14,12 +14,12 @@ static bool stores_its_query(MvCtx *ctx, const MvView *view) {
 
 static MvNames unpublished_columns(MvCtx *ctx, const char *name) {
   const MvView *view = mv_view_find(ctx, name);
-  return view && !stores_its_query(ctx, view) ? mv_json_read_strings(ctx, view->columns)
+  return view && !stores_its_query(ctx, view) ? mv_json_read_names(ctx, view->columns)
                                               : (MvNames){0};
 }
 
 MvEligibility mv_defined_eligibility(MvCtx *ctx, const MvView *view) {
-  return mv_eligibility(ctx, view, view->settled_query, mv_json_read_strings(ctx, view->columns),
+  return mv_eligibility(ctx, view, view->settled_query, mv_json_read_names(ctx, view->columns),
                         unpublished_columns);
 }
 
@@ -87,7 +87,7 @@ MvSpool **mv_sample_rows(MvCtx *ctx, const MvView *view, int width) {
 }
 
 void mv_judge_sample(MvCtx *ctx, const MvView *view, MvSpool *const *sample, int column,
-                     MvNames *warnings) {
+                     MvStrings *warnings) {
   MvGauge gauge = mv_gauge(ctx, view);
   MvRows *rows = sample ? mv_spool_rows(ctx, sample[column], 1, 0) : NULL;
   while (mv_ok(ctx) && mv_next(rows)) {

@@ -31,29 +31,29 @@ static const char *open_span(MvCtx *ctx, const char *term, const char *low) {
 }
 
 /* On a NOT NULL column SQLite makes a constant of IS NULL, and then uses no index for the OR. */
-static void add_null_span(MvCtx *ctx, MvNames *spans, const MvSourceRange *range, const char *term,
-                          int position) {
+static void add_null_span(MvCtx *ctx, MvStrings *spans, const MvSourceRange *range,
+                          const char *term, int position) {
   if (range->skips_null) return;
-  mv_names_add(
+  mv_strings_add(
       ctx, spans,
       mv_format(ctx, "likelihood(%s IS %s, 0.0001)", term, limit_sql(ctx, position, LIMIT_NULL)));
 }
 
 /* All text sorts after the numbers, so the last span takes it in unless it `ends_at_text`. */
-static void add_number_spans(MvCtx *ctx, MvNames *spans, const char *term, int position,
+static void add_number_spans(MvCtx *ctx, MvStrings *spans, const char *term, int position,
                              bool ends_at_text) {
   for (int i = 0; i < MV_SPANS; i++) {
     const char *low = limit_sql(ctx, position, 2 * i);
     const char *high = i < MV_SPANS - 1 ? limit_sql(ctx, position, 2 * i + 1) : "''";
     bool is_open = i == MV_SPANS - 1 && !ends_at_text;
-    mv_names_add(ctx, spans,
-                 is_open ? open_span(ctx, term, low) : bounded_span(ctx, term, low, high));
+    mv_strings_add(ctx, spans,
+                   is_open ? open_span(ctx, term, low) : bounded_span(ctx, term, low, high));
   }
 }
 
 /* The limits are text that no affinity turns into a number. ISO text comes last, because SQLite
  * has to remember the rows of all the other terms of an OR. */
-static void add_text_spans(MvCtx *ctx, MvNames *spans, const MvSourceRange *range, int position) {
+static void add_text_spans(MvCtx *ctx, MvStrings *spans, const MvSourceRange *range, int position) {
   static const char without_zone[] = "???\?-?\?-?????:??:??";
   const char *term = range->term;
   const char *table = mv_object_sql(ctx, &range->table);
@@ -64,33 +64,33 @@ static void add_text_spans(MvCtx *ctx, MvNames *spans, const MvSourceRange *rang
   const char *bound = limit_sql(ctx, position, LIMIT_ANY_ZONE);
   const char *iso = mv_format(ctx, MV_SQL_FIRST_TEXT_TO_READ, range->table_term, table, unix_text,
                               bound, bound, bound);
-  mv_names_add(ctx, spans, bounded_span(ctx, term, "''", "'1/'")); /* blanks, signs, 1.7e9 */
-  mv_names_add(ctx, spans, bounded_span(ctx, term, unix_text, "'18:'"));
-  mv_names_add(ctx, spans,
-               mv_format(ctx, "%s AND (%s >= %s OR %s NOT GLOB '%s')", open_span(ctx, term, iso),
-                         term, limit_sql(ctx, position, LIMIT_NO_ZONE), term, without_zone));
+  mv_strings_add(ctx, spans, bounded_span(ctx, term, "''", "'1/'")); /* blanks, signs, 1.7e9 */
+  mv_strings_add(ctx, spans, bounded_span(ctx, term, unix_text, "'18:'"));
+  mv_strings_add(ctx, spans,
+                 mv_format(ctx, "%s AND (%s >= %s OR %s NOT GLOB '%s')", open_span(ctx, term, iso),
+                           term, limit_sql(ctx, position, LIMIT_NO_ZONE), term, without_zone));
 }
 
 /* Every row is read, so the term is worked out as few times as will do. */
 static const char *unindexed_sql(MvCtx *ctx, const MvSourceRange *range, int position) {
   const char *term = mv_format(ctx, "+%s COLLATE BINARY", range->term);
-  MvNames spans = {0};
+  MvStrings spans = {0};
   add_null_span(ctx, &spans, range, term, position);
   add_number_spans(ctx, &spans, term, position, false);
   return mv_format(ctx, "CASE WHEN %s GLOB '[0-9][0-9][0-9][0-9]-*' THEN %s >= %s ELSE %s END",
                    term, term, limit_sql(ctx, position, LIMIT_ANY_ZONE),
-                   mv_names_join(ctx, &spans, "%s", " OR "));
+                   mv_strings_join(ctx, &spans, "%s", " OR "));
 }
 
 const char *mv_range_sql(MvCtx *ctx, const MvSourceRange *range, int position) {
   bool numeric = mv_bucket_reads_number(range->bucket);
   if (!range->index && !numeric) return unindexed_sql(ctx, range, position);
-  MvNames spans = {0};
+  MvStrings spans = {0};
   add_null_span(ctx, &spans, range, range->term, position);
   if (range->affinity != MV_AFFINITY_TEXT)
     add_number_spans(ctx, &spans, range->term, position, !numeric);
   if (!numeric) add_text_spans(ctx, &spans, range, position);
-  return mv_names_join(ctx, &spans, "%s", " OR ");
+  return mv_strings_join(ctx, &spans, "%s", " OR ");
 }
 
 /* All text from that limit on is in the range, so one comparison settles the usual row. */

@@ -2,12 +2,12 @@
 
 #include "query/volatility.h"
 
-static void refuse_construct(MvCtx *ctx, MvNames *found, const MvLineage *lineage,
+static void refuse_construct(MvCtx *ctx, MvStrings *found, const MvLineage *lineage,
                              const char *construct, const char *why) {
-  mv_names_add(ctx, found, mv_format(ctx, "%s has %s, %s", lineage->place, construct, why));
+  mv_strings_add(ctx, found, mv_format(ctx, "%s has %s, %s", lineage->place, construct, why));
 }
 
-static void find_constructs(MvCtx *ctx, MvNames *found, const MvLineage *lineage) {
+static void find_constructs(MvCtx *ctx, MvStrings *found, const MvLineage *lineage) {
   static const char drops_rows[] = "so new rows could take published ones out of the result";
   const MvSelect *select = lineage->select;
   if (select->limit)
@@ -28,7 +28,7 @@ static void find_constructs(MvCtx *ctx, MvNames *found, const MvLineage *lineage
   }
 }
 
-static void find_top_level_constructs(MvCtx *ctx, MvNames *found, const MvLineage *query) {
+static void find_top_level_constructs(MvCtx *ctx, MvStrings *found, const MvLineage *query) {
   if (query->select->order_count > 0)
     refuse_construct(ctx, found, query, "ORDER BY", "an order that upserts cannot keep");
   for (int i = 0; i < query->select->core_count; i++) {
@@ -43,8 +43,8 @@ static void find_top_level_constructs(MvCtx *ctx, MvNames *found, const MvLineag
   }
 }
 
-MvNames mv_ineligible_constructs(MvCtx *ctx, const MvLineages *lineages) {
-  MvNames found = {0};
+MvStrings mv_ineligible_constructs(MvCtx *ctx, const MvLineages *lineages) {
+  MvStrings found = {0};
   for (int i = 0; i < lineages->count; i++) find_constructs(ctx, &found, lineages->items[i]);
   if (lineages->count > 0) find_top_level_constructs(ctx, &found, lineages->items[0]);
   return found;
@@ -73,7 +73,7 @@ static void judge_grouping(MvCtx *ctx, MvEligibility *eligibility, const MvNames
                            const MvBranch *branch) {
   int column = eligibility->column;
   if (branch->core->group.count > 0 && column >= 0 && !mv_is_grouped_by(branch, column))
-    mv_names_add(
+    mv_strings_add(
         ctx, &eligibility->blockers,
         mv_format(
             ctx,
@@ -81,24 +81,24 @@ static void judge_grouping(MvCtx *ctx, MvEligibility *eligibility, const MvNames
             eligibility->columns.items[column]));
   for (int i = 0; i < branch->core->group.count && key->count > 0; i++)
     if (!key_covers(eligibility, key, branch, i))
-      mv_names_add(ctx, &eligibility->blockers,
-                   mv_format(ctx, "unique_key does not cover the GROUP BY term %s",
-                             describe_group_term(ctx, eligibility, branch, i)));
+      mv_strings_add(ctx, &eligibility->blockers,
+                     mv_format(ctx, "unique_key does not cover the GROUP BY term %s",
+                               describe_group_term(ctx, eligibility, branch, i)));
 }
 
 static void judge_options(MvCtx *ctx, MvEligibility *eligibility, const MvView *view) {
-  MvNames *blockers = &eligibility->blockers;
+  MvStrings *blockers = &eligibility->blockers;
   MvNames key = mv_view_key(ctx, view->unique_key);
   if (!view->incremental_column)
-    mv_names_add(ctx, blockers,
-                 "incremental_column is not set (name a column of rising times or numbers)");
+    mv_strings_add(ctx, blockers,
+                   "incremental_column is not set (name a column of rising times or numbers)");
   else if (eligibility->column < 0)
-    mv_names_add(
+    mv_strings_add(
         ctx, blockers,
         mv_format(ctx, "incremental_column '%s' is not a column of the query (its columns are: %s)",
                   view->incremental_column, mv_names_join(ctx, &eligibility->columns, "%s", ", ")));
   if (key.count == 0)
-    mv_names_add(ctx, blockers, "unique_key is not set (name the columns that identify a row)");
+    mv_strings_add(ctx, blockers, "unique_key is not set (name the columns that identify a row)");
   const MvLineage *query = eligibility->lineages.items[0];
   for (int i = 0; i < query->select->core_count; i++)
     judge_grouping(ctx, eligibility, &key, &query->branches[i]);
@@ -155,7 +155,7 @@ static void warn_of_aggregation(MvCtx *ctx, MvEligibility *eligibility) {
     int column = i < 0 ? eligibility->column : i;
     const char *place = column < 0 ? NULL : find_aggregation(&search, lineages->items[0], column);
     if (!place) continue;
-    mv_names_add(
+    mv_strings_add(
         ctx, &eligibility->warnings,
         mv_format(
             ctx,
@@ -174,7 +174,7 @@ MvEligibility mv_eligibility(MvCtx *ctx, const MvView *view, const char *sql, Mv
   judge_options(ctx, &eligibility, view);
   const char *volatile_part = mv_volatile_part(ctx, sql);
   if (volatile_part)
-    mv_names_add(
+    mv_strings_add(
         ctx, &eligibility.warnings,
         mv_format(
             ctx,
@@ -189,5 +189,5 @@ void mv_require_eligible(MvCtx *ctx, const MvEligibility *eligibility) {
     mv_fail(
         ctx,
         "incremental mode is not possible: %s; change that, or use mode 'tracked', which takes any query",
-        mv_names_join(ctx, &eligibility->blockers, "%s", "; "));
+        mv_strings_join(ctx, &eligibility->blockers, "%s", "; "));
 }

@@ -49,7 +49,7 @@ MvRows *mv_replaced_rows(MvRun *run, const MvDating *dating, const MvSpool *want
   const MvTarget *target = run->target;
   const MvSpool *groups = rowids_of_groups(run, dating, buckets, window);
   if (!groups) return NULL;
-  MvNames same_key = {0};
+  MvStrings same_key = {0};
   for (int i = 0; i < run->key.terms.count; i++)
     MV_APPEND(ctx, same_key.items, same_key.count,
               mv_format(ctx, "t.%s = w.%s", run->key.terms.items[i], run->key.terms.items[i]));
@@ -57,8 +57,8 @@ MvRows *mv_replaced_rows(MvRun *run, const MvDating *dating, const MvSpool *want
   MvShape one_column = mv_shape_numbered(ctx, 1);
   const char *rowids = mv_format(
       ctx, "SELECT t.%s FROM %s(?1) AS w CROSS JOIN %s AS t ON %s UNION ALL SELECT c0 FROM %s(?2)",
-      target->rowid, mv_feed(ctx, &run->shape), table, mv_names_join(ctx, &same_key, "%s", " AND "),
-      mv_feed(ctx, &one_column));
+      target->rowid, mv_feed(ctx, &run->shape), table,
+      mv_strings_join(ctx, &same_key, "%s", " AND "), mv_feed(ctx, &one_column));
   sqlite3_stmt *stmt = mv_prepare(ctx,
                                   mv_format(ctx, "SELECT %s, t.%s FROM %s AS t WHERE t.%s IN (%s)",
                                             mv_target_columns_as(ctx, target, &run->shape),
@@ -81,7 +81,7 @@ static const char *in_recomputed_bucket_sql(MvRun *run, const MvDating *dating) 
 const char *mv_table_after_run_sql(MvRun *run, const MvDating *dating, const MvRunWindow *window) {
   MvCtx *ctx = run->ctx;
   const MvView *view = run->view;
-  const char *key = mv_names_join(ctx, &run->key.terms, "%s", ", ");
+  const char *key = mv_strings_join(ctx, &run->key.terms, "%s", ", ");
   const char *column = mv_format(ctx, "_mv_query.\"%w\"", view->incremental_column);
   return mv_format(
       ctx,

@@ -218,19 +218,19 @@ MvValue mv_gauge_watermark(MvGauge *gauge, MvValue previous) {
   return peak->value;
 }
 
-void mv_gauge_warn(const MvGauge *gauge, MvNames *warnings) {
+void mv_gauge_warn(const MvGauge *gauge, MvStrings *warnings) {
   MvCtx *ctx = gauge->ctx;
   const MvView *view = gauge->view;
   const MvPeak *latest = &gauge->latest;
   if (gauge->blanks > 0)
-    mv_names_add(
+    mv_strings_add(
         ctx, warnings,
         mv_format(
             ctx,
             "incremental_column '%s' is NULL or blank in some rows; every run computes such rows again",
             view->incremental_column));
   if (gauge->has_duration && latest->point.is_number && latest->point.instant < 365 * MV_DAY)
-    mv_names_add(
+    mv_strings_add(
         ctx, warnings,
         mv_format(
             ctx,

@@ -104,6 +104,6 @@ MV_PRIVATE void mv_gauge_add(MvGauge *gauge, MvValue value, const MvPoint *point
 /* The watermark after the values added, which is not before `previous`. Either may be NULL. */
 MV_PRIVATE MvValue mv_gauge_watermark(MvGauge *gauge, MvValue previous);
 
-MV_PRIVATE void mv_gauge_warn(const MvGauge *gauge, MvNames *warnings);
+MV_PRIVATE void mv_gauge_warn(const MvGauge *gauge, MvStrings *warnings);
 
 #endif

@@ -78,13 +78,13 @@ const char *mv_new_term_sql(MvCtx *ctx, const MvTrackedTable *table, const MvInd
 }
 
 const char *mv_clash_sql(MvCtx *ctx, const MvTrackedTable *table, const MvIndex *index) {
-  MvNames terms = {0};
+  MvStrings terms = {0};
   for (int i = 0; i < index->terms.count; i++)
     MV_APPEND(ctx, terms.items, terms.count,
               mv_format(ctx, "(%s) COLLATE \"%w\" = %s", index->terms.items[i],
                         index->collations.items[i], mv_new_term_sql(ctx, table, index, i)));
   if (index->where) MV_APPEND(ctx, terms.items, terms.count, mv_format(ctx, "(%s)", index->where));
-  return mv_names_join(ctx, &terms, "%s", " AND ");
+  return mv_strings_join(ctx, &terms, "%s", " AND ");
 }
 
 const char *mv_droppable_sql(MvCtx *ctx, const MvNames *columns, const char *row,

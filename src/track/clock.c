@@ -21,16 +21,16 @@ typedef struct Fork {
 
 /* One combination of ways. */
 typedef struct Route {
-  const MvPart *part; /* whose row is `t`, or NULL while the value is a constant */
-  int pick;           /* aggregates and subqueries each pick a row of their own */
-  MvNames functions;  /* the json_each() and the like that it reads, as items of FROM */
+  const MvPart *part;  /* whose row is `t`, or NULL while the value is a constant */
+  int pick;            /* aggregates and subqueries each pick a row of their own */
+  MvStrings functions; /* the json_each() and the like that it reads, as items of FROM */
   int recursions;
 } Route;
 
 typedef struct ClockSearch {
   MvCtx *ctx;
   const MvTree *tree;
-  MvNames *tests; /* for each table */
+  MvStrings *tests; /* for each table */
   const char *doubt;
   bool lost; /* the present argument cannot be followed */
   Fork forks[MOST_FORKS];
@@ -156,18 +156,18 @@ static const char *function_column_sql(ClockSearch *search, Site site, const MvP
                                        int column) {
   MvCtx *ctx = search->ctx;
   if (site.whole && !mv_has_prefix(part->name->name, "json")) return "NULL";
-  MvNames arguments = {0};
+  MvStrings arguments = {0};
   for (int i = 0; i < part->name->arguments.count; i++) {
     const char *sql = value_sql(search, (Site){site.block}, part->name->arguments.items[i]);
     MV_APPEND(ctx, arguments.items, arguments.count, sql);
   }
   search->lost |= arguments.count == 0;
   /* An item for each use gives every combination of their rows. */
-  MvNames *functions = &search->route.functions;
+  MvStrings *functions = &search->route.functions;
   const char *alias = mv_format(ctx, "_mv_each%d", functions->count);
-  mv_names_add(ctx, functions,
-               mv_format(ctx, "main.\"%w\"(%s) AS %s", part->name->name,
-                         mv_names_join(ctx, &arguments, "%s", ", "), alias));
+  mv_strings_add(ctx, functions,
+                 mv_format(ctx, "main.\"%w\"(%s) AS %s", part->name->name,
+                           mv_strings_join(ctx, &arguments, "%s", ", "), alias));
   return mv_format(ctx, "%s.\"%w\"", alias, part->columns.items[column]);
 }
 
@@ -270,7 +270,7 @@ static const char *clock_word_test(MvCtx *ctx, const Route *route, const char *v
       value, value, mv_names_join(ctx, mv_clock_words(), "%Q", ", "));
   if (route->functions.count == 0) return test;
   return mv_format(ctx, "EXISTS (SELECT 1 FROM %s WHERE %s)",
-                   mv_names_join(ctx, &route->functions, "%s", ", "), test);
+                   mv_strings_join(ctx, &route->functions, "%s", ", "), test);
 }
 
 static bool may_hold(MvCtx *ctx, const char *condition) {
@@ -289,7 +289,7 @@ static void follow_argument(ClockSearch *search, const MvBlock *block, const MvE
     if (search->lost || !mv_ok(ctx) || mv_same_text(value, "NULL")) continue;
     const char *test = clock_word_test(ctx, &search->route, value);
     if (search->route.part)
-      mv_names_add(ctx, &search->tests[search->route.part->table], test);
+      mv_strings_add(ctx, &search->tests[search->route.part->table], test);
     else
       search->lost = may_hold(ctx, test);
   } while (!search->lost && mv_ok(ctx) && next_route(search));
@@ -326,6 +326,6 @@ MvClockUse mv_clock_use(MvCtx *ctx, const MvTree *tree) {
   ClockSearch search = {ctx, tree, mv_alloc(ctx, sizeof(MvNames) * count)};
   if (mv_ok(ctx)) follow_dates(&search, tree->root);
   for (size_t i = 0; i < count && mv_ok(ctx); i++)
-    if (search.tests[i].count > 0) tests[i] = mv_names_join(ctx, &search.tests[i], "%s", " OR ");
+    if (search.tests[i].count > 0) tests[i] = mv_strings_join(ctx, &search.tests[i], "%s", " OR ");
   return (MvClockUse){search.doubt, mv_ok(ctx) ? tests : NULL};
 }

@@ -11,11 +11,11 @@
 typedef struct StateBuilder {
   MvCtx *ctx;
   MvGroupState *state;
-  MvNames from_source;
-  MvNames from_rows;
-  MvNames pivots;
-  MvNames merged;
-  MvNames doubts;
+  MvStrings from_source;
+  MvStrings from_rows;
+  MvStrings pivots;
+  MvStrings merged;
+  MvStrings doubts;
 } StateBuilder;
 
 /* A value of a joined row, in the query and in the spooled rows. */
@@ -24,7 +24,7 @@ typedef struct RowValue {
   const char *in_rows;
 } RowValue;
 
-static void push(MvCtx *ctx, MvNames *list, const char *sql) {
+static void push(MvCtx *ctx, MvStrings *list, const char *sql) {
   MV_APPEND(ctx, list->items, list->count, sql);
 }
 
@@ -219,12 +219,12 @@ const MvGroupState *mv_group_state(MvCtx *ctx, const MvGrouping *grouping) {
   add_state_columns(&builder);
   write_key_lists(ctx, state);
   state->row_shape = row_shape(ctx, state);
-  state->from_source = mv_names_join(ctx, &builder.from_source, "%s", ", ");
-  state->from_rows = mv_names_join(ctx, &builder.from_rows, "%s", ", ");
+  state->from_source = mv_strings_join(ctx, &builder.from_source, "%s", ", ");
+  state->from_rows = mv_strings_join(ctx, &builder.from_rows, "%s", ", ");
   state->merge_head = mv_format(ctx, "SELECT %s, (%s) IS 1 FROM (SELECT %s FROM",
-                                mv_names_join(ctx, &builder.merged, "%s", ", "),
-                                mv_names_join(ctx, &builder.doubts, "%s", " OR "),
-                                mv_names_join(ctx, &builder.pivots, "%s", ", "));
+                                mv_strings_join(ctx, &builder.merged, "%s", ", "),
+                                mv_strings_join(ctx, &builder.doubts, "%s", " OR "),
+                                mv_strings_join(ctx, &builder.pivots, "%s", ", "));
   state->merge_tail = grouping->keys.count
                           ? mv_format(ctx, "%s) WHERE %s <> 0", state->group_by, added_up(ctx, "n"))
                           : ")";
@@ -263,7 +263,7 @@ static void add_distinct_change(MvTrace *trace, const MvGroupState *state, const
   int argument = state->grouping->aggregates[aggregate].argument;
   const MvSpool *present = rows_with_changed_values(trace, state, delta, argument);
   if (!present) return;
-  MvNames columns = {0};
+  MvStrings columns = {0};
   for (int i = 0; i < state->shape.count; i++)
     push(ctx, &columns,
          i < keys                ? state->shape.columns[i].name
@@ -276,7 +276,7 @@ static void add_distinct_change(MvTrace *trace, const MvGroupState *state, const
   const char *gained = mv_bound(binder, delta->gained, &state->row_shape, MV_CANCELLED);
   const char *lost = mv_bound(binder, delta->lost, &state->row_shape, MV_CANCELLED);
   mv_fill(binder, states,
-          mv_format(ctx, MV_SQL_CHANGE_IN_DISTINCT, mv_names_join(ctx, &columns, "%s", ", "),
+          mv_format(ctx, MV_SQL_CHANGE_IN_DISTINCT, mv_strings_join(ctx, &columns, "%s", ", "),
                     MV_STATE_DISTINCT, pair, now, gained, lost, argument, pair, state->group_by),
           state->shape.count);
 }

@@ -57,9 +57,12 @@ const char *mv_unqualified_sql(MvCtx *ctx, const MvTerm *term) {
 static bool same_but_for_quotes(MvCtx *ctx, const char *left, const char *right) {
   MvTokens a = mv_tokenize(ctx, left);
   MvTokens b = mv_tokenize(ctx, right);
-  for (int i = 0; i < a.count && a.count == b.count; i++)
-    if (!mv_same_name(mv_token_name(ctx, &a.items[i]), mv_token_name(ctx, &b.items[i])))
-      return false;
+  for (int i = 0; i < a.count && a.count == b.count; i++) {
+    const char *one = mv_token_name(ctx, &a.items[i]);
+    const char *other = mv_token_name(ctx, &b.items[i]);
+    bool is_string = a.items[i].kind == MV_TOKEN_STRING || b.items[i].kind == MV_TOKEN_STRING;
+    if (is_string ? !mv_same_text(one, other) : !mv_same_name(one, other)) return false;
+  }
   return a.count == b.count;
 }
 

@@ -69,7 +69,7 @@ static sqlite3_int64 log_capacity(MvCtx *ctx, const MvTrackedTable *table, const
 
 void mv_bound_log(MvCtx *ctx, const MvTrackedTable *table, const MvLogLayout *log) {
   enum { ENTRIES_BETWEEN_TRIMS = 64 };
-  MvNames sized = {0};
+  MvStrings sized = {0};
   for (int i = 0; i < log->keys.count && !table->rowid; i++)
     MV_APPEND(ctx, sized.items, sized.count, log->keys.items[i]);
   for (int i = 0; i < log->values.count; i++)

@@ -22,7 +22,7 @@ static const char *untouched_rows(MvCtx *ctx, const MvFollowed *followed) {
   return mv_format(
       ctx,
       "FROM %s WHERE (%s) NOT IN (SELECT %s FROM main.%s WHERE rowid > ?1 AND kind NOT NULL)%s",
-      mv_object_sql(ctx, &table->base.object), mv_names_join(ctx, &table->key.terms, "%s", ", "),
+      mv_object_sql(ctx, &table->base.object), mv_strings_join(ctx, &table->key.terms, "%s", ", "),
       mv_names_join(ctx, &log.keys, "%s", ", "), log.name, not_appended);
 }
 

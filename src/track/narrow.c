@@ -95,20 +95,20 @@ static void require_unanimous_groups(MvTrace *trace, const MvBlock *block, MvRew
   MvCtx *ctx = trace->binder.ctx;
   if (block->groups.count == 0 || block->from.count < 2 || calls_extreme(block)) return;
   MvTerms bare = mv_bare_columns(ctx, block, false);
-  MvNames columns = {0};
-  MvNames positions = {0};
-  MvNames tests = {0};
+  MvStrings columns = {0};
+  MvStrings positions = {0};
+  MvStrings tests = {0};
   for (int i = 0; i < bare.count; i++)
-    mv_names_add(ctx, &tests, mv_format(ctx, "count(DISTINCT quote(%s)) > 1", bare.items[i].sql));
+    mv_strings_add(ctx, &tests, mv_format(ctx, "count(DISTINCT quote(%s)) > 1", bare.items[i].sql));
   for (int i = 0; i < block->groups.count; i++) {
     if (tests.count == 0 || !block->groups.items[i].sql) return;
-    mv_names_add(ctx, &columns, block->groups.items[i].sql);
-    mv_names_add(ctx, &positions, mv_format(ctx, "%d", columns.count));
+    mv_strings_add(ctx, &columns, block->groups.items[i].sql);
+    mv_strings_add(ctx, &positions, mv_format(ctx, "%d", columns.count));
   }
-  const char *sql =
-      mv_format(ctx, "SELECT %s %s GROUP BY %s HAVING %s", mv_names_join(ctx, &columns, "%s", ", "),
-                mv_block_rows_sql(ctx, block, rewrite), mv_names_join(ctx, &positions, "%s", ", "),
-                mv_names_join(ctx, &tests, "%s", " OR "));
+  const char *sql = mv_format(
+      ctx, "SELECT %s %s GROUP BY %s HAVING %s", mv_strings_join(ctx, &columns, "%s", ", "),
+      mv_block_rows_sql(ctx, block, rewrite), mv_strings_join(ctx, &positions, "%s", ", "),
+      mv_strings_join(ctx, &tests, "%s", " OR "));
   sqlite3_stmt *stmt = NULL;
   if (mv_next(mv_bound_rows(&trace->binder, sql, 1, &stmt)))
     mv_fail(ctx, "a column that is neither grouped nor aggregated differs within a group");

@@ -111,7 +111,7 @@ static const void *inspect_table(MvCtx *ctx, const char *name, const void *unuse
   table->base = mv_base_table(ctx, &object);
   if (table->base.rowid_column != -1) table->rowid = mv_shape_rowid(&table->base.shape);
   if (table->rowid) {
-    mv_names_add(ctx, &table->key.terms, table->rowid);
+    mv_strings_add(ctx, &table->key.terms, table->rowid);
     mv_names_add(ctx, &table->key.collations, "BINARY");
   }
   read_indexes(ctx, table);

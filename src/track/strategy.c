@@ -107,10 +107,10 @@ static const MvStrategy *by_key(const Planner *planner, MvMethod method, MvKey k
   MvStrategy *strategy = new_strategy(planner, method, key);
   if (!strategy) return NULL;
   need_key(planner, strategy, root->blocks, root->block_count, root->tables);
-  MvNames terms = {0};
-  for (int i = 0; i < root->block_count; i++) mv_names_add(ctx, &terms, key.terms[i]->sql);
+  MvStrings terms = {0};
+  for (int i = 0; i < root->block_count; i++) mv_strings_add(ctx, &terms, key.terms[i]->sql);
   strategy->description = mv_format(ctx, "computes the rows again for each affected value of %s",
-                                    mv_names_join(ctx, &terms, "%s", " and "));
+                                    mv_strings_join(ctx, &terms, "%s", " and "));
   if (method == MV_BY_KEY) return strategy;
   strategy->description =
       mv_format(ctx, "%s, keeping a copy of the rows with that key", strategy->description);

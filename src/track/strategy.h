@@ -31,7 +31,7 @@ typedef struct MvStrategy {
   const MvGroupState *groups;
   bool from_all_groups; /* its result needs them all, as for ORDER BY or a window */
   MvShape side;         /* no columns if there is no side table */
-  MvNames missing_indexes;
+  MvStrings missing_indexes;
 } MvStrategy;
 
 typedef struct MvTrackingPlan {

@@ -67,10 +67,10 @@ void mv_note_lookup(MvTrace *trace, const MvBlock *block, const MvTerm *term,
   const char *collate = mv_same_name(collation, lookup.term->collation)
                             ? ""
                             : mv_format(ctx, " COLLATE \"%w\"", collation);
-  mv_names_add(ctx, trace->missing_indexes,
-               mv_format(ctx, "CREATE INDEX \"%w_%w%s\" ON \"%w\"(%s%s)", table->object.name,
-                         column, lookup.term->plain ? "" : "_expr", table->object.name,
-                         mv_unqualified_sql(ctx, lookup.term), collate));
+  mv_strings_add(ctx, trace->missing_indexes,
+                 mv_format(ctx, "CREATE INDEX \"%w_%w%s\" ON \"%w\"(%s%s)", table->object.name,
+                           column, lookup.term->plain ? "" : "_expr", table->object.name,
+                           mv_unqualified_sql(ctx, lookup.term), collate));
 }
 
 void mv_look_up(const MvRooted *rooted, const MvTerm *term, const MvFilter *filter,

@@ -34,7 +34,7 @@ typedef struct MvTrace {
   MvTableSet changed;
   MvTableSet opaque; /* found: changed tables whose changes could affect any row */
   char **needed;     /* found by a survey, if not NULL: for each table, the columns that it reads */
-  MvNames *missing_indexes; /* and with them: CREATE INDEX statements that would save scans */
+  MvStrings *missing_indexes; /* and with them: CREATE INDEX statements that would save scans */
 } MvTrace;
 
 MV_PRIVATE MvValueSet *mv_value_set(MvTrace *trace, MvAffinity affinity);

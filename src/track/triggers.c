@@ -60,7 +60,7 @@ static const char *logged_values(const LogWriter *writer, const char *row) {
 
 /* Its key and those columns. */
 static const char *row_values(const LogWriter *writer, const char *row) {
-  const MvNames *key = &writer->table->key.terms;
+  const MvStrings *key = &writer->table->key.terms;
   sqlite3_str *values = sqlite3_str_new(NULL);
   for (int i = 0; i < key->count; i++) sqlite3_str_appendf(values, ", %s.%s", row, key->items[i]);
   sqlite3_str_appendall(values, logged_values(writer, row));
