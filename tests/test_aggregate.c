@@ -63,7 +63,7 @@ static const char *image_of(MvCtx *ctx, MvRows *rows, bool any_order) {
   }
   if (any_order && lines.count)
     qsort((void *)lines.items, (size_t)lines.count, sizeof(char *), order_lines);
-  return mv_ok(rows->ctx) ? mv_names_join(ctx, &lines, "%s", "\n") : mv_error(rows->ctx);
+  return mv_ok(rows->ctx) ? mv_strings_join(ctx, &lines, "%s", "\n") : mv_error(rows->ctx);
 }
 
 static Path compare(Subject *subject, const char *sql) {

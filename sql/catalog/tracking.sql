@@ -17,10 +17,6 @@ WHERE name GLOB '_mv_side_[0-9]*' AND type = 'table'
   OR name GLOB '_mv_track_[0-9]*' AND CAST(substr(name, 11) AS INTEGER) NOT IN (SELECT id FROM main._mv_logs)
 ORDER BY type <> 'trigger'
 
--- name: user_triggers
-SELECT sql FROM (SELECT * FROM main.sqlite_master UNION ALL SELECT * FROM temp.sqlite_master)
-WHERE type = 'trigger' AND name NOT GLOB '_mv_*'
-
 -- name: change_in_repeats
 -- Takes the stored rows' keys, their equality with k, the key list, the added and the removed rows'
 -- keys with d = 1 and -1, the key list, and that no key is NULL. LIMIT keeps n from being computed

@@ -7,6 +7,7 @@
 #include "policy/failure.h"
 
 typedef enum MvMode { MV_MODE_FULL, MV_MODE_INCREMENTAL, MV_MODE_TRACKED } MvMode;
+enum { MV_MODE_COUNT = MV_MODE_TRACKED + 1 };
 
 /* The definition under which the stored rows were published. */
 typedef struct MvPublished {

@@ -5,13 +5,14 @@
 #include "base/sql.h"
 #include "catalog/catalog.h"
 #include "catalog/readers.h"
+#include "lifecycle/all.h"
 #include "lifecycle/recovery.h"
 
 enum { MOST_ERRORS_TOLD = 10 };
 
 /* mv_refresh(), followed by what the missing_table setting asks for. */
 static MvResult refresh_or_give_up(MvCtx *ctx, const MvRequest *request) {
-  MvResult result = mv_refresh(ctx, request);
+  MvResult result = mv_refresh(ctx, mv_mode_hooks, request);
   if (result.outcome != MV_OUTCOME_INPUT_MISSING || request->dry_run || !mv_ok(ctx) ||
       !mv_give_up(ctx, request->name))
     return result;

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/sql.h"
+#include "lifecycle/all.h"
 #include "lifecycle/definition.h"
 #include "query/columns.h"
 #include "refresh/dependents.h"
@@ -31,11 +32,12 @@ static void set_query_option(MvCtx *ctx, Creation *creation, const char *query) 
 
 /* `unsaved` is NULL for a view that is in the catalog. */
 static MvResult build_view(MvCtx *ctx, const Creation *creation, const MvView *unsaved) {
-  return mv_refresh(ctx, &(MvRequest){.name = creation->name,
-                                      .unsaved = unsaved,
-                                      .by_name = true,
-                                      .force = creation->force,
-                                      .warnings = creation->warnings});
+  return mv_refresh(ctx, mv_mode_hooks,
+                    &(MvRequest){.name = creation->name,
+                                 .unsaved = unsaved,
+                                 .by_name = true,
+                                 .force = creation->force,
+                                 .warnings = creation->warnings});
 }
 
 /* The run's JSON if there was one, with what became of the definition. */

@@ -4,6 +4,7 @@
 #include "catalog/agenda.h"
 #include "catalog/quoted_names.h"
 #include "catalog/readers.h"
+#include "lifecycle/all.h"
 #include "lifecycle/schedule.h"
 #include "policy/cadence.h"
 #include "query/columns.h"
@@ -11,7 +12,6 @@
 #include "query/quoted.h"
 #include "query/stored.h"
 #include "query/vet.h"
-#include "refresh/mode.h"
 
 MvView mv_view_default(const char *name) {
   return (MvView){.name = name,

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "catalog/transaction.h"
+#include "lifecycle/all.h"
 #include "lifecycle/definition.h"
 #include "query/columns.h"
 #include "query/inputs.h"
@@ -56,13 +57,6 @@ static const char *explain_inputs(MvCtx *ctx, const char *sql) {
   return mv_json_array(ctx, &items);
 }
 
-static const char *explain_full(MvExplanation *explanation) {
-  return mv_json_object(
-      explanation->ctx, NULL,
-      MV_FIELDS({"eligible", mv_text("true"), true},
-                {"plan", mv_text("run the whole query, and write the rows that differ")}));
-}
-
 /* A tracked view has no window, unless the caller is trying one out. */
 static bool is_advised(const MvExplanation *explanation, MvMode mode) {
   return mode != MV_MODE_INCREMENTAL || explanation->view->mode != MV_MODE_TRACKED ||
@@ -70,23 +64,16 @@ static bool is_advised(const MvExplanation *explanation, MvMode mode) {
 }
 
 static const char *explain_modes(MvExplanation *explanation) {
-  static const struct {
-    MvMode mode;
-    const char *(*explain)(MvExplanation *);
-  } modes[] = {
-      {MV_MODE_FULL, explain_full},
-      {MV_MODE_INCREMENTAL, mv_explain_incremental},
-      {MV_MODE_TRACKED, mv_explain_tracked},
-  };
   const char *json = NULL;
-  for (int i = 0; i < MV_COUNT(modes); i++) {
+  for (int i = 0; i < MV_MODE_COUNT; i++) {
+    MvMode mode = (MvMode)i;
     /* The entry of another mode is there to compare with, but its advice would mislead. */
     MvExplanation aside = *explanation;
     aside.warnings = aside.indexes = (MvStrings){0};
     const char *entry =
-        modes[i].explain(is_advised(explanation, modes[i].mode) ? explanation : &aside);
+        mv_mode_hooks(mode)->explain(is_advised(explanation, mode) ? explanation : &aside);
     json = mv_json_object(explanation->ctx, json,
-                          MV_FIELDS({mv_mode_name(modes[i].mode), mv_text(entry), true}));
+                          MV_FIELDS({mv_mode_name(mode), mv_text(entry), true}));
   }
   return json;
 }

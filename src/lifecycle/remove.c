@@ -7,10 +7,10 @@
 #include "catalog/lease.h"
 #include "catalog/outbox.h"
 #include "catalog/readers.h"
+#include "lifecycle/all.h"
 #include "lifecycle/checks.h"
 #include "lifecycle/definition.h"
 #include "query/stored.h"
-#include "refresh/mode.h"
 #include "refresh/table.h"
 
 static void refuse_while_read(MvCtx *ctx, const MvView *view, const char *fix) {

@@ -2,12 +2,12 @@
 #ifndef MV_REFRESH_APPLY_H
 #define MV_REFRESH_APPLY_H
 
-#include "refresh/run.h"
+#include "refresh/writer.h"
 
-/* Sets run->stale if a row to be changed is no longer as it was staged. */
-MV_PRIVATE void mv_confirm_rows(MvRun *run);
+/* Returns false if a row to be changed is no longer as it was staged. */
+MV_PRIVATE bool mv_confirm_rows(const MvWriter *writer);
 
-/* May set run->stale too. */
-MV_PRIVATE void mv_apply(MvRun *run);
+/* Returns false if a row that was to stay is gone. The caller must then undo what was written. */
+MV_PRIVATE bool mv_apply(const MvWriter *writer);
 
 #endif

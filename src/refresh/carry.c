@@ -6,7 +6,7 @@
 #include "query/vet.h"
 #include "query/volatility.h"
 #include "refresh/indexes.h"
-#include "refresh/watermark_seal.h"
+#include "refresh/mode.h"
 #include "sql/tracking.h"
 #include "track/strategy.h"
 
@@ -22,13 +22,7 @@ typedef struct Carry {
 } Carry;
 
 static bool carries(const MvRun *run) {
-  if (run->view->mode != MV_MODE_INCREMENTAL) return run->tracked;
-  return mv_is_worth_sealing(run, run->record.rows.total);
-}
-
-/* A tracked run is whole after an edit by hand, and starts again if one overtakes it. */
-static bool table_is_unedited(const MvRun *run) {
-  return run->tracked || run->sealed;
+  return run->mode->keeps_check_counts && run->mode->keeps_check_counts(run);
 }
 
 static bool is_steady_row_test(MvCtx *ctx, const char *expression) {
@@ -165,16 +159,16 @@ static bool target_allows_carry(const Carry *carry, const MvFollowed *target) {
 
 /* Rows that are upserted by key cannot repeat a set of columns that holds the key. */
 static bool cannot_repeat(const Carry *carry) {
-  const MvNames *key = &carry->run->key.columns;
+  const MvNames *key = &carry->run->compiled.key.columns;
   for (int i = 0; i < key->count; i++)
     if (mv_names_find(&carry->stored.columns, key->items[i]) < 0) return false;
-  return carry->run->view->mode == MV_MODE_INCREMENTAL;
+  return carry->run->mode->upserts;
 }
 
 static bool count_in_changes(Carry *carry) {
   MvCtx *ctx = carry->ctx;
   const MvCheckForm *form = &carry->stored;
-  const char *feed = mv_feed(ctx, &carry->run->shape);
+  const char *feed = mv_feed(ctx, &carry->run->compiled.shape);
   carry->added.from = mv_format(ctx, "%s(?1) AS \"%w\"", feed, form->check->subject);
   carry->removed.from = mv_format(ctx, "%s(?2) AS \"%w\"", feed, form->check->subject);
   if (form->kind == MV_FRESHNESS) return carry_newest(carry);
@@ -218,9 +212,9 @@ static bool load_counts(Carry *carry) {
 static MvValueIndex want_unique_index(MvRun *run, const MvCheckForm *form) {
   MvShape columns = {0};
   for (int i = 0; i < form->columns.count; i++) {
-    int column = mv_shape_find(&run->shape, form->columns.items[i]);
+    int column = mv_shape_find(&run->compiled.shape, form->columns.items[i]);
     if (column < 0) return MV_NOT_INDEXED;
-    MV_APPEND(run->ctx, columns.columns, columns.count, run->shape.columns[column]);
+    MV_APPEND(run->ctx, columns.columns, columns.count, run->compiled.shape.columns[column]);
   }
   const char *role = mv_format(run->ctx, "check%lld", (sqlite3_int64)form->check->id);
   return mv_ok(run->ctx) ? mv_want_value_index(run, role, &columns) : MV_NOT_INDEXED;
@@ -249,7 +243,7 @@ void mv_carry_checks(MvRun *run) {
     if (!is_carriable(run, audited)) continue;
     MvValueIndex index =
         audited->form.kind == MV_UNIQUE ? want_unique_index(run, &audited->form) : MV_INDEXED;
-    if (!run->slice.whole && table_is_unedited(run) && mv_audited_is_pending(audited))
+    if (!run->slice.whole && run->table_is_unedited && mv_audited_is_pending(audited))
       carry_check(run, audited, index);
   }
 }
@@ -263,13 +257,13 @@ static bool saw_followed_target(const MvRun *run, const MvAudited *audited) {
 }
 
 static bool any_row_meets(MvCtx *ctx, const MvRun *run, const char *condition, bool only_fresh) {
-  const char *rows = only_fresh ? mv_format(ctx, "%s(?1)", mv_feed(ctx, &run->shape))
+  const char *rows = only_fresh ? mv_format(ctx, "%s(?1)", mv_feed(ctx, &run->compiled.shape))
                                 : mv_format(ctx, "main.\"%w\"", run->view->name);
   sqlite3_stmt *stmt =
       mv_prepare(ctx, mv_format(ctx, "SELECT 1 FROM %s AS t WHERE %s", rows, condition), NULL);
   if (only_fresh)
     mv_feed_bind(ctx, stmt, 1,
-                 mv_spool_rows(ctx, run->changes.fresh, run->shape.count, MV_MARK_SAME));
+                 mv_spool_rows(ctx, run->changes.fresh, run->compiled.shape.count, MV_MARK_SAME));
   return mv_step(ctx, stmt);
 }
 
@@ -291,7 +285,7 @@ static bool may_read_clock(MvRun *run, const MvAudited *audited, const char *exp
 }
 
 void mv_save_check_counts(MvRun *run) {
-  for (int i = 0; i < run->audit.count && carries(run) && table_is_unedited(run); i++) {
+  for (int i = 0; i < run->audit.count && carries(run) && run->table_is_unedited; i++) {
     const MvAudited *audited = run->audit.items[i];
     const MvMeasure *measure = &audited->measure;
     if (mv_audited_is_pending(audited) || audited->result.error || measure->has_future ||

@@ -3,7 +3,6 @@
 #include "base/sql.h"
 #include "check/pass.h"
 #include "check/shared.h"
-#include "query/trigger.h"
 #include "query/vet.h"
 
 /* The published rows that pass the check's filters, or MV_NO_COUNT if that is not known. */
@@ -31,7 +30,8 @@ static bool holds_back(const MvRun *run, const MvCheck *check) {
   MvGateOption option =
       check->options ? mv_check_form(&trial, check).options->gate : MV_GATE_UNSAID;
   mv_tried(run->ctx, &trial);
-  return check->enabled && mv_holds_back_readers(run->settings.gate, option, check->is_warning);
+  return check->enabled &&
+         mv_holds_back_readers(run->publication->settings.gate, option, check->is_warning);
 }
 
 /* Whether the check's SQL reads the view, or with `other` anything but the view. */
@@ -68,7 +68,7 @@ static void gather_input_checks(MvRun *run, const MvObject *input) {
 
 void mv_checks_gather(MvRun *run) {
   gather_own_checks(run);
-  MvObjects inputs = mv_all_inputs(run->ctx, run->query);
+  MvObjects inputs = mv_all_inputs(run->ctx, run->compiled.query);
   for (int i = 0; i < inputs.count; i++) gather_input_checks(run, &inputs.items[i]);
   for (int i = 0; i < run->audit.count; i++)
     mv_audited_warn(run->ctx, run->audit.items[i], &run->warnings);
@@ -77,8 +77,8 @@ void mv_checks_gather(MvRun *run) {
 /* Staging showed the checks the query's rows. But applying those can fire the user's triggers and
  * cascades, which may then change the table, or another that a check reads. */
 static void reopen_exposed_checks(MvRun *run) {
-  if (!mv_target_is_watched(run->target)) return;
-  bool edits_itself = mv_any_trigger_writes(run->ctx, run->view->name);
+  if (!mv_target_is_watched(run->compiled.target)) return;
+  bool edits_itself = mv_may_edit_itself(run->ctx, run->compiled.target);
   for (int i = 0; i < run->audit.count; i++) {
     MvAudited *audited = run->audit.items[i];
     if (audited->result.status == MV_CHECK_PASSED &&
@@ -91,15 +91,15 @@ static void reopen_exposed_checks(MvRun *run) {
 void mv_checks_share(MvRun *run) {
   MvCtx trial = mv_child(run->ctx);
   if (run->published)
-    mv_forget_results(&trial, mv_target_is_watched(run->target) ? NULL : run->view->name);
-  bool is_undisturbed = !run->published || !mv_target_is_watched(run->target);
+    mv_forget_results(&trial, mv_target_is_watched(run->compiled.target) ? NULL : run->view->name);
+  bool is_undisturbed = !run->published || !mv_target_is_watched(run->compiled.target);
   for (int i = 0; i < run->audit.count && is_undisturbed; i++)
     if (run->audit.items[i]->is_shareable) mv_share_result(&trial, run->audit.items[i]);
   mv_close(&trial); /* a result that is not shared is only worked out again */
 }
 
 void mv_checks_run_unlocked(MvRun *run) {
-  bool table_is_current = !run->reshapes && mv_changes_writes(&run->changes) == 0;
+  bool table_is_current = !run->compiled.reshapes && mv_changes_writes(&run->changes) == 0;
   if (!table_is_current) reopen_exposed_checks(run);
   MvAudit now = {run->ctx};
   for (int i = 0; i < run->audit.count; i++) {

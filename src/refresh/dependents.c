@@ -117,8 +117,8 @@ MvDependents mv_dependents(MvRun *run) {
       add_dependent(ctx, &dependents, "trigger", trigger->name,
                     (MvDependent){.trigger = trigger->name});
   }
-  for (int i = 0; i < run->target->key_count; i++) {
-    const char *index = run->target->keys[i].index;
+  for (int i = 0; i < run->compiled.target->key_count; i++) {
+    const char *index = run->compiled.target->keys[i].index;
     add_dependent(ctx, &dependents, "unique index", index, (MvDependent){.index = index});
   }
   return dependents;
@@ -126,10 +126,10 @@ MvDependents mv_dependents(MvRun *run) {
 
 static const char *describe_new_columns(const MvRun *run) {
   MvCtx *ctx = run->ctx;
-  const MvShape *before = &run->target->shape;
+  const MvShape *before = &run->compiled.target->shape;
   MvNames lost = {0};
   for (int i = 0; i < before->count; i++)
-    if (mv_shape_find(&run->shape, before->columns[i].name) < 0)
+    if (mv_shape_find(&run->compiled.shape, before->columns[i].name) < 0)
       mv_names_add(ctx, &lost, before->columns[i].name);
   if (lost.count == 0) return "its new columns";
   return mv_format(ctx, "losing the column%s %s", lost.count == 1 ? "" : "s",

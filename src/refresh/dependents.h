@@ -15,7 +15,7 @@ typedef struct MvDependents {
 
 /* Whether the run gives other columns to a table that exists. */
 static inline bool mv_changes_columns(const MvRun *run) {
-  return run->reshapes && run->target->object.kind == MV_OBJECT_TABLE;
+  return run->compiled.reshapes && run->compiled.target->object.kind == MV_OBJECT_TABLE;
 }
 
 /* Under the lock, before the changes are applied. None unless the run changes the columns. */

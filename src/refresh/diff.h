@@ -30,6 +30,7 @@ typedef struct MvChanges {
   int64_t *updates;    /* for each fresh row marked MV_MARK_PAIRED, the rowid that it updates */
   int64_t updated;     /* of those, the ones that are not merely moved */
   const bool *indexed; /* for overwrites, the columns that they leave alone; else NULL */
+  bool reloads;        /* the table is to be emptied and filled again, not changed row by row */
 } MvChanges;
 
 /* Reads both streams to their end. `stored` gives rowids as ids, rising if `ordered`. Either may be

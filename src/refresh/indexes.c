@@ -26,7 +26,7 @@ static const char *index_terms(MvCtx *ctx, const MvShape *columns) {
 }
 
 static bool is_the_key(const MvRun *run, const MvShape *columns) {
-  const MvUniqueKey *key = &run->key;
+  const MvUniqueKey *key = &run->compiled.key;
   return !key->index &&
          starts_with_columns(&(MvIndex){.columns = key->columns, .collations = key->collations},
                              columns);
@@ -39,7 +39,8 @@ typedef struct Coverage {
 } Coverage;
 
 static Coverage coverage_of(const MvRun *run, const MvShape *columns) {
-  const MvTrackedTable *table = run->reshapes ? NULL : mv_tracked_table(run->ctx, run->view->name);
+  const MvTrackedTable *table =
+      run->compiled.reshapes ? NULL : mv_tracked_table(run->ctx, run->view->name);
   Coverage coverage = {false, is_the_key(run, columns)};
   for (int i = 0; table && i < table->index_count; i++) {
     if (!starts_with_columns(&table->indexes[i].parts, columns)) continue;
@@ -47,15 +48,15 @@ static Coverage coverage_of(const MvRun *run, const MvShape *columns) {
     coverage.is_served |= !mv_has_prefix(table->indexes[i].name, "_mv_");
   }
   const char *terms = index_terms(run->ctx, columns);
-  for (int i = 0; i < run->index_count; i++)
-    coverage.is_served |= mv_has_prefix(run->indexes[i].terms, terms);
+  for (int i = 0; i < run->indexes.count; i++)
+    coverage.is_served |= mv_has_prefix(run->indexes.items[i].terms, terms);
   return coverage;
 }
 
 bool mv_want_index(MvRun *run, const char *role, const MvShape *columns) {
   Coverage coverage = coverage_of(run, columns);
   if (!coverage.is_served)
-    MV_APPEND(run->ctx, run->indexes, run->index_count,
+    MV_APPEND(run->ctx, run->indexes.items, run->indexes.count,
               (MvOwnIndex){role, false, index_terms(run->ctx, columns)});
   return coverage.exists;
 }
@@ -70,8 +71,9 @@ static bool abridging_pays(const MvRun *run, const MvColumn *column) {
   bool from_changes = run->changes.fresh->count >= SAMPLE;
   if (!from_changes && run->view->row_count < SAMPLE) return false;
   MvCtx trial = mv_child(run->ctx);
-  const char *rows = from_changes ? mv_format(&trial, "%s(?1)", mv_feed(&trial, &run->shape))
-                                  : mv_object_sql(&trial, &run->target->object);
+  const char *rows = from_changes
+                         ? mv_format(&trial, "%s(?1)", mv_feed(&trial, &run->compiled.shape))
+                         : mv_object_sql(&trial, &run->compiled.target->object);
   sqlite3_stmt *stmt = mv_prepare(
       &trial,
       mv_format(
@@ -81,14 +83,17 @@ static bool abridging_pays(const MvRun *run, const MvColumn *column) {
           SAMPLE),
       NULL);
   if (from_changes)
-    mv_feed_bind(&trial, stmt, 1, mv_spool_rows(&trial, run->changes.fresh, run->shape.count, 0));
+    mv_feed_bind(&trial, stmt, 1,
+                 mv_spool_rows(&trial, run->changes.fresh, run->compiled.shape.count, 0));
   bool pays = mv_step(&trial, stmt) && sqlite3_column_int(stmt, 0);
   return mv_tried(run->ctx, &trial) && pays;
 }
 
 static bool has_own_index_on(const MvRun *run, const char *terms) {
-  for (int i = 0; i < run->target->index_count && !run->reshapes; i++)
-    if (run->target->indexes[i].ours && strstr(run->target->indexes[i].sql, terms)) return true;
+  for (int i = 0; i < run->compiled.target->index_count && !run->compiled.reshapes; i++)
+    if (run->compiled.target->indexes[i].ours &&
+        strstr(run->compiled.target->indexes[i].sql, terms))
+      return true;
   return false;
 }
 
@@ -101,7 +106,7 @@ MvValueIndex mv_want_value_index(MvRun *run, const char *role, const MvShape *co
     const char *terms = mv_abridged_sql(ctx, mv_format(ctx, "\"%w\"", column->name));
     bool exists = has_own_index_on(run, terms);
     if (!coverage.exists && !coverage.is_served && (exists || abridging_pays(run, column))) {
-      MV_APPEND(ctx, run->indexes, run->index_count,
+      MV_APPEND(ctx, run->indexes.items, run->indexes.count,
                 (MvOwnIndex){mv_format(ctx, "%s_ends", role), false, terms});
       return exists ? MV_INDEXED_ABRIDGED : MV_NOT_INDEXED;
     }
@@ -111,8 +116,8 @@ MvValueIndex mv_want_value_index(MvRun *run, const char *role, const MvShape *co
 
 void mv_rebuild_collated_indexes(MvRun *run) {
   MvCtx *ctx = run->ctx;
-  const MvTarget *target = run->target;
-  for (int i = 0; i < target->index_count && !run->reshapes; i++) {
+  const MvTarget *target = run->compiled.target;
+  for (int i = 0; i < target->index_count && !run->compiled.reshapes; i++) {
     const MvAttached *index = &target->indexes[i];
     /* The stored rows need not be unique under the new definition. */
     bool is_lookup = index->ours && !mv_has_prefix(index->sql, "CREATE UNIQUE");
@@ -128,7 +133,7 @@ void mv_shed_indexes_if_heavy(MvRun *run) {
       writes < run->record.rows.total / ROWS_FOR_EACH_WRITE)
     return;
   int kept = 0;
-  for (int i = 0; i < run->index_count; i++)
-    if (run->indexes[i].unique) run->indexes[kept++] = run->indexes[i];
-  run->index_count = kept;
+  for (int i = 0; i < run->indexes.count; i++)
+    if (run->indexes.items[i].unique) run->indexes.items[kept++] = run->indexes.items[i];
+  run->indexes.count = kept;
 }

@@ -52,36 +52,35 @@ static SortedRows sort_by_indexed_values(MvCtx *ctx, const MvChanges *changes,
 }
 
 /* NULL if every column is indexed, or on error. */
-static const bool *indexed_columns(const MvRun *run) {
+static const bool *indexed_columns(const MvWriter *writer) {
   const MvTrackedTable *table =
-      run->target->index_count ? mv_tracked_table(run->ctx, run->view->name) : NULL;
-  bool *indexed = mv_alloc(run->ctx, (size_t)run->shape.count);
+      writer->target->index_count ? mv_tracked_table(writer->ctx, writer->name) : NULL;
+  bool *indexed = mv_alloc(writer->ctx, (size_t)writer->shape->count);
   int count = 0;
-  for (int column = 0; indexed && column < run->shape.count; column++) {
+  for (int column = 0; indexed && column < writer->shape->count; column++) {
     for (int i = 0; table && i < table->index_count; i++)
-      indexed[column] |=
-          mv_names_find(&table->indexes[i].parts.mentioned, run->shape.columns[column].name) >= 0;
+      indexed[column] |= mv_names_find(&table->indexes[i].parts.mentioned,
+                                       writer->shape->columns[column].name) >= 0;
     count += indexed[column];
   }
-  return mv_ok(run->ctx) && count < run->shape.count ? indexed : NULL;
+  return mv_ok(writer->ctx) && count < writer->shape->count ? indexed : NULL;
 }
 
-static bool may_overwrite(const MvRun *run) {
-  const MvChanges *changes = &run->changes;
-  if (run->reloads || run->reshapes || changes->ordered || run->key.terms.count > 0 ||
-      run->other_cursors || mv_target_is_watched(run->target))
+static bool may_overwrite(const MvWriter *writer, int64_t memory) {
+  const MvChanges *changes = writer->changes;
+  if (writer->changes->reloads || writer->reshapes || changes->ordered ||
+      writer->key->terms.count > 0 || mv_target_is_watched(writer->target))
     return false;
   return mv_changes_added(changes) >= FEWEST_OVERWRITES &&
          mv_changes_removed(changes) >= FEWEST_OVERWRITES &&
-         changes->fresh->count + changes->stale->count <=
-             run->settings.memory / MEMORY_FOR_EACH_OVERWRITE;
+         changes->fresh->count + changes->stale->count <= memory / MEMORY_FOR_EACH_OVERWRITE;
 }
 
-void mv_pair_overwrites(MvRun *run) {
-  MvChanges *changes = &run->changes;
-  if (!may_overwrite(run) || !(changes->indexed = indexed_columns(run))) return;
-  MvCtx ctx = mv_child(run->ctx);
-  changes->updates = mv_alloc(run->ctx, sizeof(int64_t) * (size_t)changes->fresh->count);
+void mv_pair_overwrites(const MvWriter *writer, int64_t memory) {
+  MvChanges *changes = writer->changes;
+  if (!may_overwrite(writer, memory) || !(changes->indexed = indexed_columns(writer))) return;
+  MvCtx ctx = mv_child(writer->ctx);
+  changes->updates = mv_alloc(writer->ctx, sizeof(int64_t) * (size_t)changes->fresh->count);
   SortedRows fresh = sort_by_indexed_values(&ctx, changes, changes->fresh);
   SortedRows stale = sort_by_indexed_values(&ctx, changes, changes->stale);
   for (size_t i = 0, j = 0;
@@ -95,5 +94,5 @@ void mv_pair_overwrites(MvRun *run) {
     i += order <= 0;
     j += order >= 0;
   }
-  mv_join(run->ctx, &ctx);
+  mv_join(writer->ctx, &ctx);
 }

@@ -4,9 +4,10 @@
 #ifndef MV_REFRESH_OVERWRITE_H
 #define MV_REFRESH_OVERWRITE_H
 
-#include "refresh/run.h"
+#include "refresh/writer.h"
 
-/* After the diff, for a change set without a key. Pairs the rows, and sets run->changes.indexed. */
-MV_PRIVATE void mv_pair_overwrites(MvRun *run);
+/* After the diff, for a change set without a key, and while no cursor is open on the table. Pairs
+ * the rows if `memory` allows, and sets MvChanges.indexed. */
+MV_PRIVATE void mv_pair_overwrites(const MvWriter *writer, int64_t memory);
 
 #endif

@@ -15,7 +15,7 @@ typedef struct MvResult {
 
 /* A run that fails or is blocked is recorded and returned. The context gets an error only if no
  * run could be made, or the caller's transaction was lost. */
-MV_PRIVATE MvResult mv_refresh(MvCtx *ctx, const MvRequest *request);
+MV_PRIVATE MvResult mv_refresh(MvCtx *ctx, MvModeFinder *hooks_of, const MvRequest *request);
 
 /* Fails with the result's error, if it has one. */
 MV_PRIVATE void mv_raise(MvCtx *ctx, const MvResult *result);

@@ -1,19 +1,21 @@
-/* One attempt at refreshing a view: the state that the stages of the pipeline share.
+/* One attempt at refreshing one view, within a publication. Its steps (refresh/steps.h) are:
  *
- *   plan     which slice of the query to compute (refresh/plan.h, and the mode)
- *   stage    compute it, audit the stream, and diff it against that slice of the table
- *   publish  under the write lock: apply the changes, run the SQL checks, keep or undo
- *   record   history and the view's standing */
+ *   stage    in the snapshot: compile the view, let the mode choose a slice, compute that, show it
+ *            to the checks, and diff it against the same slice of the table
+ *   confirm  under the lock: make sure that what was staged still applies
+ *   apply    write the changes, and run the checks that need them in place
+ *   keep     save the view's state and history, for the publication to commit
+ *
+ * Until `keep`, rolling back leaves no trace of the run. */
 #ifndef MV_REFRESH_RUN_H
 #define MV_REFRESH_RUN_H
 
 #include "base/deadline.h"
-#include "catalog/transaction.h"
-#include "catalog/view.h"
 #include "check/audit.h"
-#include "refresh/diff.h"
+#include "refresh/compile.h"
+#include "refresh/publication.h"
 #include "refresh/request.h"
-#include "refresh/target.h"
+#include "refresh/writer.h"
 #include "track/log.h"
 
 typedef enum MvRunKind { MV_RUN_FULL, MV_RUN_INCREMENTAL, MV_RUN_UNCHANGED } MvRunKind;
@@ -29,53 +31,71 @@ typedef struct MvSlice {
   const char *would_be; /* plain SQL for the table after the run, if that is not the query */
   bool whole;           /* `wanted` is every row of the view; always so in a full run */
   bool counts_reread;   /* rows_written counts every wanted row, as an upsert would */
+  MvCtx *errors;        /* where the streams report, if that is not MvRun.reading */
 } MvSlice;
 
-/* An index that mvmod keeps on the published table. */
-typedef struct MvOwnIndex {
-  const char *role; /* a word for its name */
-  bool unique;
-  const char *terms;
-} MvOwnIndex;
+/* The state of the database that a change set was staged against. */
+typedef struct MvVersions {
+  int64_t schema;
+  int64_t definitions;
+  int64_t generation;
+  int64_t data;
+} MvVersions;
 
 typedef struct MvRun {
   MvCtx *ctx;
   MvCtx *reading; /* closed when staging ends, so that no cursor outlives the snapshot */
+  MvPublication *publication;
   const MvRequest *request;
-  MvSettings settings;
-  MvLock lock;      /* held from the start only in the caller's transaction, or on a last attempt */
-  int64_t began_at; /* by the wall clock */
   MvDeadline deadline;
   MvProgress *progress;
   MvWorkspace *workspace;
-  bool other_cursors;
 
   MvView *view;
-  const char *query; /* vetted */
-  bool ordered;
-  MvShape shape;
-  const MvTarget *target;
-  bool reshapes;              /* the table is missing, or its columns are not those of `shape` */
+  MvCompiledView compiled;
   const char *rebuild_reason; /* why no mode can rely on the stored rows, or NULL */
-  MvUniqueKey key;            /* by which a changed row becomes an UPDATE; it may have no terms */
-  MvOwnIndex *indexes;        /* those that the table is to have */
-  int index_count;
-  MvSlice slice;
-  MvCtx *slice_errors; /* where the slice's streams report, if that is not `reading` */
-  void *mode_state;
-  MvFollowed *followed; /* the tables whose changes are known, in a run that is `tracked` */
-  int followed_count;
-  bool tracked;
-  bool sealed; /* in incremental mode; see refresh/watermark_seal.h */
 
+  /* What the mode makes of it. */
+  const MvModeHooks *mode;
+  void *mode_state;
+  MvSlice slice;
+  MvFollowed *followed; /* the tables whose changes are known */
+  int followed_count;
+  bool table_is_unedited; /* nobody has written to the table since its last publish */
+
+  /* What is to be written. */
   MvChanges changes;
-  bool reloads;
+  MvOwnIndexes indexes; /* those that the table is to have */
+  MvVersions staged_at;
+
+  /* What came of it. */
   MvAudit audit;
   MvRunRecord record;
   MvStrings warnings;
-  bool stale;      /* what was staged no longer applies, so the attempt must be made again */
-  bool needs_lock; /* the next attempt is to take the lock before it stages */
+  bool must_retry; /* what was staged does not apply, so the attempt must be made again */
   bool published;
 } MvRun;
+
+/* Whether a check forbids publishing, going by the results so far. */
+static inline bool mv_run_is_blocked(const MvRun *run) {
+  return !run->request->force && mv_audit_blocks(&run->audit, run->publication->settings.gate);
+}
+
+/* For the files that write the changes. It is good until the run's view or row count changes. */
+static inline MvWriter mv_run_writer(MvRun *run) {
+  return (MvWriter){.ctx = run->ctx,
+                    .name = run->view->name,
+                    .view_id = run->view->id,
+                    .target = run->compiled.target,
+                    .shape = &run->compiled.shape,
+                    .reshapes = run->compiled.reshapes,
+                    .key = &run->compiled.key,
+                    .indexes = &run->indexes,
+                    .row_count = run->record.rows.total,
+                    .changes = &run->changes,
+                    .workspace = run->workspace,
+                    .progress = run->progress,
+                    .warnings = &run->warnings};
+}
 
 #endif

@@ -2,10 +2,10 @@
 #ifndef MV_REFRESH_SORTER_H
 #define MV_REFRESH_SORTER_H
 
-#include "refresh/run.h"
+#include "refresh/writer.h"
 
 /* Returns whether it lent the sorter a thread, for mv_sorter_end(). */
-MV_PRIVATE bool mv_sorter_begin(const MvRun *run, const char *create_index);
-MV_PRIVATE void mv_sorter_end(const MvRun *run, bool lent);
+MV_PRIVATE bool mv_sorter_begin(const MvWriter *writer, const char *create_index);
+MV_PRIVATE void mv_sorter_end(const MvWriter *writer, bool lent);
 
 #endif

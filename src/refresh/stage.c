@@ -10,7 +10,7 @@
 #include "refresh/key.h"
 #include "refresh/mode.h"
 #include "refresh/overwrite.h"
-#include "refresh/watermark.h"
+#include "refresh/pairing.h"
 
 /* Shows each wanted row to all that must see it, on its way to the diff. */
 typedef struct Tap {
@@ -43,7 +43,7 @@ static bool next_tapped_row(MvRows *rows) {
 static Tap *new_tap(MvRun *run) {
   static const int native_types[] = {SQLITE_NULL, SQLITE_TEXT, SQLITE_INTEGER, SQLITE_INTEGER,
                                      SQLITE_FLOAT};
-  const MvShape *shape = &run->shape;
+  const MvShape *shape = &run->compiled.shape;
   Tap *tap = mv_rows_new(run->reading, sizeof *tap, shape->count, next_tapped_row);
   int *types = mv_alloc(run->reading, sizeof *types * (size_t)shape->count);
   char *untyped = mv_alloc(run->ctx, (size_t)shape->count + 1);
@@ -63,27 +63,30 @@ static Tap *new_tap(MvRun *run) {
 }
 
 static MvReloading reloading(const MvRun *run) {
-  if (mv_target_is_watched(run->target) && run->target->rowid) return MV_RELOADS_NEVER;
-  if (run->reshapes) return MV_RELOADS_SURELY;
-  return run->slice.whole && !run->other_cursors ? MV_RELOADS_PERHAPS : MV_RELOADS_NEVER;
+  if (mv_target_is_watched(run->compiled.target) && run->compiled.target->rowid)
+    return MV_RELOADS_NEVER;
+  if (run->compiled.reshapes) return MV_RELOADS_SURELY;
+  return run->slice.whole && !run->publication->other_cursors ? MV_RELOADS_PERHAPS
+                                                              : MV_RELOADS_NEVER;
 }
 
 static void diff_slice(MvRun *run) {
   MvSlice *slice = &run->slice;
   if (slice->whole && !slice->wanted)
-    slice->wanted = mv_query_rows(run->reading, run->query, run->shape.count, run->workspace);
-  if (slice->whole && !slice->stored && run->target->rowid)
-    slice->stored = mv_target_rows(run->reading, run->target, &run->shape);
+    slice->wanted =
+        mv_query_rows(run->reading, run->compiled.query, run->compiled.shape.count, run->workspace);
+  if (slice->whole && !slice->stored && run->compiled.target->rowid)
+    slice->stored = mv_target_rows(run->reading, run->compiled.target, &run->compiled.shape);
   Tap *tap = mv_ok(run->ctx) && mv_ok(run->reading) ? new_tap(run) : NULL;
   if (!tap) return;
-  run->changes = mv_diff(run->workspace, run->shape.count, &tap->rows, slice->stored,
-                         run->ordered && slice->whole, reloading(run));
+  run->changes = mv_diff(run->workspace, run->compiled.shape.count, &tap->rows, slice->stored,
+                         run->compiled.ordered && slice->whole, reloading(run));
   mv_progress_settle(run->ctx, run->progress);
-  if (run->slice_errors && !mv_ok(run->slice_errors)) mv_join(run->ctx, run->slice_errors);
+  if (run->slice.errors && !mv_ok(run->slice.errors)) mv_join(run->ctx, run->slice.errors);
   if (!mv_ok(run->ctx) || !mv_ok(run->reading)) return;
   if (tap->found_untyped) {
     run->view->untyped = tap->untyped;
-    run->stale = true;
+    run->must_retry = true;
     return;
   }
   mv_pass_end(tap->pass);
@@ -111,39 +114,48 @@ static void count_rows(MvRun *run) {
   };
 }
 
+static void plan_writes(MvRun *run) {
+  run->changes.reloads = should_reload(run);
+  MvWriter writer = mv_run_writer(run);
+  mv_pair_by_key(run->reading, &writer);
+  if (!run->publication->other_cursors)
+    mv_pair_overwrites(&writer, run->publication->settings.memory);
+  count_rows(run);
+}
+
 static bool query_rereads(const MvRun *run) {
-  const MvHashPlan *plan = mv_hash_plan(run->ctx, run->query);
+  const MvHashPlan *plan = mv_hash_plan(run->ctx, run->compiled.query);
   return plan && plan->rereads;
 }
 
 static bool is_staging(const MvRun *run) {
-  return mv_ok(run->ctx) && mv_ok(run->reading) && !run->stale;
+  return mv_ok(run->ctx) && mv_ok(run->reading) && !run->must_retry;
+}
+
+static void tell_modes(MvRun *run) {
+  for (int i = 0; i < MV_MODE_COUNT && is_staging(run); i++) {
+    const MvModeHooks *mode = run->publication->hooks_of((MvMode)i);
+    if (mode->any_staged) mode->any_staged(run);
+  }
+  if (is_staging(run) && run->mode->staged) run->mode->staged(run);
 }
 
 void mv_stage(MvRun *run) {
-  const MvModeHooks *mode = mv_mode_hooks(run->view->mode);
   mv_progress_stage(run->ctx, run->progress, "query");
   if (!mv_ok(run->ctx)) return;
   mv_deadline_arm(&run->deadline);
   mv_checks_gather(run);
   run->slice.whole = true;
-  if (is_staging(run) && mode->plan) mode->plan(run);
+  if (is_staging(run) && run->mode->plan) run->mode->plan(run);
 
   bool is_full = run->slice.kind == MV_RUN_FULL;
   if (is_staging(run) && is_full && query_rereads(run))
-    mv_enlarge_cache(run->ctx, run->settings.memory);
+    mv_enlarge_cache(run->ctx, run->publication->settings.memory);
   if (is_staging(run)) diff_slice(run);
-  if (is_staging(run) && is_full) mv_enlarge_cache(run->ctx, run->settings.memory);
-  if (is_staging(run)) {
-    run->reloads = should_reload(run);
-    mv_pair_by_key(run);
-    mv_pair_overwrites(run);
-    count_rows(run);
-  }
+  if (is_staging(run) && is_full) mv_enlarge_cache(run->ctx, run->publication->settings.memory);
+  if (is_staging(run)) plan_writes(run);
   if (is_staging(run)) mv_carry_checks(run);
-  if (is_staging(run)) mv_protect_history(run);
-  if (run->view->mode != MV_MODE_INCREMENTAL) run->view->watermark = mv_null();
-  if (is_staging(run) && mode->staged) mode->staged(run);
+  tell_modes(run);
   if (is_staging(run)) mv_progress_stage(run->ctx, run->progress, "check");
   if (is_staging(run)) mv_checks_run_unlocked(run);
   mv_join(run->ctx, run->reading);

@@ -6,7 +6,7 @@
 
 /* Fills in run->changes and the row counts, and runs each check that needs no applied changes.
  * If a column's affinity would alter a value, it takes the affinity away in run->view->untyped and
- * sets run->stale. */
+ * sets run->must_retry. */
 MV_PRIVATE void mv_stage(MvRun *run);
 
 #endif

@@ -36,20 +36,19 @@ void mv_expect_changes(MvCtx *ctx, int64_t count) {
         "a trigger on its table ignored or removed a row, so the table would differ from the query; change that trigger");
 }
 
-void mv_insert_rows(MvRun *run, MvRows *rows, int64_t count, bool ids_are_rowids) {
-  MvCtx *ctx = run->ctx;
-  MvShape numbered = mv_shape_numbered(ctx, run->shape.count);
-  const char *columns = ids_are_rowids
-                            ? mv_format(ctx, "(%s, %s)", mv_shape_list(ctx, &run->shape, "\"%w\""),
-                                        mv_shape_rowid(&run->shape))
-                            : "";
-  const char *sql =
-      mv_format(ctx, "INSERT INTO main.\"%w\"%s SELECT *%s FROM %s(?1)", run->view->name, columns,
-                ids_are_rowids ? ", _mv_id" : "", mv_feed(ctx, &numbered));
+void mv_insert_rows(const MvWriter *writer, MvRows *rows, int64_t count, bool ids_are_rowids) {
+  MvCtx *ctx = writer->ctx;
+  MvShape numbered = mv_shape_numbered(ctx, writer->shape->count);
+  const char *columns =
+      ids_are_rowids ? mv_format(ctx, "(%s, %s)", mv_shape_list(ctx, writer->shape, "\"%w\""),
+                                 mv_shape_rowid(writer->shape))
+                     : "";
+  const char *sql = mv_format(ctx, "INSERT INTO main.\"%w\"%s SELECT *%s FROM %s(?1)", writer->name,
+                              columns, ids_are_rowids ? ", _mv_id" : "", mv_feed(ctx, &numbered));
   sqlite3_stmt *stmt = mv_prepare(ctx, sql, NULL);
-  mv_feed_bind(ctx, stmt, 1, mv_progress_rows(ctx, run->progress, rows));
+  mv_feed_bind(ctx, stmt, 1, mv_progress_rows(ctx, writer->progress, rows));
   mv_step_all(ctx, stmt);
-  mv_progress_settle(ctx, run->progress);
+  mv_progress_settle(ctx, writer->progress);
   mv_expect_changes(ctx, count);
   mv_release(ctx, stmt);
 }
@@ -97,19 +96,20 @@ static void create_attached(MvCtx *ctx, const char *kind, const MvAttached *atta
   mv_release(ctx, stmt);
 }
 
-static void build_index(MvCtx *ctx, const MvRun *run, const MvAttached *index) {
-  bool lent = mv_sorter_begin(run, index->sql);
+static void build_index(MvCtx *ctx, const MvWriter *writer, const MvAttached *index) {
+  bool lent = mv_sorter_begin(writer, index->sql);
   create_attached(ctx, "INDEX", index);
-  mv_sorter_end(run, lent);
+  mv_sorter_end(writer, lent);
 }
 
 /* After a reshape an index or trigger may no longer compile. It is then left out, and reported. */
-static bool still_applies(MvCtx *ctx, MvRun *run, MvCtx *trial, const char *kind,
+static bool still_applies(MvCtx *ctx, const MvWriter *writer, MvCtx *trial, const char *kind,
                           const MvAttached *attached) {
-  bool applies = !run->reshapes || trial->rc != SQLITE_ERROR || !strstr(mv_error(trial), "column");
+  bool applies =
+      !writer->reshapes || trial->rc != SQLITE_ERROR || !strstr(mv_error(trial), "column");
   if (!applies) {
-    mv_strings_add(run->ctx, &run->warnings,
-                   mv_format(run->ctx, "dropped the %s '%s', which no longer applies (%s): %s",
+    mv_strings_add(writer->ctx, writer->warnings,
+                   mv_format(writer->ctx, "dropped the %s '%s', which no longer applies (%s): %s",
                              kind, attached->name, mv_error(trial), attached->sql));
     mv_clear_error(trial);
   }
@@ -118,52 +118,52 @@ static bool still_applies(MvCtx *ctx, MvRun *run, MvCtx *trial, const char *kind
 }
 
 /* SQLite would take the double-quoted name of a column that is gone for a string. */
-static void require_columns(MvCtx *ctx, const MvRun *run, const MvAttached *attached) {
+static void require_columns(MvCtx *ctx, const MvWriter *writer, const MvAttached *attached) {
   MvTokens tokens = mv_tokenize(ctx, attached->sql);
   int at = 0;
   while (at < tokens.count && !mv_token_is(&tokens.items[at], "(")) at++;
   for (; at < tokens.count; at++) {
     const char *name = mv_token_name(ctx, &tokens.items[at]);
-    if (tokens.items[at].text[0] == '"' && mv_shape_find(&run->target->shape, name) >= 0 &&
-        mv_shape_find(&run->shape, name) < 0)
+    if (tokens.items[at].text[0] == '"' && mv_shape_find(&writer->target->shape, name) >= 0 &&
+        mv_shape_find(writer->shape, name) < 0)
       mv_fail(ctx, "no such column: %s", name);
   }
 }
 
 /* mvmod's own are left to mv_create_own_indexes(). */
-static void restore_indexes(MvCtx *ctx, MvRun *run, IndexFilter *chosen) {
-  for (int i = 0; i < run->target->index_count && mv_ok(ctx); i++) {
-    const MvAttached *index = &run->target->indexes[i];
-    if (index->ours || !chosen(run->target, index)) continue;
+static void restore_indexes(MvCtx *ctx, const MvWriter *writer, IndexFilter *chosen) {
+  for (int i = 0; i < writer->target->index_count && mv_ok(ctx); i++) {
+    const MvAttached *index = &writer->target->indexes[i];
+    if (index->ours || !chosen(writer->target, index)) continue;
     MvCtx trial = mv_child(ctx);
-    if (run->reshapes) require_columns(&trial, run, index);
-    build_index(&trial, run, index);
-    still_applies(ctx, run, &trial, "index", index);
+    if (writer->reshapes) require_columns(&trial, writer, index);
+    build_index(&trial, writer, index);
+    still_applies(ctx, writer, &trial, "index", index);
   }
 }
 
-void mv_restore_unique_indexes(MvCtx *ctx, MvRun *run) {
-  restore_indexes(ctx, run, is_liftable_index);
+void mv_restore_unique_indexes(MvCtx *ctx, const MvWriter *writer) {
+  restore_indexes(ctx, writer, is_liftable_index);
 }
 
 /* A trigger's body is compiled only by a statement that would fire it. */
-static void compile_writes(MvCtx *ctx, const MvRun *run) {
-  const char *name = run->view->name;
+static void compile_writes(MvCtx *ctx, const MvWriter *writer) {
+  const char *name = writer->name;
   mv_compile(ctx, mv_format(ctx, "INSERT INTO main.\"%w\" DEFAULT VALUES", name));
   mv_compile(ctx, mv_format(ctx, "UPDATE main.\"%w\" SET %s", name,
-                            mv_shape_list(ctx, &run->shape, "\"%w\" = NULL")));
+                            mv_shape_list(ctx, writer->shape, "\"%w\" = NULL")));
   mv_compile(ctx, mv_format(ctx, "DELETE FROM main.\"%w\"", name));
 }
 
-static void restore_triggers(MvRun *run) {
-  for (int i = 0; i < run->target->trigger_count && mv_ok(run->ctx); i++) {
-    const MvAttached *trigger = &run->target->triggers[i];
+static void restore_triggers(const MvWriter *writer) {
+  for (int i = 0; i < writer->target->trigger_count && mv_ok(writer->ctx); i++) {
+    const MvAttached *trigger = &writer->target->triggers[i];
     if (trigger->ours) continue;
-    MvCtx trial = mv_child(run->ctx);
+    MvCtx trial = mv_child(writer->ctx);
     create_attached(&trial, "TRIGGER", trigger);
-    compile_writes(&trial, run);
-    if (!still_applies(run->ctx, run, &trial, "trigger", trigger))
-      drop_attached(run->ctx, "TRIGGER", trigger);
+    compile_writes(&trial, writer);
+    if (!still_applies(writer->ctx, writer, &trial, "trigger", trigger))
+      drop_attached(writer->ctx, "TRIGGER", trigger);
   }
 }
 
@@ -175,25 +175,25 @@ bool mv_foreign_keys_on(const MvCtx *ctx) {
 
 /* DROP TABLE would cascade into child tables, and SQLite refuses writes to a parent that lacks its
  * index. Unlike the pragma, this works in a transaction. Returns whether it did anything. */
-static bool suspend_foreign_keys(const MvRun *run) {
-  bool suspends = mv_foreign_keys_on(run->ctx) && mv_is_parent(run->ctx, run->view->name);
-  if (suspends) sqlite3_db_config(run->ctx->db, SQLITE_DBCONFIG_ENABLE_FKEY, 0, NULL);
+static bool suspend_foreign_keys(const MvWriter *writer) {
+  bool suspends = mv_foreign_keys_on(writer->ctx) && mv_is_parent(writer->ctx, writer->name);
+  if (suspends) sqlite3_db_config(writer->ctx->db, SQLITE_DBCONFIG_ENABLE_FKEY, 0, NULL);
   return suspends;
 }
 
-static void resume_foreign_keys(const MvRun *run) {
-  sqlite3_db_config(run->ctx->db, SQLITE_DBCONFIG_ENABLE_FKEY, 1, NULL);
+static void resume_foreign_keys(const MvWriter *writer) {
+  sqlite3_db_config(writer->ctx->db, SQLITE_DBCONFIG_ENABLE_FKEY, 1, NULL);
 }
 
-static void replace_table(MvRun *run) {
-  MvCtx *ctx = run->ctx;
-  const MvObject *old = &run->target->object;
+static void replace_table(const MvWriter *writer) {
+  MvCtx *ctx = writer->ctx;
+  const MvObject *old = &writer->target->object;
   if (old->kind != MV_OBJECT_NONE)
     mv_script(ctx, mv_format(ctx, "DROP %s %s", old->kind == MV_OBJECT_VIEW ? "VIEW" : "TABLE",
                              mv_object_sql(ctx, old)));
   mv_explain_locked(ctx);
-  mv_script(ctx, mv_format(ctx, "CREATE TABLE main.\"%w\"(%s)", run->view->name,
-                           mv_shape_definition(ctx, &run->shape)));
+  mv_script(ctx, mv_format(ctx, "CREATE TABLE main.\"%w\"(%s)", writer->name,
+                           mv_shape_definition(ctx, writer->shape)));
 }
 
 static bool copy_stored_row(void *data, const MvRows *stored) {
@@ -205,17 +205,17 @@ static bool copy_stored_row(void *data, const MvRows *stored) {
   return mv_ok(copier->copy->workspace->ctx);
 }
 
-/* Copies the stored rows out in the run's shape, but for those in `except`, which is in rowid
+/* Copies the stored rows out in the new shape, but for those in `except`, which is in rowid
  * order. */
-static MvSpool *copy_stored_rows(MvRun *run, const MvSpool *except) {
-  MvCtx ctx = mv_child(run->ctx);
-  RowCopier copier = {mv_spool_new(run->workspace, true),
+static MvSpool *copy_stored_rows(const MvWriter *writer, const MvSpool *except) {
+  MvCtx ctx = mv_child(writer->ctx);
+  RowCopier copier = {mv_spool_new(writer->workspace, true),
                       except ? mv_spool_rows(&ctx, except, 0, 0) : NULL};
   copier.has_skipped = mv_next(copier.skipped);
   if (copier.copy)
-    mv_visit(mv_target_rows(&ctx, run->target, &run->shape), copy_stored_row, &copier);
-  mv_join(run->ctx, &ctx);
-  return mv_ok(run->ctx) ? copier.copy : NULL;
+    mv_visit(mv_target_rows(&ctx, writer->target, writer->shape), copy_stored_row, &copier);
+  mv_join(writer->ctx, &ctx);
+  return mv_ok(writer->ctx) ? copier.copy : NULL;
 }
 
 static bool next_merged_row(MvRows *rows) {
@@ -231,62 +231,65 @@ static bool next_merged_row(MvRows *rows) {
   return true;
 }
 
-static MvRows *merged_rows(MvRun *run, const MvSpool *kept) {
-  int width = run->shape.count;
-  MergedRows *merged = mv_rows_new(run->ctx, sizeof *merged, width, next_merged_row);
+static MvRows *merged_rows(const MvWriter *writer, const MvSpool *kept) {
+  int width = writer->shape->count;
+  MergedRows *merged = mv_rows_new(writer->ctx, sizeof *merged, width, next_merged_row);
   if (!merged) return NULL;
-  merged->kept = kept ? mv_spool_rows(run->ctx, kept, width, 0) : NULL;
-  merged->fresh = mv_spool_rows(run->ctx, run->changes.fresh, width, 0);
+  merged->kept = kept ? mv_spool_rows(writer->ctx, kept, width, 0) : NULL;
+  merged->fresh = mv_spool_rows(writer->ctx, writer->changes->fresh, width, 0);
   return &merged->rows;
 }
 
 /* Returns whether the indexes were dropped. */
-static bool empty_table(MvRun *run) {
-  const MvTarget *target = run->target;
+static bool empty_table(const MvWriter *writer) {
+  const MvTarget *target = writer->target;
   /* Views that track this table see that their triggers are gone, and run in full. */
   for (int i = 0; i < target->trigger_count; i++)
-    drop_attached(run->ctx, "TRIGGER", &target->triggers[i]);
-  bool dropped = drop_indexes(run->ctx, target, is_any_index);
-  mv_script(run->ctx, mv_format(run->ctx, "DELETE FROM main.\"%w\"", run->view->name));
+    drop_attached(writer->ctx, "TRIGGER", &target->triggers[i]);
+  bool dropped = drop_indexes(writer->ctx, target, is_any_index);
+  mv_script(writer->ctx, mv_format(writer->ctx, "DELETE FROM main.\"%w\"", writer->name));
   return dropped;
 }
 
-void mv_reload_table(MvRun *run) {
-  const MvChanges *changes = &run->changes;
+bool mv_reload_table(const MvWriter *writer) {
+  const MvChanges *changes = writer->changes;
   const MvSpool *kept = changes->kept || changes->matched == 0
                             ? changes->kept
-                            : copy_stored_rows(run, changes->stale);
-  run->stale = kept && kept->count != changes->matched;
-  if (run->stale) return;
-  bool suspended = run->reshapes && suspend_foreign_keys(run);
-  if (run->reshapes) replace_table(run);
-  bool lost_indexes = run->reshapes || empty_table(run);
-  mv_insert_rows(run, merged_rows(run, kept), changes->matched + changes->fresh->count, false);
-  if (lost_indexes) restore_indexes(run->ctx, run, is_any_index);
-  if (run->reshapes) restore_triggers(run);
-  if (suspended) resume_foreign_keys(run);
+                            : copy_stored_rows(writer, changes->stale);
+  if (kept && kept->count != changes->matched) return false;
+  bool suspended = writer->reshapes && suspend_foreign_keys(writer);
+  if (writer->reshapes) replace_table(writer);
+  bool lost_indexes = writer->reshapes || empty_table(writer);
+  mv_insert_rows(writer, merged_rows(writer, kept), changes->matched + changes->fresh->count,
+                 false);
+  if (lost_indexes) restore_indexes(writer->ctx, writer, is_any_index);
+  if (writer->reshapes) restore_triggers(writer);
+  if (suspended) resume_foreign_keys(writer);
+  return true;
 }
 
-void mv_migrate_table(MvRun *run) {
-  const MvSpool *rows = copy_stored_rows(run, NULL);
-  bool suspended = suspend_foreign_keys(run);
-  replace_table(run);
+void mv_migrate_table(const MvWriter *writer) {
+  const MvSpool *rows = copy_stored_rows(writer, NULL);
+  bool suspended = suspend_foreign_keys(writer);
+  replace_table(writer);
   if (rows)
-    mv_insert_rows(run, mv_spool_rows(run->ctx, rows, run->shape.count, 0), rows->count, true);
-  restore_indexes(run->ctx, run, is_any_index);
-  if (suspended) mv_create_own_indexes(run);
-  restore_triggers(run);
-  if (suspended) resume_foreign_keys(run);
+    mv_insert_rows(writer, mv_spool_rows(writer->ctx, rows, writer->shape->count, 0), rows->count,
+                   true);
+  restore_indexes(writer->ctx, writer, is_any_index);
+  if (suspended) mv_create_own_indexes(writer);
+  restore_triggers(writer);
+  if (suspended) resume_foreign_keys(writer);
 }
 
-void mv_check_children(MvRun *run) {
-  MvCtx *ctx = run->ctx;
-  for (int i = 0; i < run->target->children.count && mv_foreign_keys_on(ctx) && mv_ok(ctx); i++) {
-    const char *child = run->target->children.items[i];
+void mv_check_children(const MvWriter *writer) {
+  MvCtx *ctx = writer->ctx;
+  for (int i = 0; i < writer->target->children.count && mv_foreign_keys_on(ctx) && mv_ok(ctx);
+       i++) {
+    const char *child = writer->target->children.items[i];
     if (mv_select_int(
             ctx,
             "SELECT count(*) FROM pragma_foreign_key_check(?1, 'main') WHERE parent = ?2 COLLATE NOCASE",
-            MV_BIND(mv_text(child), mv_text(run->view->name))))
+            MV_BIND(mv_text(child), mv_text(writer->name))))
       mv_fail(ctx, "FOREIGN KEY constraint failed");
     mv_reword(
         ctx,
@@ -295,38 +298,37 @@ void mv_check_children(MvRun *run) {
   }
 }
 
-static const char *own_index_name(const MvRun *run, const MvOwnIndex *index) {
-  return mv_format(run->ctx, "_mv_index_%lld_%s", (sqlite3_int64)run->view->id, index->role);
+static const char *own_index_name(const MvWriter *writer, const MvOwnIndex *index) {
+  return mv_format(writer->ctx, "_mv_index_%lld_%s", (sqlite3_int64)writer->view_id, index->role);
 }
 
-static MvAttached own_index(const MvRun *run, const MvOwnIndex *index) {
-  const char *name = own_index_name(run, index);
+static MvAttached own_index(const MvWriter *writer, const MvOwnIndex *index) {
+  const char *name = own_index_name(writer, index);
   return (MvAttached){"main", name,
-                      mv_format(run->ctx, "CREATE %sINDEX \"%w\" ON \"%w\"(%s)",
-                                index->unique ? "UNIQUE " : "", name, run->view->name,
-                                index->terms),
+                      mv_format(writer->ctx, "CREATE %sINDEX \"%w\" ON \"%w\"(%s)",
+                                index->unique ? "UNIQUE " : "", name, writer->name, index->terms),
                       true};
 }
 
-void mv_drop_obsolete_indexes(MvRun *run) {
-  for (int i = 0; i < run->target->index_count; i++) {
-    const MvAttached *present = &run->target->indexes[i];
+void mv_drop_obsolete_indexes(const MvWriter *writer) {
+  for (int i = 0; i < writer->target->index_count; i++) {
+    const MvAttached *present = &writer->target->indexes[i];
     bool wanted = !present->ours;
-    for (int j = 0; j < run->index_count && !wanted; j++)
-      wanted = mv_same_text(present->sql, own_index(run, &run->indexes[j]).sql);
-    if (wanted || !mv_ok(run->ctx)) continue;
-    drop_attached(run->ctx, "INDEX", present);
+    for (int j = 0; j < writer->indexes->count && !wanted; j++)
+      wanted = mv_same_text(present->sql, own_index(writer, &writer->indexes->items[j]).sql);
+    if (wanted || !mv_ok(writer->ctx)) continue;
+    drop_attached(writer->ctx, "INDEX", present);
     /* Unless it is unique it does no harm, and can wait for a run with no statement reading. */
-    if (run->ctx->rc == SQLITE_LOCKED && !mv_has_prefix(present->sql, "CREATE UNIQUE"))
-      mv_clear_error(run->ctx);
+    if (writer->ctx->rc == SQLITE_LOCKED && !mv_has_prefix(present->sql, "CREATE UNIQUE"))
+      mv_clear_error(writer->ctx);
   }
-  mv_explain_locked(run->ctx);
+  mv_explain_locked(writer->ctx);
 }
 
-void mv_create_own_indexes(MvRun *run) {
-  for (int i = 0; i < run->index_count && mv_ok(run->ctx); i++) {
-    MvAttached index = own_index(run, &run->indexes[i]);
-    if (mv_object(run->ctx, "main", index.name).kind == MV_OBJECT_NONE)
-      build_index(run->ctx, run, &index);
+void mv_create_own_indexes(const MvWriter *writer) {
+  for (int i = 0; i < writer->indexes->count && mv_ok(writer->ctx); i++) {
+    MvAttached index = own_index(writer, &writer->indexes->items[i]);
+    if (mv_object(writer->ctx, "main", index.name).kind == MV_OBJECT_NONE)
+      build_index(writer->ctx, writer, &index);
   }
 }

@@ -3,6 +3,7 @@
 #include "base/memo.h"
 #include "base/scan.h"
 #include "base/sql.h"
+#include "query/trigger.h"
 
 static void read_attached(MvCtx *ctx, MvTarget *target, const char *schema) {
   if (!mv_schema_exists(ctx, schema)) return;
@@ -116,4 +117,8 @@ MvRows *mv_target_rows(MvCtx *ctx, const MvTarget *target, const MvShape *shape)
   return mv_scan_rows(ctx, mv_format(ctx, "%s AS t", mv_object_sql(ctx, &target->object)),
                       mv_target_columns_as(ctx, target, shape), shape->count,
                       target->rowid ? mv_format(ctx, "t.%s", target->rowid) : NULL);
+}
+
+bool mv_may_edit_itself(MvCtx *ctx, const MvTarget *target) {
+  return mv_target_is_watched(target) && mv_any_trigger_writes(ctx, target->object.name);
 }

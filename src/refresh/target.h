@@ -49,6 +49,10 @@ static inline bool mv_target_is_watched(const MvTarget *target) {
   return target->has_user_triggers || target->children.count > 0;
 }
 
+/* Whether the user's triggers could write back to the table, which cannot be told from a run's own
+ * writes. */
+MV_PRIVATE bool mv_may_edit_itself(MvCtx *ctx, const MvTarget *target);
+
 /* The select list that reads the table's rows, as `t`, in another shape: NULL for a new column. */
 MV_PRIVATE const char *mv_target_columns_as(MvCtx *ctx, const MvTarget *target,
                                             const MvShape *shape);

@@ -1,12 +1,14 @@
 #include "refresh/tracked.h"
 
-#include "base/memo.h"
 #include "base/sql.h"
-#include "query/term.h"
 #include "refresh/indexes.h"
-#include "sql/tracking.h"
 #include "track/receipt.h"
 #include "track/upkeep.h"
+
+static bool follows_its_tables(const MvRun *run) {
+  const MvTracking *tracking = run->mode_state;
+  return !tracking->plan->untrackable;
+}
 
 static void validate_tracked(MvCtx *ctx, const MvView *view, MvStrings *warnings) {
   const MvTrackingPlan *plan = mv_tracking_plan(ctx, mv_as_defined(ctx, view->settled_query));
@@ -41,10 +43,10 @@ static void before_applying(MvRun *run) {
       !tracking->wrote_while_staging;
   if (own->log_id && !tracking->undisturbed) {
     MvPosition present = mv_present_position(ctx, own);
-    run->stale = !mv_same_position(&present, &own->now);
-    if (run->stale) return;
+    run->must_retry = !mv_same_position(&present, &own->now);
+    if (run->must_retry) return;
   }
-  if (run->tracked && !mv_same_text(tracking->saved.environment, tracking->environment))
+  if (follows_its_tables(run) && !mv_same_text(tracking->saved.environment, tracking->environment))
     mv_rebuild_collated_indexes(run);
   /* Before the apply, since the user's triggers on the table may write to its sources. */
   for (int i = 0; i < run->followed_count; i++) advance_position(run, tracking, &run->followed[i]);
@@ -54,45 +56,16 @@ static void before_applying(MvRun *run) {
     mv_remove_log(ctx, run->view->name);
 }
 
-/* Whether a trigger's text has a statement that writes to the table. */
-static bool writes_to_table(MvCtx *ctx, const char *trigger, const char *table) {
-  static const char *const verbs[] = {"INTO",  "UPDATE", "REPLACE", "IGNORE",
-                                      "ABORT", "FAIL",   "ROLLBACK"};
-  MvTokens tokens = mv_tokenize(ctx, trigger);
-  for (int i = 2; i < tokens.count; i++) {
-    const MvToken *token = &tokens.items[i];
-    if (mv_same_name(mv_token_name(ctx, token), table) &&
-        (mv_token_is(token - 2, "DELETE") ? mv_token_is(token - 1, "FROM")
-                                          : MV_IS_ONE_OF(mv_token_name(ctx, token - 1), verbs)))
-      return true;
-  }
-  return false;
-}
-
-static const void *find_writing_trigger(MvCtx *ctx, const char *table, const void *unused) {
-  (void)unused;
-  sqlite3_stmt *stmt = mv_prepare(ctx, MV_SQL_USER_TRIGGERS, NULL);
-  bool found = false;
-  while (!found && mv_step(ctx, stmt))
-    found = writes_to_table(ctx, mv_column_word(ctx, stmt, 0), table);
-  mv_release(ctx, stmt);
-  return found ? table : NULL;
-}
-
-bool mv_may_edit_itself(const MvRun *run) {
-  return mv_target_is_watched(run->target) &&
-         mv_memo(run->ctx, find_writing_trigger, run->view->name, NULL);
-}
-
 static void follow_own_table(MvRun *run, MvTracking *tracking) {
   MvCtx *ctx = run->ctx;
   MvFollowed *own = &tracking->own;
-  if (!mv_has_changed(own) && mv_changes_writes(&run->changes) == 0 && !run->reshapes &&
+  if (!mv_has_changed(own) && mv_changes_writes(&run->changes) == 0 && !run->compiled.reshapes &&
       !run->slice.whole &&
       tracking->saved.schema_version == mv_select_int(ctx, "PRAGMA main.schema_version", NULL))
     return;
-  bool is_known = (own->log_id || tracking->undisturbed || !run->target->rowid) &&
-                  !(mv_changes_writes(&run->changes) > 0 && mv_may_edit_itself(run));
+  bool is_known =
+      (own->log_id || tracking->undisturbed || !run->compiled.target->rowid) &&
+      !(mv_changes_writes(&run->changes) > 0 && mv_may_edit_itself(run->ctx, run->compiled.target));
   *own = mv_own_table(run, true);
   if (!own->table || own->table->obstacle) return;
   mv_locate(ctx, own, run->view->id);
@@ -137,7 +110,7 @@ static void save_plan(MvRun *run, MvTracking *tracking) {
 static void after_applying(MvRun *run) {
   MvCtx *ctx = run->ctx;
   MvTracking *tracking = run->mode_state;
-  if (!run->tracked) {
+  if (!follows_its_tables(run)) {
     retire_tracked(ctx, run->view);
     return;
   }
@@ -151,7 +124,7 @@ static void after_applying(MvRun *run) {
 }
 
 static void look_for_clock_words(MvRun *run, const MvTrackingPlan *plan) {
-  for (int i = 0; run->tracked && plan->clock_tests && i < plan->table_count; i++) {
+  for (int i = 0; follows_its_tables(run) && plan->clock_tests && i < plan->table_count; i++) {
     MvFollowed *followed = &run->followed[i];
     if (!plan->clock_tests[i] || !mv_has_changed(followed)) continue;
     MvCtx trial = mv_child(run->ctx);
@@ -175,7 +148,7 @@ static void look_for_clock_words(MvRun *run, const MvTrackingPlan *plan) {
 }
 
 static void look_for_blobs(MvRun *run, const MvTrackingPlan *plan) {
-  for (int i = 0; run->tracked && i < plan->table_count; i++) {
+  for (int i = 0; follows_its_tables(run) && i < plan->table_count; i++) {
     MvFollowed *followed = &run->followed[i];
     if (!plan->blob_tests[i] || !mv_has_changed(followed) || followed->is_unsteady) continue;
     MvCtx trial = mv_child(run->ctx);
@@ -199,8 +172,19 @@ static void after_staging(MvRun *run) {
   mv_shed_indexes_if_heavy(run);
 }
 
+static void after_setback(MvCtx *ctx, const MvView *view) {
+  mv_remove_broken_logs(ctx, view->id);
+}
+
 const MvModeHooks *mv_tracked_hooks(void) {
-  static const MvModeHooks hooks = {validate_tracked, mv_plan_tracked, after_staging,
-                                    before_applying,  after_applying,  retire_tracked};
+  static const MvModeHooks hooks = {.explain = mv_explain_tracked,
+                                    .validate = validate_tracked,
+                                    .plan = mv_plan_tracked,
+                                    .staged = after_staging,
+                                    .applying = before_applying,
+                                    .applied = after_applying,
+                                    .unpublished = after_setback,
+                                    .keeps_check_counts = follows_its_tables,
+                                    .retire = retire_tracked};
   return &hooks;
 }

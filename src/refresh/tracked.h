@@ -39,14 +39,11 @@ typedef struct MvTracking {
 MV_PRIVATE const MvModeHooks *mv_tracked_hooks(void);
 
 MV_PRIVATE void mv_plan_tracked(MvRun *run);
+MV_PRIVATE const char *mv_explain_tracked(MvExplanation *explanation);
 
 /* The published table, not yet followed. An update of any column is an edit, but no old value is
  * needed. */
 MV_PRIVATE MvFollowed mv_own_table(const MvRun *run, bool exists);
-
-/* Whether the user's triggers could write back to the table, which cannot be told from the run's
- * own writes. */
-MV_PRIVATE bool mv_may_edit_itself(const MvRun *run);
 
 /* When a run is full although an incremental plan exists, in words. */
 MV_PRIVATE const char *mv_tracked_cost_rule(MvCtx *ctx);

@@ -3,6 +3,7 @@
 #include "base/sql.h"
 #include "catalog/format.h"
 #include "query/environment.h"
+#include "query/masking.h"
 #include "refresh/cache.h"
 #include "refresh/carry.h"
 #include "refresh/indexes.h"
@@ -78,7 +79,7 @@ static void read_positions(MvRun *run, MvTracking *tracking) {
   tracking->schema_age = mv_schema_age(ctx, saved->environment ? &saved->schema_age : NULL);
   for (int i = 0; i < run->followed_count; i++) follow(run, tracking, &run->followed[i]);
   MvFollowed *own = &tracking->own;
-  *own = mv_own_table(run, !run->reshapes);
+  *own = mv_own_table(run, !run->compiled.reshapes);
   own->doubt = "the table is new";
   if (own->table && !own->table->obstacle) follow(run, tracking, own);
   if (!own->doubt && !mv_receipt_matches(ctx, own->log_id, run->view->id))
@@ -125,7 +126,8 @@ static int64_t count_writes(const MvRun *run, int first, int end, int64_t most) 
 }
 
 static int64_t most_writes(const MvRun *run, int64_t rows) {
-  return run->settings.always_incremental ? INT64_MAX / 2 : rows / MV_ROWS_FOR_EACH_WRITE;
+  return run->publication->settings.always_incremental ? INT64_MAX / 2
+                                                       : rows / MV_ROWS_FOR_EACH_WRITE;
 }
 
 /* Reads the changes that are worth reading, and counts the rows of the other changed tables. */
@@ -214,8 +216,8 @@ static bool want_slice_index(MvRun *run, const MvStrategy *strategy) {
       (strategy->groups && strategy->groups->grouping->keys.count == 0))
     return true;
   MvShape columns = {0};
-  for (int i = 0; i < run->shape.count; i++) {
-    MvColumn column = run->shape.columns[i];
+  for (int i = 0; i < run->compiled.shape.count; i++) {
+    MvColumn column = run->compiled.shape.columns[i];
     column.collation = strategy->method == MV_BY_KEY ? strategy->key.terms[0]->collation : "BINARY";
     if (strategy->method == MV_BY_KEY ? i == strategy->key.column : i < MV_LOOKUP_COLUMNS)
       MV_APPEND(run->ctx, columns.columns, columns.count, column);
@@ -233,15 +235,15 @@ static const char *try_strategy(MvRun *run, MvTracking *tracking, void (*work)(M
   MvCtx *trial = mv_alloc(run->ctx, sizeof *trial);
   if (!trial || !mv_defer(run->ctx, close_trial, trial)) return "";
   *trial = mv_child(run->ctx);
-  bool whatever_it_costs = run->settings.always_incremental;
-  MvBinder binder = {trial, mv_workspace_new(trial, run->settings.memory / 2),
+  bool whatever_it_costs = run->publication->settings.always_incremental;
+  MvBinder binder = {trial, mv_workspace_new(trial, run->publication->settings.memory / 2),
                      whatever_it_costs
                          ? INT64_MAX / 2
                          : largest_table(run, tracking) / MV_ROWS_FOR_EACH_AFFECTED + SMALL_GROUP};
   MvRecompute job = {{binder, tracking->plan->tree, run->followed},
                      tracking->strategy,
                      run->view->name,
-                     &run->shape,
+                     &run->compiled.shape,
                      run->view->row_count,
                      tracking->saved.side_table,
                      whatever_it_costs};
@@ -256,7 +258,7 @@ static const char *try_strategy(MvRun *run, MvTracking *tracking, void (*work)(M
   run->slice.wanted = job.wanted;
   run->slice.stored = job.stored;
   run->slice.whole = !job.stored;
-  run->slice_errors = trial;
+  run->slice.errors = trial;
   tracking->side = job.side;
   return NULL;
 }
@@ -272,17 +274,17 @@ static const char *plan_from_changes(MvRun *run, MvTracking *tracking) {
   int64_t most = most_writes(run, largest_table(run, tracking));
   int64_t writes = changed ? count_writes(run, 0, plan->table_count, most) : 0;
   if (writes > most) return "so many rows changed that a full run is cheaper";
-  if (writes > WRITES_WORTH_A_CACHE) mv_enlarge_cache(run->ctx, run->settings.memory);
+  if (writes > WRITES_WORTH_A_CACHE) mv_enlarge_cache(run->ctx, run->publication->settings.memory);
   read_changes(run, tracking, true);
   confirm_logs(run, tracking);
   const char *doubt = find_doubt(run, tracking);
   if (doubt || !mv_ok(run->ctx)) return doubt;
-  int index_count = run->index_count;
+  int index_count = run->indexes.count;
   bool has_index = want_slice_index(run, tracking->strategy);
   const char *why = !changed    ? NULL
                     : has_index ? try_strategy(run, tracking, mv_recompute_changes)
                                 : "the index for incremental runs is being built";
-  if (why) run->index_count = index_count;
+  if (why) run->indexes.count = index_count;
   if (why) return why;
   run->slice.kind = changed ? MV_RUN_INCREMENTAL : MV_RUN_UNCHANGED;
   run->slice.whole &= changed;
@@ -300,7 +302,7 @@ static void plan_full_run(MvRun *run, MvTracking *tracking) {
       run->followed[i].now.row_count = mv_count_rows(run->ctx, &run->followed[i]);
   tracking->strategy = mv_ok(run->ctx) ? strategy_for_present_data(run, tracking) : NULL;
   if (tracking->strategy && tracking->strategy->side.count > 0) {
-    mv_enlarge_cache(run->ctx, run->settings.memory);
+    mv_enlarge_cache(run->ctx, run->publication->settings.memory);
     /* The state can fail where the query does not, as when only its sums overflow. */
     if (try_strategy(run, tracking, mv_recompute_all)) tracking->strategy = NULL;
   }
@@ -309,8 +311,9 @@ static void plan_full_run(MvRun *run, MvTracking *tracking) {
 
 void mv_plan_tracked(MvRun *run) {
   MvCtx *ctx = run->ctx;
+  mv_refuse_ignored_triggers(ctx, run->compiled.query);
   MvTracking *tracking = run->mode_state = mv_alloc(ctx, sizeof *tracking);
-  const MvTrackingPlan *plan = mv_tracking_plan(ctx, run->query);
+  const MvTrackingPlan *plan = mv_tracking_plan(ctx, run->compiled.query);
   if (!tracking || !plan) return;
   *tracking =
       (MvTracking){plan, .data_version = mv_select_int(ctx, "PRAGMA main.data_version", NULL),
@@ -319,8 +322,9 @@ void mv_plan_tracked(MvRun *run) {
     run->slice.reason = run->rebuild_reason ? run->rebuild_reason : plan->untrackable;
     return;
   }
-  run->tracked = true;
-  tracking->environment = mv_environment(ctx, run->query);
+  /* After an edit by hand the run is full, and if one overtakes it, it starts again. */
+  run->table_is_unedited = true;
+  tracking->environment = mv_environment(ctx, run->compiled.query);
   list_followed_tables(run, plan);
   read_positions(run, tracking);
   if (!mv_ok(ctx)) return;

@@ -54,12 +54,12 @@ static void validate_watermark(MvCtx *ctx, const MvView *view, MvStrings *warnin
 static const void *build_watermark_plan(MvCtx *ctx, const char *key, const void *argument) {
   (void)key;
   const MvRun *run = argument;
-  const char *query = mv_copy(ctx, run->query);
+  const char *query = mv_copy(ctx, run->compiled.query);
   WatermarkPlan *plan = mv_alloc(ctx, sizeof *plan);
   if (!plan) return NULL;
   MvNames columns = {0};
-  for (int i = 0; i < run->shape.count; i++)
-    MV_APPEND(ctx, columns.items, columns.count, mv_copy(ctx, run->shape.columns[i].name));
+  for (int i = 0; i < run->compiled.shape.count; i++)
+    MV_APPEND(ctx, columns.items, columns.count, mv_copy(ctx, run->compiled.shape.columns[i].name));
   plan->eligibility = mv_eligibility(ctx, run->view, query, columns, NULL);
   mv_require_eligible(ctx, &plan->eligibility);
   if (!mv_ok(ctx)) return NULL;
@@ -83,7 +83,8 @@ static bool next_window_row(MvRows *rows) {
 
 static WindowRows *window_rows(MvRun *run, MvRows *source, MvRunWindow window) {
   const WatermarkRun *state = run->mode_state;
-  WindowRows *rows = mv_rows_new(run->reading, sizeof *rows, run->shape.count, next_window_row);
+  WindowRows *rows =
+      mv_rows_new(run->reading, sizeof *rows, run->compiled.shape.count, next_window_row);
   if (!rows) return NULL;
   rows->source = source;
   rows->column = state->plan->eligibility.column;
@@ -96,7 +97,7 @@ static WindowRows *window_rows(MvRun *run, MvRows *source, MvRunWindow window) {
 static MvSpool *spool_window(MvRun *run, WindowRows *rows) {
   MvSpool *spool = rows ? mv_spool_new(run->workspace, false) : NULL;
   while (spool && mv_next(&rows->rows))
-    mv_spool_add_row(spool, rows->rows.row, run->shape.count, 0);
+    mv_spool_add_row(spool, rows->rows.row, run->compiled.shape.count, 0);
   return spool;
 }
 
@@ -106,7 +107,7 @@ static MvSpool *compute_window(MvRun *run, WatermarkRun *state) {
   MvUndated undated = mv_find_undated(ctx, &state->census);
   MvRunWindow read = undated.found ? (MvRunWindow){0} : window;
   sqlite3_stmt *stmt = mv_narrowed_prepare(ctx, &state->plan->narrowed, &read);
-  state->rows = window_rows(run, mv_statement_rows(ctx, stmt, run->shape.count), window);
+  state->rows = window_rows(run, mv_statement_rows(ctx, stmt, run->compiled.shape.count), window);
   if (state->rows) state->rows->other_buckets = undated.buckets;
   return spool_window(run, state->rows);
 }
@@ -117,7 +118,7 @@ static MvRanks find_cut_buckets(MvRun *run, const WatermarkRun *state, const MvS
   MvRanks cut = mv_cut_buckets(run->reading, census, buckets);
   if (buckets->count == 0 || mv_census_is_conclusive(census)) return cut;
   MvStoredQuery stored = {.query = state->plan->narrowed,
-                          .shape = run->shape,
+                          .shape = run->compiled.shape,
                           .column = state->plan->eligibility.column,
                           .size = census->dating->size,
                           .computed = computed};
@@ -164,7 +165,7 @@ static MvSpool *leave_out_cut_buckets(MvRun *run, WatermarkRun *state, MvSpool *
           ctx,
           "the source has lost rows of the buckets up to %s = %s, as after a purge, so those were left as they are stored, without any later change",
           run->view->incremental_column, mv_value_describe(ctx, &value)));
-  state->rows = window_rows(run, mv_spool_rows(run->reading, wanted, run->shape.count, 0),
+  state->rows = window_rows(run, mv_spool_rows(run->reading, wanted, run->compiled.shape.count, 0),
                             mv_window_after(&needed, last));
   return spool_window(run, state->rows);
 }
@@ -184,13 +185,14 @@ static void plan_window(MvRun *run, WatermarkRun *state, const MvDating *dating)
   MvSpool *wanted = leave_out_cut_buckets(run, state, computed, &buckets);
   if (!wanted) return;
   if (wanted != computed) buckets = mv_recomputed_buckets(run, dating, wanted);
-  run->slice.wanted = mv_spool_rows(ctx, wanted, run->shape.count, 0);
+  run->slice.wanted = mv_spool_rows(ctx, wanted, run->compiled.shape.count, 0);
   run->slice.stored = mv_replaced_rows(run, dating, wanted, &buckets, &window);
 }
 
 static void plan_rebuild(MvRun *run, WatermarkRun *state, const MvDating *dating) {
   MvCtx *ctx = run->reading;
-  MvRows *all = mv_statement_rows(ctx, mv_prepare(ctx, run->query, NULL), run->shape.count);
+  MvRows *all =
+      mv_statement_rows(ctx, mv_prepare(ctx, run->compiled.query, NULL), run->compiled.shape.count);
   state->census = mv_census_blank(run, dating);
   state->rows = window_rows(run, all, (MvRunWindow){0});
   run->slice.reason = run->rebuild_reason;
@@ -201,7 +203,7 @@ static void plan_watermark(MvRun *run) {
   MvCtx *ctx = run->ctx;
   const MvView *view = run->view;
   const char *key = mv_format(ctx, "%Q %Q %s %s", view->incremental_column, view->unique_key,
-                              mv_shape_list(ctx, &run->shape, "%Q"), run->query);
+                              mv_shape_list(ctx, &run->compiled.shape, "%Q"), run->compiled.query);
   const WatermarkPlan *plan = mv_memo(ctx, build_watermark_plan, key, run);
   WatermarkRun *state = run->mode_state = mv_alloc(ctx, sizeof *state);
   if (!plan || !state) return;
@@ -209,9 +211,9 @@ static void plan_watermark(MvRun *run) {
   add_warnings(ctx, &run->warnings, &plan->eligibility);
   if (!run->rebuild_reason) run->rebuild_reason = mv_changed_option(ctx, view);
   state->seal = mv_seal_read(run);
-  const MvDating *dating =
-      mv_dating(ctx, run->query, &run->shape, plan->eligibility.column, view->inputs);
-  state->inputs = mv_followed_inputs(ctx, run->query, dating);
+  const MvDating *dating = mv_dating(ctx, run->compiled.query, &run->compiled.shape,
+                                     plan->eligibility.column, view->inputs);
+  state->inputs = mv_followed_inputs(ctx, run->compiled.query, dating);
   mv_want_bucket_index(run, dating);
   if (run->rebuild_reason)
     plan_rebuild(run, state, dating);
@@ -226,8 +228,8 @@ static void advance_watermark(MvRun *run) {
   MvGauge *gauge = &state->rows->gauge;
   bool rebuilt = run->slice.kind == MV_RUN_FULL;
   /* Only a run that is blocked needs this. */
-  if (!rebuilt &&
-      (mv_audit_has_pending(&run->audit) || mv_audit_blocks(&run->audit, run->settings.gate)))
+  if (!rebuilt && (mv_audit_has_pending(&run->audit) ||
+                   mv_audit_blocks(&run->audit, run->publication->settings.gate)))
     run->slice.would_be = mv_table_after_run_sql(run, state->census.dating, &state->rows->window);
   view->watermark = mv_gauge_watermark(gauge, rebuilt ? mv_null() : view->watermark);
   mv_gauge_warn(gauge, &run->warnings);
@@ -251,20 +253,35 @@ static void save_watermark_state(MvRun *run) {
   mv_follow_inputs(run, &state->inputs);
 }
 
-const MvModeHooks *mv_watermark_hooks(void) {
-  static const MvModeHooks hooks = {.validate = validate_watermark,
-                                    .plan = plan_watermark,
-                                    .staged = advance_watermark,
-                                    .applying = confirm_watermark_state,
-                                    .applied = save_watermark_state,
-                                    .retire = mv_seal_remove};
-  return &hooks;
+static void watch_any_staged_run(MvRun *run) {
+  mv_protect_history(run);
+  if (run->view->mode != MV_MODE_INCREMENTAL) run->view->watermark = mv_null();
 }
 
-void mv_watermark_published(MvRun *run) {
+/* Tells incremental readers what the run wrote. */
+static void watch_any_applied_run(MvRun *run) {
   const MvView *view = run->view;
   mv_note_rewrites(run);
   /* Not when the mode is changed, for that can be undone, and the rebuild goes by the tallies. */
   if (view->published.mode == MV_MODE_INCREMENTAL && view->mode != MV_MODE_INCREMENTAL)
     mv_view_forget_sources(run->ctx, view);
+}
+
+static bool has_table_worth_sealing(const MvRun *run) {
+  return mv_is_worth_sealing(run, run->record.rows.total);
+}
+
+const MvModeHooks *mv_watermark_hooks(void) {
+  static const MvModeHooks hooks = {.upserts = true,
+                                    .explain = mv_explain_incremental,
+                                    .validate = validate_watermark,
+                                    .plan = plan_watermark,
+                                    .staged = advance_watermark,
+                                    .applying = confirm_watermark_state,
+                                    .applied = save_watermark_state,
+                                    .any_staged = watch_any_staged_run,
+                                    .any_applied = watch_any_applied_run,
+                                    .keeps_check_counts = has_table_worth_sealing,
+                                    .retire = mv_seal_remove};
+  return &hooks;
 }

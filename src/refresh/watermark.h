@@ -11,8 +11,7 @@ MV_PRIVATE const MvModeHooks *mv_watermark_hooks(void);
  * the user did not ask for by name, if it would lose stored keys or shrink stored buckets. */
 MV_PRIVATE void mv_protect_history(MvRun *run);
 
-/* Under the lock, when a run of any mode is published: tells incremental readers what it wrote. */
-MV_PRIVATE void mv_watermark_published(MvRun *run);
+MV_PRIVATE const char *mv_explain_incremental(MvExplanation *explanation);
 
 /* Judges a definition that may be unsaved, and may read views that are not built. */
 MV_PRIVATE MvEligibility mv_defined_eligibility(MvCtx *ctx, const MvView *view);

@@ -39,12 +39,13 @@ static const char *select_from(MvCtx *ctx, const ShapedQuery *query, const char 
 
 static const char *stored_values_sql(const History *history) {
   return mv_format(history->ctx, "SELECT t.\"%w\" FROM %s AS t", history->column,
-                   mv_object_sql(history->ctx, &history->run->target->object));
+                   mv_object_sql(history->ctx, &history->run->compiled.target->object));
 }
 
 static ShapedQuery published_query(MvRun *run) {
   MvCtx *ctx = run->reading;
-  if (!mv_view_query_changed(ctx, run->view)) return (ShapedQuery){run->query, run->shape};
+  if (!mv_view_query_changed(ctx, run->view))
+    return (ShapedQuery){run->compiled.query, run->compiled.shape};
   MvCtx trial = mv_child(ctx);
   const char *sql = mv_copy(ctx, mv_vet(&trial, run->view->published.query));
   if (!mv_tried(ctx, &trial)) return (ShapedQuery){0};
@@ -72,7 +73,7 @@ static MvRunWindow published_window(const History *history) {
  * the old one still shows whether the source has them. */
 static ShapedQuery find_successor(const History *history) {
   const MvRun *run = history->run;
-  ShapedQuery candidates[] = {{run->query, run->shape}, history->old};
+  ShapedQuery candidates[] = {{run->compiled.query, run->compiled.shape}, history->old};
   for (int i = 0; i < MV_COUNT(candidates); i++)
     if (has_columns(&candidates[i].shape, &history->key) &&
         mv_shape_find(&candidates[i].shape, history->column) >= 0)
@@ -148,9 +149,9 @@ static bool refuse_losing_keys(const History *history, const ShapedQuery *succes
 
 static bool changes_rows_before_window(const History *history) {
   const MvRun *run = history->run;
-  int column = mv_shape_find(&run->shape, history->column);
+  int column = mv_shape_find(&run->compiled.shape, history->column);
   if (column < 0) return true;
-  MvRows *rows = mv_spool_rows(history->ctx, run->changes.stale, run->shape.count,
+  MvRows *rows = mv_spool_rows(history->ctx, run->changes.stale, run->compiled.shape.count,
                                MV_MARK_SAME | MV_MARK_MOVED);
   while (mv_next(rows)) {
     MvPoint point = mv_point(history->ctx, rows->row[column]);
@@ -196,7 +197,7 @@ static void refuse_shrinking_buckets(const History *history, const ShapedQuery *
   MvCensus census = mv_census_take(run, dating, history->window);
   MvPoints buckets = stored_buckets_in_window(history);
   MvRanks cut = mv_cut_buckets(ctx, &census, &buckets);
-  int new_column = mv_shape_find(&run->shape, history->column);
+  int new_column = mv_shape_find(&run->compiled.shape, history->column);
   bool shrinks = mv_lost_rows_before_window(ctx, &census) && changes_rows_before_window(history);
   shrinks |= new_column < 0 && cut.count > 0;
   if (!shrinks && has_old && !mv_census_is_conclusive(&census))
@@ -225,10 +226,10 @@ static const char *history_column(const MvRun *run) {
 void mv_protect_history(MvRun *run) {
   const MvView *view = run->view;
   History history = {.run = run, .ctx = run->reading, .column = history_column(run)};
-  if (!history.column || mv_shape_find(&run->target->shape, history.column) < 0) return;
+  if (!history.column || mv_shape_find(&run->compiled.target->shape, history.column) < 0) return;
   history.key = mv_view_key(history.ctx, view->published.unique_key ? view->published.unique_key
                                                                     : view->unique_key);
-  if (!has_columns(&run->target->shape, &history.key)) history.key = (MvNames){0};
+  if (!has_columns(&run->compiled.target->shape, &history.key)) history.key = (MvNames){0};
   history.window = published_window(&history);
   history.old = published_query(run);
   ShapedQuery successor = find_successor(&history);

@@ -190,8 +190,8 @@ bool mv_lost_rows_before_window(MvCtx *ctx, const MvCensus *census) {
 bool mv_refuse_overwriting(MvRun *run, const MvRanks *cut, int column) {
   MvCtx *ctx = run->reading;
   if (cut->count == 0) return false;
-  MvRows *replaced =
-      mv_spool_rows(ctx, run->changes.stale, run->shape.count, MV_MARK_SAME | MV_MARK_MOVED);
+  MvRows *replaced = mv_spool_rows(ctx, run->changes.stale, run->compiled.shape.count,
+                                   MV_MARK_SAME | MV_MARK_MOVED);
   while (mv_next(replaced)) {
     MvPoint bucket = mv_point(ctx, replaced->row[column]);
     if (!mv_ranks_have(cut, mv_point_rank(&bucket))) continue;
@@ -202,7 +202,8 @@ bool mv_refuse_overwriting(MvRun *run, const MvRanks *cut, int column) {
     mv_refuse(
         run,
         "the source has lost the start of the bucket %s = %s, as after a purge, so the run would overwrite the stored bucket with only a part of it; restore those rows, %s",
-        run->shape.columns[column].name, mv_value_describe(ctx, &replaced->row[column]), other_way);
+        run->compiled.shape.columns[column].name, mv_value_describe(ctx, &replaced->row[column]),
+        other_way);
     return true;
   }
   return false;

@@ -91,7 +91,7 @@ void mv_confirm_inputs(MvRun *run, const MvFollowedInputs *inputs) {
     int64_t generation =
         mv_select_int(run->ctx, "SELECT generation FROM main._mv_views WHERE id = ?1",
                       MV_BIND(mv_int(input->id)));
-    if (mv_ok(run->ctx) && generation != input->generation) run->stale = true;
+    if (mv_ok(run->ctx) && generation != input->generation) run->must_retry = true;
   }
 }
 
@@ -115,7 +115,8 @@ static void keep_oldest(MvCtx *ctx, OldestValue *oldest, MvValue value) {
 }
 
 static void keep_oldest_of(MvRun *run, OldestValue *oldest, const MvSpool *changed, int column) {
-  MvRows *rows = mv_spool_rows(run->ctx, changed, run->shape.count, MV_MARK_SAME | MV_MARK_MOVED);
+  MvRows *rows =
+      mv_spool_rows(run->ctx, changed, run->compiled.shape.count, MV_MARK_SAME | MV_MARK_MOVED);
   while (mv_next(rows)) keep_oldest(run->ctx, oldest, rows->row[column]);
 }
 
@@ -151,7 +152,7 @@ void mv_note_rewrites(MvRun *run) {
   mv_release(ctx, stmt);
   for (int i = 0; i < count && mv_ok(ctx); i++) {
     const Follower *follower = &followers[i];
-    int column = mv_shape_find(&run->shape, follower->column);
+    int column = mv_shape_find(&run->compiled.shape, follower->column);
     if (column < 0) continue;
     OldestValue oldest = {.value = mv_null()};
     keep_oldest(ctx, &oldest, follower->since);

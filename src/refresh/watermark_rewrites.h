@@ -30,7 +30,7 @@ MV_PRIVATE MvRunWindow mv_window_with_rewrites(MvCtx *ctx, const MvView *reader,
                                                const MvFollowedInputs *inputs,
                                                const MvDating *dating, MvRunWindow window);
 
-/* Under the lock: sets run->stale if an input was published since the snapshot. */
+/* Under the lock: sets run->must_retry if an input was published since the snapshot. */
 MV_PRIVATE void mv_confirm_inputs(MvRun *run, const MvFollowedInputs *inputs);
 
 /* At the reader's publish: nothing is left to take in. */

@@ -1,13 +1,13 @@
 #include "refresh/watermark_seal.h"
 
 #include "base/sql.h"
-#include "refresh/tracked.h"
+#include "track/log.h"
 
 static const char *const sealed_events[] = {"insert", "update", "delete"};
 
 bool mv_is_worth_sealing(const MvRun *run, int64_t rows) {
   enum { FEWEST_SEALED_ROWS = 5000 };
-  return rows >= FEWEST_SEALED_ROWS || run->settings.always_incremental;
+  return rows >= FEWEST_SEALED_ROWS || run->publication->settings.always_incremental;
 }
 
 static int count_seal_triggers(const MvTarget *target) {
@@ -50,30 +50,33 @@ static int64_t find_seal(const MvRun *run) {
 MvSeal mv_seal_read(MvRun *run) {
   MvCtx *ctx = run->ctx;
   MvSeal seal = {0};
-  if (count_seal_triggers(run->target) == MV_COUNT(sealed_events) && !mv_may_edit_itself(run))
+  if (count_seal_triggers(run->compiled.target) == MV_COUNT(sealed_events) &&
+      !mv_may_edit_itself(run->ctx, run->compiled.target))
     seal.schema_version = find_seal(run);
-  run->sealed = seal.schema_version != 0;
+  run->table_is_unedited = seal.schema_version != 0;
   /* The triggers can have gone and come back, leaving no trace but in the rows. */
   if (!run->rebuild_reason &&
-      (!run->sealed ||
+      (!run->table_is_unedited ||
        seal.schema_version != mv_select_int(ctx, "PRAGMA main.schema_version", NULL))) {
     int64_t count = count_stored_rows(run);
-    run->sealed &= count == run->view->row_count;
+    run->table_is_unedited &= count == run->view->row_count;
     run->view->row_count = count;
     seal.schema_version = 0;
   }
-  if (!run->sealed) seal.data_version = mv_select_int(ctx, "PRAGMA main.data_version", NULL);
+  if (!run->table_is_unedited)
+    seal.data_version = mv_select_int(ctx, "PRAGMA main.data_version", NULL);
   return seal;
 }
 
 void mv_seal_confirm(MvRun *run, const MvSeal *seal) {
   enum { WRITES_NOT_WORTH_TRIGGERS = 10000 };
   MvCtx *ctx = run->ctx;
-  run->sealed =
-      run->sealed ? mv_select_int(ctx, "SELECT 1 FROM main._mv_plans WHERE view_id = ?1",
-                                  MV_BIND(mv_int(run->view->id)))
-                  : !mv_may_edit_itself(run) &&
-                        seal->data_version == mv_select_int(ctx, "PRAGMA main.data_version", NULL);
+  run->table_is_unedited =
+      run->table_is_unedited
+          ? mv_select_int(ctx, "SELECT 1 FROM main._mv_plans WHERE view_id = ?1",
+                          MV_BIND(mv_int(run->view->id)))
+          : !mv_may_edit_itself(run->ctx, run->compiled.target) &&
+                seal->data_version == mv_select_int(ctx, "PRAGMA main.data_version", NULL);
   if (mv_changes_writes(&run->changes) > WRITES_NOT_WORTH_TRIGGERS)
     drop_seal_triggers(ctx, run->view);
 }
@@ -81,12 +84,12 @@ void mv_seal_confirm(MvRun *run, const MvSeal *seal) {
 void mv_seal_renew(MvRun *run, const MvSeal *seal) {
   MvCtx *ctx = run->ctx;
   MvView *view = run->view;
-  if (!run->sealed) view->row_count = run->record.rows.total = count_stored_rows(run);
+  if (!run->table_is_unedited) view->row_count = run->record.rows.total = count_stored_rows(run);
   if (!mv_is_worth_sealing(run, view->row_count)) {
-    if (count_seal_triggers(run->target) > 0) mv_seal_remove(ctx, view);
+    if (count_seal_triggers(run->compiled.target) > 0) mv_seal_remove(ctx, view);
     return;
   }
-  if (run->sealed && seal->schema_version && !run->slice.whole &&
+  if (run->table_is_unedited && seal->schema_version && !run->slice.whole &&
       mv_changes_writes(&run->changes) == 0)
     return;
   if (count_seal_triggers(mv_target(ctx, view->name)) != MV_COUNT(sealed_events))

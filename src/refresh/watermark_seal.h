@@ -15,11 +15,11 @@ typedef struct MvSeal {
 /* Whether a table of this size gets a seal. A smaller one is read whole, at next to no cost. */
 MV_PRIVATE bool mv_is_worth_sealing(const MvRun *run, int64_t rows);
 
-/* In the snapshot. Sets run->sealed, and without a seal counts the rows again. */
+/* In the snapshot. Sets run->table_is_unedited, and without a seal counts the rows again. */
 MV_PRIVATE MvSeal mv_seal_read(MvRun *run);
 
-/* Under the lock, before the changes are applied and after. From the first on, run->sealed tells
- * whether the table was still as the snapshot had it. */
+/* Under the lock, before the changes are applied and after. From the first on,
+ * run->table_is_unedited tells whether the table was still as the snapshot had it. */
 MV_PRIVATE void mv_seal_confirm(MvRun *run, const MvSeal *seal);
 MV_PRIVATE void mv_seal_renew(MvRun *run, const MvSeal *seal);
 

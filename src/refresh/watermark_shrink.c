@@ -31,7 +31,8 @@ static SpanSize measure_span(MvCtx *ctx, MvRows *rows, int column, int size_colu
 
 static bool can_measure(const MvRun *run, const MvStoredQuery *stored) {
   return stored->size.column >= 0 &&
-         mv_shape_find(&run->target->shape, stored->shape.columns[stored->size.column].name) >= 0;
+         mv_shape_find(&run->compiled.target->shape,
+                       stored->shape.columns[stored->size.column].name) >= 0;
 }
 
 /* Here and below, `window` takes in the span. */
@@ -41,7 +42,8 @@ static SpanSize stored_size(MvRun *run, const MvStoredQuery *stored, MvRunWindow
   const MvColumn *columns = stored->shape.columns;
   MvNarrowed rows = mv_narrow_first_column(
       ctx, mv_format(ctx, "SELECT t.\"%w\", t.\"%w\" FROM %s AS t", columns[stored->column].name,
-                     columns[stored->size.column].name, mv_object_sql(ctx, &run->target->object)));
+                     columns[stored->size.column].name,
+                     mv_object_sql(ctx, &run->compiled.target->object)));
   return measure_span(ctx, mv_statement_rows(ctx, mv_narrowed_prepare(ctx, &rows, &window), 2), 0,
                       1, span);
 }

@@ -10,9 +10,9 @@ MvPoints mv_recomputed_buckets(MvRun *run, const MvDating *dating, const MvSpool
   sqlite3_stmt *stmt = mv_prepare(ctx,
                                   mv_format(ctx, "SELECT t.\"%w\" FROM %s(?1) AS t WHERE %s",
                                             run->view->incremental_column,
-                                            mv_feed(ctx, &run->shape), dating->is_group),
+                                            mv_feed(ctx, &run->compiled.shape), dating->is_group),
                                   NULL);
-  mv_feed_bind(ctx, stmt, 1, mv_spool_rows(ctx, wanted, run->shape.count, 0));
+  mv_feed_bind(ctx, stmt, 1, mv_spool_rows(ctx, wanted, run->compiled.shape.count, 0));
   while (mv_step(ctx, stmt))
     mv_points_add(ctx, &buckets, mv_point(ctx, mv_column_value(ctx, stmt, 0)));
   mv_release(ctx, stmt);
@@ -30,9 +30,9 @@ static MvSpool *rowids_of_groups(MvRun *run, const MvDating *dating, const MvPoi
   for (int i = 0; i < buckets->count; i++)
     mv_ranks_add(ctx, &ranks, mv_point_rank(&buckets->items[i]));
   MvNarrowed groups = mv_narrow_first_column(
-      ctx,
-      mv_format(ctx, "SELECT t.\"%w\", t.%s FROM %s AS t WHERE %s", run->view->incremental_column,
-                run->target->rowid, mv_object_sql(ctx, &run->target->object), dating->is_group));
+      ctx, mv_format(ctx, "SELECT t.\"%w\", t.%s FROM %s AS t WHERE %s",
+                     run->view->incremental_column, run->compiled.target->rowid,
+                     mv_object_sql(ctx, &run->compiled.target->object), dating->is_group));
   MvRows *rows = mv_statement_rows(ctx, mv_narrowed_prepare(ctx, &groups, window), 2);
   while (mv_next(rows)) {
     MvPoint bucket = mv_point(ctx, rows->row[0]);
@@ -46,27 +46,28 @@ static MvSpool *rowids_of_groups(MvRun *run, const MvDating *dating, const MvPoi
 MvRows *mv_replaced_rows(MvRun *run, const MvDating *dating, const MvSpool *wanted,
                          const MvPoints *buckets, const MvRunWindow *window) {
   MvCtx *ctx = run->reading;
-  const MvTarget *target = run->target;
+  const MvTarget *target = run->compiled.target;
   const MvSpool *groups = rowids_of_groups(run, dating, buckets, window);
   if (!groups) return NULL;
   MvStrings same_key = {0};
-  for (int i = 0; i < run->key.terms.count; i++)
+  for (int i = 0; i < run->compiled.key.terms.count; i++)
     MV_APPEND(ctx, same_key.items, same_key.count,
-              mv_format(ctx, "t.%s = w.%s", run->key.terms.items[i], run->key.terms.items[i]));
+              mv_format(ctx, "t.%s = w.%s", run->compiled.key.terms.items[i],
+                        run->compiled.key.terms.items[i]));
   const char *table = mv_object_sql(ctx, &target->object);
   MvShape one_column = mv_shape_numbered(ctx, 1);
   const char *rowids = mv_format(
       ctx, "SELECT t.%s FROM %s(?1) AS w CROSS JOIN %s AS t ON %s UNION ALL SELECT c0 FROM %s(?2)",
-      target->rowid, mv_feed(ctx, &run->shape), table,
+      target->rowid, mv_feed(ctx, &run->compiled.shape), table,
       mv_strings_join(ctx, &same_key, "%s", " AND "), mv_feed(ctx, &one_column));
   sqlite3_stmt *stmt = mv_prepare(ctx,
                                   mv_format(ctx, "SELECT %s, t.%s FROM %s AS t WHERE t.%s IN (%s)",
-                                            mv_target_columns_as(ctx, target, &run->shape),
+                                            mv_target_columns_as(ctx, target, &run->compiled.shape),
                                             target->rowid, table, target->rowid, rowids),
                                   NULL);
-  mv_feed_bind(ctx, stmt, 1, mv_spool_rows(ctx, wanted, run->shape.count, 0));
+  mv_feed_bind(ctx, stmt, 1, mv_spool_rows(ctx, wanted, run->compiled.shape.count, 0));
   mv_feed_bind(ctx, stmt, 2, mv_spool_rows(ctx, groups, 1, 0));
-  return mv_statement_rows(ctx, stmt, run->shape.count);
+  return mv_statement_rows(ctx, stmt, run->compiled.shape.count);
 }
 
 static const char *in_recomputed_bucket_sql(MvRun *run, const MvDating *dating) {
@@ -81,23 +82,23 @@ static const char *in_recomputed_bucket_sql(MvRun *run, const MvDating *dating) 
 const char *mv_table_after_run_sql(MvRun *run, const MvDating *dating, const MvRunWindow *window) {
   MvCtx *ctx = run->ctx;
   const MvView *view = run->view;
-  const char *key = mv_strings_join(ctx, &run->key.terms, "%s", ", ");
+  const char *key = mv_strings_join(ctx, &run->compiled.key.terms, "%s", ", ");
   const char *column = mv_format(ctx, "_mv_query.\"%w\"", view->incremental_column);
   return mv_format(
       ctx,
       "WITH _mv_query(%s) AS (%s), _mv_window AS (SELECT * FROM _mv_query WHERE %s)"
       " SELECT * FROM _mv_window UNION ALL SELECT * FROM %s AS t"
       " WHERE CASE WHEN (%s) IN (SELECT %s FROM _mv_window) THEN 0 WHEN %s THEN 0 ELSE 1 END",
-      mv_shape_list(ctx, &run->shape, "\"%w\""), view->settled_query,
-      mv_window_sql(ctx, window, column), mv_object_sql(ctx, &run->target->object), key, key,
-      in_recomputed_bucket_sql(run, dating));
+      mv_shape_list(ctx, &run->compiled.shape, "\"%w\""), view->settled_query,
+      mv_window_sql(ctx, window, column), mv_object_sql(ctx, &run->compiled.target->object), key,
+      key, in_recomputed_bucket_sql(run, dating));
 }
 
 void mv_want_bucket_index(MvRun *run, const MvDating *dating) {
-  int column = mv_shape_find(&run->shape, run->view->incremental_column);
+  int column = mv_shape_find(&run->compiled.shape, run->view->incremental_column);
   if (!dating->is_group || column < 0) return;
-  const char *name = run->shape.columns[column].name;
-  if (mv_names_find(&run->key.columns, name) == 0) return;
-  MV_APPEND(run->ctx, run->indexes, run->index_count,
+  const char *name = run->compiled.shape.columns[column].name;
+  if (mv_names_find(&run->compiled.key.columns, name) == 0) return;
+  MV_APPEND(run->ctx, run->indexes.items, run->indexes.count,
             (MvOwnIndex){.role = "bucket", .terms = mv_format(run->ctx, "\"%w\"", name)});
 }

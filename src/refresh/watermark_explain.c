@@ -1,5 +1,4 @@
 /* The entry of incremental mode in mv_explain. */
-#include "lifecycle/explain.h"
 
 #include "base/json.h"
 #include "base/sql.h"

@@ -1,4 +1,3 @@
-#include "lifecycle/explain.h"
 
 #include "base/json.h"
 #include "base/sql.h"

@@ -1,7 +1,8 @@
-#include "refresh/plan.h"
+#include "refresh/compile.h"
 
 #include "base/memo.h"
 #include "query/breakage.h"
+#include "query/inputs.h"
 #include "query/masking.h"
 #include "query/parse.h"
 #include "query/relation.h"
@@ -51,27 +52,24 @@ static void suggest_fix(MvCtx *ctx) {
   mv_close(&scratch);
 }
 
-static void read_query(MvRun *run) {
-  MvCtx *ctx = run->ctx;
-  const MvView *view = run->view;
-  run->query = mv_vet(ctx, view->settled_query);
+static const char *vetted_query(MvCtx *ctx, MvView *view, MvOutcome *outcome) {
+  const char *query = mv_vet(ctx, view->settled_query);
   if (!mv_ok(ctx)) {
-    run->record.outcome = mv_compile_outcome(ctx, view);
-    if (run->record.outcome != MV_OUTCOME_INTERRUPTED) suggest_fix(ctx);
-    return;
+    *outcome = mv_compile_outcome(ctx, view);
+    if (*outcome != MV_OUTCOME_INTERRUPTED) suggest_fix(ctx);
+    return query;
   }
-  if (mv_reads(ctx, run->query, view->name))
+  if (mv_reads(ctx, query, view->name))
     mv_fail(ctx, "its query reads the view itself, through a plain view; break the cycle");
-  mv_refuse_masking(ctx, run->query);
-  if (view->mode == MV_MODE_TRACKED) mv_refuse_ignored_triggers(ctx, run->query);
-  mv_view_read_inputs(ctx, run->view);
-  run->ordered = mv_memo(ctx, find_order_by, run->query, NULL) != NULL;
+  mv_refuse_masking(ctx, query);
+  mv_view_read_inputs(ctx, view);
+  return query;
 }
 
 /* The query's columns, without an affinity where one has been seen to change a value. */
-static MvShape table_shape(MvCtx *ctx, const MvRun *run) {
-  MvShape typed = mv_steady_shape(ctx, run->view, run->query);
-  const char *untyped = run->view->untyped;
+static MvShape table_shape(MvCtx *ctx, MvView *view, const char *query) {
+  MvShape typed = mv_steady_shape(ctx, view, query);
+  const char *untyped = view->untyped;
   int most_columns = sqlite3_limit(ctx->db, SQLITE_LIMIT_COLUMN, -1) - WORKING_COLUMNS;
   if (typed.count > most_columns)
     mv_fail(ctx, "the query has %d columns, and the limit is %d; split it into two views",
@@ -111,11 +109,10 @@ static bool has_shape(MvCtx *ctx, const MvTarget *target, const MvShape *shape) 
                    mv_format(ctx, "(%s)", mv_shape_definition(ctx, &target->shape)));
 }
 
-static void read_target(MvRun *run) {
-  MvCtx *ctx = run->ctx;
-  const MvView *view = run->view;
-  run->target = mv_target(ctx, view->name);
-  const MvObject *object = &run->target->object;
+/* Fails if what has the view's name is not mvmod's to write or replace. */
+static const MvTarget *own_target(MvCtx *ctx, const MvView *view) {
+  const MvTarget *target = mv_target(ctx, view->name);
+  const MvObject *object = &target->object;
   bool is_ours = object->kind == MV_OBJECT_TABLE && view->published.query;
   bool is_replaced =
       object->kind == MV_OBJECT_VIEW && mv_same_text(object->sql, view->replaces_view);
@@ -123,55 +120,38 @@ static void read_target(MvRun *run) {
     mv_fail(
         ctx,
         "its name is taken by a table, view or index that mvmod did not make; rename or drop that, or use mv_rename");
-  if (is_replaced && run->target->has_user_triggers)
+  if (is_replaced && target->has_user_triggers)
     mv_fail(ctx,
             "the SQL view has INSTEAD OF triggers, which a table cannot keep; drop them first");
   if (is_ours) mv_refuse_ignored_writes(ctx, object);
-  run->reshapes = !has_shape(ctx, run->target, &run->shape);
+  return target;
 }
 
-static const char *rebuild_reason(const MvRun *run, bool query_changed) {
-  const MvView *view = run->view;
-  if (!view->published.query) return "first run";
-  if (run->request->rebuild) return "rebuild requested";
-  if (query_changed) return "the query changed";
-  if (view->published.mode != view->mode) return "the mode changed";
-  if (view->mode == MV_MODE_INCREMENTAL && mv_view_inputs_changed(view))
-    return "a view that it reads was redefined";
-  if (run->target->object.kind == MV_OBJECT_NONE) return "the table was missing";
-  return run->reshapes ? "the columns changed" : NULL;
-}
-
-static void choose_key(MvRun *run) {
-  MvCtx *ctx = run->ctx;
-  MvUniqueKey *key = &run->key;
-  key->columns = mv_view_key(ctx, run->view->unique_key);
-  for (int i = 0; i < key->columns.count; i++) {
-    int column = mv_shape_find(&run->shape, key->columns.items[i]);
-    if (column < 0 || column >= run->shape.count) {
+/* The view's unique_key, or else a unique index of the user's, or else none. */
+static MvUniqueKey choose_key(MvCtx *ctx, const MvView *view, const MvCompiledView *compiled) {
+  const MvShape *shape = &compiled->shape;
+  MvUniqueKey key = {.columns = mv_view_key(ctx, view->unique_key)};
+  if (key.columns.count == 0 && compiled->target->key_count > 0) return compiled->target->keys[0];
+  for (int i = 0; i < key.columns.count; i++) {
+    int column = mv_shape_find(shape, key.columns.items[i]);
+    if (column < 0 || column >= shape->count) {
       mv_fail(ctx, "unique_key names '%s', which is not a column of the query; change unique_key",
-              key->columns.items[i]);
-      return;
+              key.columns.items[i]);
+      break;
     }
-    MV_APPEND(ctx, key->terms.items, key->terms.count,
-              mv_format(ctx, "\"%w\"", run->shape.columns[column].name));
-    MV_APPEND(ctx, key->collations.items, key->collations.count,
-              run->shape.columns[column].collation);
+    MV_APPEND(ctx, key.terms.items, key.terms.count,
+              mv_format(ctx, "\"%w\"", shape->columns[column].name));
+    MV_APPEND(ctx, key.collations.items, key.collations.count, shape->columns[column].collation);
   }
-  if (key->terms.count > 0)
-    MV_APPEND(ctx, run->indexes, run->index_count,
-              (MvOwnIndex){"key", true, mv_strings_join(ctx, &key->terms, "%s", ", ")});
-  else if (run->target->key_count > 0)
-    *key = run->target->keys[0];
+  return key;
 }
 
-void mv_plan(MvRun *run) {
-  bool query_changed = mv_view_query_changed(run->ctx, run->view);
-  read_query(run);
-  run->shape = table_shape(run->ctx, run);
-  read_target(run);
-  if (!mv_ok(run->ctx)) return;
-  choose_key(run);
-  run->rebuild_reason = rebuild_reason(run, query_changed);
-  run->slice = (MvSlice){MV_RUN_FULL, run->rebuild_reason ? run->rebuild_reason : "full mode"};
+MvCompiledView mv_compile_view(MvCtx *ctx, MvView *view, MvOutcome *outcome) {
+  MvCompiledView compiled = {.query = vetted_query(ctx, view, outcome)};
+  compiled.ordered = mv_memo(ctx, find_order_by, compiled.query, NULL) != NULL;
+  compiled.shape = table_shape(ctx, view, compiled.query);
+  compiled.target = own_target(ctx, view);
+  compiled.reshapes = !has_shape(ctx, compiled.target, &compiled.shape);
+  if (mv_ok(ctx)) compiled.key = choose_key(ctx, view, &compiled);
+  return compiled;
 }
