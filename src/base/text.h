@@ -40,6 +40,10 @@ static inline bool mv_is_digit(char c) {
 /* The position of `name`, or -1. */
 MV_PRIVATE int mv_names_find(const MvNames *names, const char *name);
 
+/* Whether `name` is in an array of names. */
+#define MV_IS_ONE_OF(name, words)                                                                  \
+  (mv_names_find(&(MvNames){(const char **)(words), MV_COUNT(words)}, name) >= 0)
+
 /* Adds `name`, without copying it, unless it is there. */
 MV_PRIVATE void mv_names_add(MvCtx *ctx, MvNames *names, const char *name);
 

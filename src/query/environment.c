@@ -5,7 +5,7 @@
 #include "base/sql.h"
 #include "query/generated.h"
 #include "query/inputs.h"
-#include "query/term.h"
+#include "query/token.h"
 #include "query/vet.h"
 
 /* The host's definitions as they have stood since MvConnection.definitions_watch last expired. */

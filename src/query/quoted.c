@@ -4,7 +4,6 @@
 #include "query/expr.h"
 #include "query/inputs.h"
 #include "query/stored.h"
-#include "query/term.h"
 #include "query/volatility.h"
 
 /* Settling replaces one token by one, so the two texts keep in step. */

@@ -4,7 +4,7 @@
 #include "base/image.h"
 #include "base/memo.h"
 #include "base/sql.h"
-#include "query/stored.h"
+#include "query/rewrite.h"
 #include "query/token.h"
 
 bool mv_schema_exists(const MvCtx *ctx, const char *schema) {
@@ -224,4 +224,18 @@ MvIndex mv_index(MvCtx *ctx, const char *name, const char *sql) {
   }
   mv_release(ctx, stmt);
   return mv_ok(ctx) ? index : (MvIndex){0};
+}
+
+const char *mv_bind_past_temporary(MvCtx *ctx, const char *query, const char *home) {
+  const MvParsed *parsed = mv_ok(ctx) ? mv_parse(ctx, query) : NULL;
+  MvEdits edits = {0};
+  for (int i = 0; parsed && i < parsed->table_count; i++) {
+    const MvTableRef *table = parsed->tables[i];
+    if (!table->cte && !table->schema && mv_object(ctx, "temp", table->name).sql[0])
+      mv_edit(ctx, &edits, table->first, table->first,
+              mv_same_name(home, "main") ? "main."
+                                         : mv_format(ctx, "%s.", mv_in_backticks(ctx, home)));
+  }
+  return parsed && edits.count ? mv_edit_keeping_names(ctx, &parsed->tokens, parsed, &edits)
+                               : query;
 }

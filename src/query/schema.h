@@ -64,4 +64,7 @@ typedef struct MvIndex {
 /* The parts of an index in main. `sql` is NULL for the index of a constraint. */
 MV_PRIVATE MvIndex mv_index(MvCtx *ctx, const char *name, const char *sql);
 
+/* The query of a view in the database `home`, with each table that a temporary one hides qualified.
+ */
+MV_PRIVATE const char *mv_bind_past_temporary(MvCtx *ctx, const char *query, const char *home);
 #endif

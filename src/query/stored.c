@@ -3,6 +3,7 @@
 #include "base/sql.h"
 #include "query/inputs.h"
 #include "query/parse.h"
+#include "query/rewrite.h"
 #include "query/unnamed.h"
 
 enum { MOST_SQL_BYTES = 1024 * 1024 };
@@ -93,21 +94,12 @@ typedef struct QuoteSettler {
   MvStrings *warnings;
 } QuoteSettler;
 
-/* SQLite never takes a name in backticks for a string. */
-static const char *in_backticks(MvCtx *ctx, const char *name) {
-  sqlite3_str *quoted = sqlite3_str_new(NULL);
-  sqlite3_str_appendchar(quoted, 1, '`');
-  for (const char *at = name; *at; at++) sqlite3_str_appendchar(quoted, *at == '`' ? 2 : 1, *at);
-  sqlite3_str_appendchar(quoted, 1, '`');
-  return mv_finish(ctx, quoted);
-}
-
 static void quote_as_names(MvCtx *ctx, const QuoteSettler *settler, int first, int end,
                            MvEdits *edits) {
   for (int i = first; i < end; i++) {
     int at = settler->quoted[i];
     mv_edit(ctx, edits, at, at + 1,
-            in_backticks(ctx, mv_token_name(ctx, &settler->tokens.items[at])));
+            mv_in_backticks(ctx, mv_token_name(ctx, &settler->tokens.items[at])));
   }
 }
 
@@ -230,35 +222,8 @@ static void settle_tables(MvCtx *ctx, const MvParsed *parsed, MvEdits *edits) {
           table->name);
     else if (!table->schema && !mv_same_name(schema, "main"))
       mv_edit(ctx, edits, table->first, table->first,
-              mv_format(ctx, "%s.", in_backticks(ctx, schema)));
+              mv_format(ctx, "%s.", mv_in_backticks(ctx, schema)));
   }
-}
-
-/* A result column without an alias is named by its text, which settling and vetting may change. In
- * a subquery, a lone word gives the name, also under COLLATE. */
-static void keep_column_name(MvCtx *ctx, const MvTokens *typed, const MvResultColumn *column,
-                             bool in_subquery, MvEdits *edits) {
-  const MvExpr *heart = column->expr;
-  while (in_subquery && heart && heart->kind == MV_EXPR_COLLATE) heart = heart->operands.items[0];
-  if (!heart || column->alias || heart->kind == MV_EXPR_COLUMN) return;
-  bool may_change = false;
-  for (int i = column->first; i < column->end; i++)
-    may_change |= typed->items[i].text[0] == '"' || mv_token_is(&typed->items[i], "FROM");
-  if (!may_change) return;
-  const char *name = in_subquery && heart->kind == MV_EXPR_LITERAL
-                         ? mv_token_name(ctx, &typed->items[heart->first])
-                         : mv_tokens_text(ctx, typed, column->first, column->end);
-  mv_edit(ctx, edits, column->end, column->end, mv_format(ctx, " AS %s", in_backticks(ctx, name)));
-}
-
-static const char *edit_keeping_names(MvCtx *ctx, const MvTokens *typed, const MvParsed *parsed,
-                                      MvEdits *edits) {
-  for (int i = 0; i < parsed->select_count; i++) {
-    const MvCore *core = parsed->selects[i]->cores[0];
-    for (int j = 0; j < core->column_count && !parsed->selects[i]->expr; j++)
-      keep_column_name(ctx, typed, &core->columns[j], parsed->selects[i]->parent, edits);
-  }
-  return mv_tokens_edited(ctx, &parsed->tokens, 0, parsed->tokens.count, edits);
 }
 
 /* Quoted, so that it shows when .import has left spaces in names or made one column of a line. */
@@ -283,18 +248,5 @@ const char *mv_settle_query(MvCtx *ctx, const char *typed, const char *query) {
   if (!parsed || parsed->tokens.count != typed_tokens.count) return query;
   MvEdits edits = {0};
   settle_tables(ctx, parsed, &edits);
-  return edit_keeping_names(ctx, &typed_tokens, parsed, &edits);
-}
-
-const char *mv_bind_past_temporary(MvCtx *ctx, const char *query, const char *home) {
-  const MvParsed *parsed = mv_ok(ctx) ? mv_parse(ctx, query) : NULL;
-  MvEdits edits = {0};
-  for (int i = 0; parsed && i < parsed->table_count; i++) {
-    const MvTableRef *table = parsed->tables[i];
-    if (!table->cte && !table->schema && mv_object(ctx, "temp", table->name).sql[0])
-      mv_edit(ctx, &edits, table->first, table->first,
-              mv_same_name(home, "main") ? "main."
-                                         : mv_format(ctx, "%s.", in_backticks(ctx, home)));
-  }
-  return parsed && edits.count ? edit_keeping_names(ctx, &parsed->tokens, parsed, &edits) : query;
+  return mv_edit_keeping_names(ctx, &typed_tokens, parsed, &edits);
 }

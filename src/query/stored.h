@@ -41,8 +41,4 @@ MV_PRIVATE void mv_warn_of_strings(MvCtx *ctx, const char *typed, const char *se
  * settling found a column missing, it adds the inputs' columns to that error. */
 MV_PRIVATE const char *mv_settle_query(MvCtx *ctx, const char *typed, const char *query);
 
-/* The query of a view in the database `home`, with each table that a temporary one hides qualified.
- */
-MV_PRIVATE const char *mv_bind_past_temporary(MvCtx *ctx, const char *query, const char *home);
-
 #endif

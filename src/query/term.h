@@ -4,9 +4,6 @@
 
 #include "query/relation.h"
 
-#define MV_IS_ONE_OF(name, words)                                                                  \
-  (mv_names_find(&(MvNames){(const char **)(words), MV_COUNT(words)}, name) >= 0)
-
 MV_PRIVATE MvBaseTable mv_base_table(MvCtx *ctx, const MvObject *object);
 
 /* Whether it is a table-valued function whose rows depend on its arguments alone. */

@@ -162,7 +162,7 @@ static bool is_harmless_module(MvCtx *ctx, const MvObject *table) {
   MvTokens tokens = mv_tokenize(ctx, table->sql);
   for (int i = tokens.count - 2; i >= 0; i--)
     if (mv_token_is(&tokens.items[i], "USING")) module = mv_token_name(ctx, &tokens.items[i + 1]);
-  return mv_names_find(&(MvNames){(const char **)harmless, MV_COUNT(harmless)}, module) >= 0;
+  return MV_IS_ONE_OF(module, harmless);
 }
 
 /* No call tells whether a virtual table is direct-only, so a real view has to try it. */

@@ -8,7 +8,7 @@
 bool mv_is_date_function(const char *name) {
   static const char *const names[] = {"date",      "time",     "datetime", "julianday",
                                       "unixepoch", "strftime", "timediff"};
-  return mv_names_find(&(MvNames){(const char **)names, MV_COUNT(names)}, name) >= 0;
+  return MV_IS_ONE_OF(name, names);
 }
 
 const MvNames *mv_clock_words(void) {
