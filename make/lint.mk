@@ -13,7 +13,7 @@ lint: tidy
 	sh tools/check-layers.sh $(LAYERS)
 	shellcheck .ci/run $$(git ls-files '*.sh')
 
-# Some files only: make tidy TIDY_FILES='src/query/*.c'
+# Some files only: make tidy TIDY_FILES='src/syntax/*.c'
 tidy: $(SQL_HEADERS)
 	@printf '%s\n' $(TIDY_FILES) | xargs -P 2 -I FILE \
 	  clang-tidy --quiet FILE -- -std=c11 -DSQLITE_CORE -fno-caret-diagnostics $(INCLUDES) -Itests

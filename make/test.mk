@@ -9,7 +9,11 @@ TEST_LIBS = $(LDFLAGS) -lsqlite3 -lcmocka -lm -pthread
 
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 SUPPORT_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
-TESTS = $(patsubst tests/%.c,%,$(sort $(wildcard tests/test_*.c)))
+TEST_SOURCES = $(wildcard tests/*/test_*.c)
+TESTS = $(sort $(basename $(notdir $(TEST_SOURCES))))
+
+# A program is known by its name alone, whichever folder holds it.
+vpath test_%.c $(sort $(dir $(TEST_SOURCES)))
 
 .PHONY: test test-c test-sql test-sanitized
 
@@ -19,7 +23,7 @@ test:
 
 test-c: $(TESTS:%=run-%)
 
-# One program: make run-test_refresh
+# One program: make run-test_gate
 run-%: $(BUILD)/tests/%
 	@$<
 
@@ -32,6 +36,10 @@ test-sanitized:
 	@$(MAKE) --no-print-directory BUILD=build/sanitized TEST_CFLAGS='$(TEST_CFLAGS) $(SANITIZERS)' test-c
 
 $(BUILD)/%.o: %.c | $(SQL_HEADERS)
+	@mkdir -p $(@D)
+	@$(TEST_COMPILE) -c $< -o $@
+
+$(BUILD)/tests/test_%.o: test_%.c | $(SQL_HEADERS)
 	@mkdir -p $(@D)
 	@$(TEST_COMPILE) -c $< -o $@
 

@@ -136,7 +136,7 @@ CREATE TABLE main._mv_check_counts(
   rows INTEGER NOT NULL,
   failures INTEGER NOT NULL,
   newest INTEGER,
-  environment TEXT -- see query/environment.h
+  environment TEXT -- see trust/environment.h
 );
 
 -- The names in each view's query and each check. Plain views can be redefined at any time, so what
@@ -219,7 +219,7 @@ CREATE TABLE main._mv_plans(
   strategy TEXT,
   side_table TEXT,
   schema_version INTEGER NOT NULL,
-  environment TEXT, -- see query/environment.h
+  environment TEXT, -- see trust/environment.h
   foreign_ddl INTEGER, -- this and the next: see catalog/ddl.h
   user_objects INTEGER
 );
@@ -229,7 +229,7 @@ CREATE TABLE main._mv_canary(value INTEGER);
 INSERT INTO main._mv_canary(rowid, value) VALUES (1000, 1000);
 
 -- name: watermark_tables
--- What incremental views keep between runs: see refresh/watermark_record.h and watermark_rewrites.h.
+-- What incremental views keep between runs: see watermark/source_record.h and watermark/rewrites.h.
 CREATE TABLE IF NOT EXISTS main._mv_source_records(
   view_id INTEGER NOT NULL,
   source TEXT NOT NULL,

@@ -3,11 +3,11 @@
 
 #include "base/sql.h"
 #include "catalog/catalog.h"
-#include "lifecycle/checks.h"
-#include "lifecycle/inspect.h"
-#include "query/columns.h"
-#include "query/vet.h"
+#include "check/subject_audit.h"
+#include "define/check_definition.h"
+#include "schema/columns.h"
 #include "sql/tables.h"
+#include "trust/vet.h"
 
 /* The rows of a diagnostic query, each as a JSON object. */
 typedef struct JsonRows {

@@ -1,10 +1,10 @@
 /* The entry point. */
+#include "aggregate/hashing.h"
 #include "api/features.h"
 #include "api/public.h"
 #include "api/registry.h"
-#include "base/scan.h"
 #include "base/timestamp.h"
-#include "query/aggregate.h"
+#include "rows/scan.h"
 
 enum { OLDEST_SQLITE = 3037000 };
 

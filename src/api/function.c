@@ -9,7 +9,7 @@
 #include "catalog/settings.h"
 #include "catalog/transaction.h"
 #include "catalog/upgrade.h"
-#include "query/naming.h"
+#include "schema/naming.h"
 
 typedef struct Registration {
   MvConnection *connection;

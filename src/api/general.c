@@ -5,9 +5,9 @@
 #include "base/sql.h"
 #include "base/timestamp.h"
 #include "catalog/settings.h"
-#include "lifecycle/mermaid.h"
-#include "lifecycle/remove.h"
-#include "lifecycle/report.h"
+#include "define/remove.h"
+#include "report/mermaid.h"
+#include "report/status_page.h"
 
 static MvValue call_version(MvCtx *ctx, const MvArguments *arguments) {
   (void)ctx, (void)arguments;

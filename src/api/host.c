@@ -1,10 +1,10 @@
 /* The calls in mvmod.h through which a host shares a connection with mvmod. */
 #include "api/public.h"
 
-#include "base/deadline.h"
-#include "base/progress.h"
 #include "base/sql.h"
 #include "catalog/outbox.h"
+#include "rows/deadline.h"
+#include "rows/progress.h"
 
 #define CONNECTION_POINTER "mvmod connection " MVMOD_VERSION
 

@@ -2,8 +2,8 @@
 #include "api/registry.h"
 
 #include "base/json.h"
-#include "lifecycle/explain.h"
-#include "track/upkeep.h"
+#include "capture/subscription.h"
+#include "report/explain.h"
 
 static MvValue call_explain(MvCtx *ctx, const MvArguments *arguments) {
   return mv_text(mv_explain(ctx, arguments->texts[0], &arguments->options));

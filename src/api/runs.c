@@ -2,8 +2,8 @@
 #include "api/registry.h"
 
 #include "catalog/outbox.h"
-#include "lifecycle/batch.h"
 #include "refresh/verify.h"
+#include "schedule/batch.h"
 #include "sql/tables.h"
 
 static MvValue call_refresh(MvCtx *ctx, const MvArguments *arguments) {

@@ -6,12 +6,12 @@
 #include "base/sql.h"
 #include "base/timestamp.h"
 #include "catalog/agenda.h"
-#include "lifecycle/attention.h"
-#include "lifecycle/definition.h"
-#include "lifecycle/recovery.h"
-#include "lifecycle/schedule.h"
-#include "lifecycle/tick.h"
+#include "define/cadences.h"
+#include "define/definition.h"
 #include "policy/bounds.h"
+#include "schedule/attention.h"
+#include "schedule/recovery.h"
+#include "schedule/tick.h"
 #include "sql/schedule.h"
 
 static MvValue call_scheduler(MvCtx *ctx, const MvArguments *arguments) {

@@ -9,7 +9,7 @@
 #include "catalog/format.h"
 #include "catalog/orphans.h"
 #include "catalog/upgrade.h"
-#include "query/naming.h"
+#include "schema/naming.h"
 
 typedef struct TableModule {
   MvConnection *connection;

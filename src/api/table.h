@@ -3,7 +3,7 @@
 #define MV_API_TABLE_H
 
 #include "base/option.h"
-#include "base/spool.h"
+#include "rows/spool.h"
 
 /* Flags of a column. */
 enum {

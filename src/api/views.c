@@ -4,11 +4,11 @@
 #include "base/sql.h"
 #include "base/time.h"
 #include "catalog/catalog.h"
-#include "lifecycle/create.h"
-#include "lifecycle/definition.h"
-#include "lifecycle/remove.h"
-#include "lifecycle/schedule.h"
-#include "query/inputs.h"
+#include "define/cadences.h"
+#include "define/create.h"
+#include "define/definition.h"
+#include "define/remove.h"
+#include "schema/inputs.h"
 #include "sql/tables.h"
 
 static MvValue call_create(MvCtx *ctx, const MvArguments *arguments) {

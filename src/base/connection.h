@@ -37,7 +37,7 @@ struct MvConnection {
 
   sqlite3_stmt *schema_watch;
   int schema_watch_compiles;
-  sqlite3_stmt *definitions_watch; /* see query/environment.h */
+  sqlite3_stmt *definitions_watch; /* see trust/environment.h */
   int64_t version_at_lock;         /* see catalog/ddl.h */
   MvMemoEntry *memo[MV_MEMO_BUCKETS];
   int memo_count;
@@ -46,7 +46,7 @@ struct MvConnection {
   MvAttachment *attachments;
   int64_t busy_timeout; /* microseconds; the setting as last read */
 
-  int64_t host_cache_size; /* see refresh/cache.h */
+  int64_t host_cache_size; /* see publish/cache.h */
   int64_t run_cache_size;  /* 0 while the host's is in force */
 
   bool clock_fixed;

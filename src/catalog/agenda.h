@@ -2,7 +2,7 @@
 #ifndef MV_CATALOG_AGENDA_H
 #define MV_CATALOG_AGENDA_H
 
-#include "catalog/lineage.h"
+#include "catalog/dependencies.h"
 #include "catalog/settings.h"
 #include "policy/cadence.h"
 #include "policy/skip.h"

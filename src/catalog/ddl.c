@@ -2,7 +2,7 @@
 
 #include "base/connection.h"
 #include "base/sql.h"
-#include "query/environment.h"
+#include "trust/environment.h"
 
 static int64_t read_schema_version(MvCtx *ctx) {
   return mv_select_int(ctx, "PRAGMA main.schema_version", NULL);

@@ -3,8 +3,8 @@
 #include "base/memo.h"
 #include "base/sql.h"
 #include "base/text.h"
-#include "query/inputs.h"
-#include "query/schema.h"
+#include "schema/inputs.h"
+#include "schema/object.h"
 
 typedef struct AddedColumn {
   const char *table;

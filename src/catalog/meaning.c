@@ -4,8 +4,8 @@
 #include "base/sql.h"
 #include "catalog/catalog.h"
 #include "catalog/format.h"
-#include "query/inputs.h"
-#include "query/token.h"
+#include "schema/inputs.h"
+#include "syntax/token.h"
 
 /* Digests are stored, so this is FNV-1a, which is the same on every machine. */
 static uint64_t digest_word(uint64_t digest, const char *text, size_t size, bool folds_case) {

@@ -8,7 +8,7 @@
 #include "catalog/settings.h"
 #include "catalog/transaction.h"
 #include "catalog/upgrade.h"
-#include "query/token.h"
+#include "syntax/token.h"
 
 typedef struct Orphans {
   MvNames triggers;

@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "base/sql.h"
 #include "catalog/format.h"
-#include "query/quoted.h"
+#include "trust/quoted.h"
 
 static const char *qualified_word(MvCtx *ctx, const MvQuotedWord *word) {
   return mv_format(ctx, "\"%w\".\"%w\"", word->view, word->word);

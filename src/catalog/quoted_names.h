@@ -1,6 +1,6 @@
 /* The double-quoted words that name columns in the plain views under a view or a check. If such a
  * column goes, the plain view still compiles, and gives its name as a string. Only a record of what
- * the word meant before can tell that from a string that was meant. See query/quoted.h. */
+ * the word meant before can tell that from a string that was meant. See trust/quoted.h. */
 #ifndef MV_CATALOG_QUOTED_NAMES_H
 #define MV_CATALOG_QUOTED_NAMES_H
 

@@ -2,7 +2,7 @@
 
 #include "base/sql.h"
 #include "catalog/catalog.h"
-#include "query/inputs.h"
+#include "schema/inputs.h"
 #include "sql/views.h"
 
 void mv_inputs_save(MvCtx *ctx, const char *reader_kind, int64_t id, const char *sql) {

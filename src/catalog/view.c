@@ -8,10 +8,10 @@
 #include "catalog/meaning.h"
 #include "catalog/quoted_names.h"
 #include "catalog/readers.h"
-#include "query/inputs.h"
-#include "query/stored.h"
-#include "query/token.h"
+#include "schema/inputs.h"
 #include "sql/views.h"
+#include "syntax/token.h"
+#include "trust/normalize.h"
 
 enum { MOST_VIEWS = 10000 };
 

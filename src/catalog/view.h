@@ -2,9 +2,9 @@
 #ifndef MV_CATALOG_VIEW_H
 #define MV_CATALOG_VIEW_H
 
-#include "base/shape.h"
 #include "base/text.h"
 #include "policy/failure.h"
+#include "rows/shape.h"
 
 typedef enum MvMode { MV_MODE_FULL, MV_MODE_INCREMENTAL, MV_MODE_TRACKED } MvMode;
 enum { MV_MODE_COUNT = MV_MODE_TRACKED + 1 };
@@ -23,7 +23,7 @@ typedef struct MvView {
   int64_t id; /* 0 until it is saved */
   const char *name;
   const char *query;         /* as typed */
-  const char *settled_query; /* see query/stored.h */
+  const char *settled_query; /* see trust/normalize.h */
   const char *columns;       /* a JSON array of the query's column names when it was saved */
   MvMode mode;
   int64_t cadence; /* 0 while paused */

@@ -4,7 +4,7 @@
 #include "base/sql.h"
 #include "catalog/catalog.h"
 #include "catalog/readers.h"
-#include "query/inputs.h"
+#include "schema/inputs.h"
 #include "sql/schedule.h"
 
 typedef struct Watch {

@@ -6,10 +6,10 @@
 #include "catalog/catalog.h"
 #include "catalog/quoted_names.h"
 #include "catalog/streak.h"
-#include "query/columns.h"
-#include "query/stored.h"
-#include "query/token.h"
-#include "query/vet.h"
+#include "schema/columns.h"
+#include "syntax/token.h"
+#include "trust/normalize.h"
+#include "trust/vet.h"
 
 static void close_audited(void *audited) {
   mv_close(&((MvAudited *)audited)->ctx);

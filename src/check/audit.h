@@ -6,7 +6,7 @@
 #include "catalog/history.h"
 #include "catalog/settings.h"
 #include "check/tally.h"
-#include "query/inputs.h"
+#include "schema/inputs.h"
 
 /* One check on its way to a result. */
 typedef struct MvAudited {

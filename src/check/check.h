@@ -12,7 +12,7 @@ typedef struct MvCheck {
   const char *column_name;
   const char *options;       /* JSON, or NULL */
   const char *query;         /* as typed */
-  const char *settled_query; /* `query` and the option `where` as run; see query/stored.h */
+  const char *settled_query; /* `query` and the option `where` as run; see trust/normalize.h */
   const char *settled_where;
   bool is_warning;
   bool enabled;

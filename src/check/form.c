@@ -3,9 +3,9 @@
 #include "base/sql.h"
 #include "base/timestamp.h"
 #include "catalog/history.h"
-#include "query/schema.h"
-#include "query/token.h"
-#include "query/vet.h"
+#include "schema/object.h"
+#include "syntax/token.h"
+#include "trust/vet.h"
 
 typedef enum ColumnUse { TAKES_NO_COLUMN, NEEDS_COLUMN, MAY_NAME_COLUMN } ColumnUse;
 

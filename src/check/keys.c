@@ -1,6 +1,6 @@
 #include "check/keys.h"
 
-#include "base/multiset.h"
+#include "rows/multiset.h"
 
 enum { KEYS_PER_PAGE = 16384, KEY_PAGE_SIZE = KEYS_PER_PAGE / 4, MOST_KEY_PAGES = 4096 };
 

@@ -3,7 +3,7 @@
 #ifndef MV_CHECK_KEYS_H
 #define MV_CHECK_KEYS_H
 
-#include "base/spool.h"
+#include "rows/spool.h"
 
 typedef struct MvKeys {
   MvSpool *spool;

@@ -1,10 +1,10 @@
 #include "check/pass.h"
 
-#include "base/feed.h"
-#include "base/scan.h"
 #include "base/sql.h"
-#include "query/token.h"
-#include "query/vet.h"
+#include "rows/feed.h"
+#include "rows/scan.h"
+#include "syntax/token.h"
+#include "trust/vet.h"
 
 enum { BATCH_CHUNKS = 2, MOST_SHARED_COUNTS = 400 };
 

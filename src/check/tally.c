@@ -1,9 +1,9 @@
 #include "check/tally.h"
 
-#include "base/multiset.h"
 #include "base/sql.h"
 #include "base/timestamp.h"
-#include "query/schema.h"
+#include "rows/multiset.h"
+#include "schema/object.h"
 
 #include <stdlib.h>
 

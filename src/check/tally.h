@@ -2,9 +2,9 @@
 #ifndef MV_CHECK_TALLY_H
 #define MV_CHECK_TALLY_H
 
-#include "base/shape.h"
 #include "check/form.h"
 #include "check/keys.h"
+#include "rows/shape.h"
 
 /* What a check measured, in whatever way it ran. */
 typedef struct MvMeasure {

@@ -1,13 +1,13 @@
 #include "refresh/compile.h"
 
 #include "base/memo.h"
-#include "query/breakage.h"
-#include "query/inputs.h"
-#include "query/masking.h"
-#include "query/parse.h"
-#include "query/relation.h"
-#include "query/vet.h"
+#include "bind/relation.h"
 #include "refresh/steady_shape.h"
+#include "schema/breakage.h"
+#include "schema/inputs.h"
+#include "syntax/parse.h"
+#include "trust/masking.h"
+#include "trust/vet.h"
 
 /* Room for the columns that a run carries beside those of the query. */
 enum { WORKING_COLUMNS = 10 };

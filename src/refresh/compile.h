@@ -4,7 +4,7 @@
 #define MV_REFRESH_COMPILE_H
 
 #include "catalog/view.h"
-#include "refresh/target.h"
+#include "publish/target.h"
 
 typedef struct MvCompiledView {
   const char *query; /* vetted */

@@ -2,10 +2,10 @@
 
 #include "base/sql.h"
 #include "catalog/readers.h"
-#include "query/quoted.h"
-#include "query/trigger.h"
-#include "query/vet.h"
 #include "refresh/refusal.h"
+#include "schema/trigger.h"
+#include "trust/quoted.h"
+#include "trust/vet.h"
 
 #include <limits.h>
 

@@ -1,9 +1,9 @@
 #include "refresh/indexes.h"
 
-#include "base/feed.h"
 #include "base/sql.h"
-#include "query/environment.h"
-#include "track/source.h"
+#include "capture/source.h"
+#include "rows/feed.h"
+#include "trust/environment.h"
 
 static bool starts_with_columns(const MvIndex *index, const MvShape *columns) {
   if (index->where || index->columns.count < columns->count) return false;

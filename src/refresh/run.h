@@ -10,13 +10,13 @@
 #ifndef MV_REFRESH_RUN_H
 #define MV_REFRESH_RUN_H
 
-#include "base/deadline.h"
+#include "capture/log.h"
 #include "check/audit.h"
+#include "publish/writer.h"
 #include "refresh/compile.h"
 #include "refresh/publication.h"
 #include "refresh/request.h"
-#include "refresh/writer.h"
-#include "track/log.h"
+#include "rows/deadline.h"
 
 typedef enum MvRunKind { MV_RUN_FULL, MV_RUN_INCREMENTAL, MV_RUN_UNCHANGED } MvRunKind;
 

@@ -1,16 +1,16 @@
 #include "refresh/stage.h"
 
+#include "aggregate/execute.h"
+#include "aggregate/plan.h"
 #include "base/sql.h"
 #include "check/pass.h"
-#include "query/aggregate_plan.h"
-#include "query/execute.h"
-#include "refresh/cache.h"
-#include "refresh/carry.h"
-#include "refresh/checks.h"
-#include "refresh/key.h"
+#include "publish/cache.h"
+#include "publish/overwrite.h"
+#include "publish/pairing.h"
+#include "refresh/check_counts.h"
+#include "refresh/gate.h"
 #include "refresh/mode.h"
-#include "refresh/overwrite.h"
-#include "refresh/pairing.h"
+#include "refresh/unique_key.h"
 
 /* Shows each wanted row to all that must see it, on its way to the diff. */
 typedef struct Tap {

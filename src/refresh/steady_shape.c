@@ -1,9 +1,9 @@
 #include "refresh/steady_shape.h"
 
-#include "query/columns.h"
-#include "query/columns_versions.h"
-#include "query/token.h"
-#include "refresh/target.h"
+#include "bind/type_versions.h"
+#include "publish/target.h"
+#include "schema/columns.h"
+#include "syntax/token.h"
 
 /* MvView.probed_types has the SQLite version on its first line, and then one such for each column.
  */

@@ -3,15 +3,15 @@
 #include "base/sql.h"
 #include "catalog/catalog.h"
 #include "catalog/quoted_names.h"
-#include "query/quoted.h"
-#include "query/stored.h"
-#include "refresh/apply.h"
-#include "refresh/carry.h"
+#include "publish/apply.h"
+#include "refresh/check_counts.h"
 #include "refresh/dependents.h"
 #include "refresh/mode.h"
 #include "refresh/record.h"
 #include "refresh/refusal.h"
 #include "refresh/stage.h"
+#include "trust/normalize.h"
+#include "trust/quoted.h"
 
 static MvVersions read_versions(const MvRun *run) {
   MvCtx *ctx = run->ctx;

@@ -1,9 +1,9 @@
 #include "refresh/verify.h"
 
 #include "base/sql.h"
-#include "query/vet.h"
 #include "refresh/run.h"
 #include "refresh/steady_shape.h"
+#include "trust/vet.h"
 
 static bool same_columns(const MvShape *a, const MvShape *b) {
   for (int i = 0; i < a->count && i < b->count; i++)

@@ -1,7 +1,7 @@
 /* Any text is safe to read and gives a sound tree, and the reader agrees with SQLite about it. */
 #include "fuzz/require.h"
-#include "query/expr.h"
 #include "support/reader_oracle.h"
+#include "syntax/expr.h"
 
 static bool is_column_a(void *data, const MvCore *core, const char *name) {
   (void)data, (void)core;

@@ -2,7 +2,7 @@
 #ifndef TESTS_READER_ORACLE_H
 #define TESTS_READER_ORACLE_H
 
-#include "query/parse.h"
+#include "syntax/parse.h"
 
 typedef struct ReaderVerdict {
   bool compiled;      /* SQLite takes the first statement as a SELECT */

@@ -1,0 +1,65 @@
+/* Takes a grouping query apart, so that its groups can be worked out in another way:
+ *
+ *   joined rows -> keys and arguments -> one row for each group -> the query's result
+ *
+ * SELECT DISTINCT counts as grouping by every column. */
+#ifndef MV_BIND_GROUPING_H
+#define MV_BIND_GROUPING_H
+
+#include "bind/relation.h"
+
+typedef enum MvAggregateKind {
+  MV_COUNT_OF,
+  MV_SUM_OF,
+  MV_TOTAL_OF,
+  MV_AVG_OF,
+  MV_MIN_OF,
+  MV_MAX_OF
+} MvAggregateKind;
+
+typedef struct MvAggregate {
+  MvAggregateKind kind;
+  int argument;  /* in MvGrouping.arguments; -1 for count(*) */
+  bool distinct; /* count(DISTINCT x) */
+} MvAggregate;
+
+typedef struct MvGrouping {
+  const MvBlock *block;
+  MvTerms keys;      /* none for an aggregate without GROUP BY */
+  MvTerms arguments; /* each once; a FILTER is folded in, making the value NULL where it fails */
+  MvAggregate *aggregates;
+  int aggregate_count;
+  MvEdits projection; /* private */
+} MvGrouping;
+
+MV_PRIVATE const char *mv_aggregate_name(MvAggregateKind kind);
+
+/* The bare columns of a block that groups: those outside its aggregates and keys. They follow from
+ * the keys if one is their table's rowid; otherwise SQLite takes them from any row of the group. */
+MV_PRIVATE MvTerms mv_bare_columns(MvCtx *ctx, const MvBlock *block, bool follow_from_keys);
+
+/* For a relation of one block. Fails, naming the construct, unless the block groups, has only the
+ * aggregates above (DISTINCT only in count), and its result depends on nothing but keys and
+ * aggregates. */
+MV_PRIVATE const MvGrouping *mv_grouping(MvCtx *ctx, const MvRelation *relation);
+
+/* The same, with the bare columns that follow from the keys as further keys. */
+MV_PRIVATE const MvGrouping *mv_widened_grouping(MvCtx *ctx, const MvRelation *relation);
+
+/* `keys, arguments`, or 1 if there are neither. */
+MV_PRIVATE const char *mv_grouping_columns_sql(MvCtx *ctx, const MvGrouping *grouping);
+
+/* `SELECT keys, arguments FROM ... WHERE ...`, with those columns. */
+MV_PRIVATE const char *mv_grouping_rows_sql(MvCtx *ctx, const MvGrouping *grouping,
+                                            MvRewrite rewrite);
+
+/* The columns of a row for one group: k0, k1, ... for the keys, then a0, a1, ... for the
+ * aggregates. */
+MV_PRIVATE MvShape mv_grouping_shape(MvCtx *ctx, const MvGrouping *grouping);
+
+/* The relation's result, HAVING, windows, ORDER BY and LIMIT included, from `groups`: an item of
+ * FROM that has at least those columns. */
+MV_PRIVATE const char *mv_grouping_result_sql(MvCtx *ctx, const MvGrouping *grouping,
+                                              const char *groups);
+
+#endif

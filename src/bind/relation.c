@@ -1,0 +1,328 @@
+#include "bind/relation.h"
+
+#include "base/sql.h"
+#include "bind/term.h"
+#include "syntax/expr.h"
+#include "trust/vet.h"
+
+enum { MOST_RELATIONS = 300, MOST_DEPTH = 40, MOST_EXPANDED_BYTES = 4 * 1024 * 1024 };
+
+typedef struct TreeBuilder {
+  MvCtx *ctx;
+  MvTree *tree;
+  int relation_count;
+  int depth;
+} TreeBuilder;
+
+static MvRelation *build_relation(TreeBuilder *builder, const MvParsed *parsed,
+                                  const MvSelect *select, const MvBlock *outer, MvNames renames);
+
+static MvRelation *build_query(TreeBuilder *builder, const char *sql) {
+  MvCtx *ctx = builder->ctx;
+  const MvParsed *parsed = mv_ok(ctx) ? mv_parse(ctx, sql) : NULL;
+  MvTree *tree = builder->tree;
+  mv_note_functions(ctx, sql, &tree->aggregates, &tree->overridden);
+  for (int i = 0; i < tree->overridden.count; i++)
+    tree->overrides |= mv_names_find(&tree->aggregates, tree->overridden.items[i]) >= 0;
+  return parsed ? build_relation(builder, parsed, parsed->select, NULL, (MvNames){0}) : NULL;
+}
+
+static int add_base_table(TreeBuilder *builder, const MvObject *object) {
+  MvCtx *ctx = builder->ctx;
+  MvTree *tree = builder->tree;
+  for (int i = 0; i < tree->table_count; i++)
+    if (mv_same_name(tree->tables[i].object.name, object->name)) return i;
+  if (tree->table_count == MV_MOST_TABLES)
+    mv_fail(ctx, "it reads more than %d tables", MV_MOST_TABLES);
+  if (mv_ok(ctx)) MV_APPEND(ctx, tree->tables, tree->table_count, mv_base_table(ctx, object));
+  return mv_ok(ctx) ? tree->table_count - 1 : -1;
+}
+
+/* None if they depend on a star. */
+static MvNames written_names(MvCtx *ctx, const MvTokens *tokens, const MvCte *cte) {
+  const MvCore *core = cte->select->cores[0];
+  MvNames names = cte->columns;
+  for (int i = 0; cte->columns.count == 0 && i < core->column_count; i++) {
+    if (!core->columns[i].expr) return (MvNames){0};
+    MV_APPEND(ctx, names.items, names.count, mv_result_name(ctx, tokens, &core->columns[i]));
+  }
+  return names;
+}
+
+static void resolve_name(TreeBuilder *builder, const MvParsed *parsed, MvPart *part,
+                         const MvBlock *outer) {
+  MvCtx *ctx = builder->ctx;
+  const MvTableRef *name = part->name;
+  if (name->cte && name->cte->select == name->select) {
+    builder->tree->recursive = true;
+    part->columns = written_names(ctx, &parsed->tokens, name->cte);
+    return;
+  }
+  if (name->cte) {
+    part->relation = build_relation(builder, parsed, name->cte->select, outer, name->cte->columns);
+    return;
+  }
+  MvObject object = mv_object(ctx, name->schema ? name->schema : "main", name->name);
+  if (!mv_same_name(object.schema, "main"))
+    mv_fail(ctx, "it reads '%s' in an attached database", mv_object_label(ctx, &object));
+  else if (object.kind == MV_OBJECT_VIEW)
+    part->relation = build_query(builder, mv_view_query(ctx, &object));
+  else if (object.kind == MV_OBJECT_TABLE)
+    part->table = add_base_table(builder, &object);
+  else if (mv_is_pure_function_table(&object))
+    part->columns = mv_function_columns(&object);
+  else
+    mv_fail(ctx, "it reads the %s table '%s'",
+            object.kind == MV_OBJECT_NONE ? "missing" : "virtual", object.name);
+}
+
+/* The block whose text holds the token, or NULL for one in ORDER BY or LIMIT. */
+static MvBlock *block_at(const MvRelation *relation, int token) {
+  for (int i = 0; i < relation->block_count; i++)
+    if (token >= relation->blocks[i].core->first && token < relation->blocks[i].core->end)
+      return &relation->blocks[i];
+  return NULL;
+}
+
+static MvPart *add_part(TreeBuilder *builder, MvRelation *relation, const MvTableRef *name,
+                        const MvSource *source) {
+  MvCtx *ctx = builder->ctx;
+  MvPart *part = mv_alloc(ctx, sizeof *part);
+  if (!part) return NULL;
+  *part = (MvPart){relation->parts.count, -1, .name = name, .source = source};
+  if (source)
+    part->alias = source->alias ? source->alias
+                  : name        ? name->name
+                                : mv_format(ctx, "_mv_from%d", part->index);
+  part->nullable = source && source->join == MV_JOIN_LEFT;
+  MV_APPEND(ctx, relation->parts.items, relation->parts.count, part);
+  return mv_ok(ctx) ? part : NULL;
+}
+
+static MvNames column_names(MvCtx *ctx, const MvRelation *relation) {
+  MvNames names = {0};
+  for (int i = 0; i < relation->columns.count; i++)
+    MV_APPEND(ctx, names.items, names.count, relation->columns.items[i].name);
+  return names;
+}
+
+static void finish_part(MvRelation *relation, MvBlock *block, MvPart *part) {
+  part->tables = part->relation     ? part->relation->tables
+                 : part->table >= 0 ? (MvTableSet)1 << (part->table % MV_MOST_TABLES)
+                                    : 0;
+  relation->tables |= part->tables;
+  if (block) block->tables |= part->tables;
+}
+
+static void add_from_item(TreeBuilder *builder, MvBlock *block, MvPart *part) {
+  MvCtx *ctx = builder->ctx;
+  const MvBaseTable *table = part->table >= 0 ? &builder->tree->tables[part->table] : NULL;
+  MvNames *names = &part->columns;
+  for (int i = 0; table && i < table->shape.count; i++)
+    MV_APPEND(ctx, names->items, names->count, table->shape.columns[i].name);
+  if (part->relation) *names = column_names(ctx, part->relation);
+  MV_APPEND(ctx, block->from.items, block->from.count, part);
+  if (mv_ok(ctx))
+    MV_APPEND(ctx, block->scope.items, block->scope.count,
+              (MvFromItem){part->source,
+                           part->alias,
+                           *names,
+                           {.schema = "main"},
+                           table && table->rowid_column != -1});
+}
+
+static void add_sources(TreeBuilder *builder, const MvParsed *parsed, MvRelation *relation,
+                        MvBlock *block, const MvSources *sources) {
+  for (int i = 0; i < sources->count && mv_ok(builder->ctx); i++) {
+    const MvSource *source = sources->items[i];
+    block->understood &=
+        source->join != MV_JOIN_RIGHT && source->join != MV_JOIN_FULL && source->nested.count == 0;
+    add_sources(builder, parsed, relation, block, &source->nested);
+    MvPart *part = source->nested.count ? NULL : add_part(builder, relation, source->table, source);
+    if (!part) continue;
+    if (source->table)
+      resolve_name(builder, parsed, part, block->outer);
+    else
+      part->relation = build_relation(builder, parsed, source->select, block->outer, (MvNames){0});
+    for (int j = 0; j < block->from.count; j++)
+      block->understood &= !mv_same_name(block->from.items[j]->alias, part->alias);
+    finish_part(relation, block, part);
+    add_from_item(builder, block, part);
+  }
+}
+
+static void add_subquery(TreeBuilder *builder, const MvParsed *parsed, MvRelation *relation,
+                         const MvTableRef *name, const MvSelect *select) {
+  MvBlock *block = block_at(relation, name ? name->first : select->first);
+  /* In the ORDER BY of a simple select it can see the block's columns too. */
+  const MvBlock *outer = block ? block : &relation->blocks[0];
+  MvPart *part = add_part(builder, relation, name, NULL);
+  if (!part) return;
+  part->expr = select ? select->expr : NULL;
+  if (name)
+    resolve_name(builder, parsed, part, outer);
+  else
+    part->relation = build_relation(builder, parsed, select, outer, (MvNames){0});
+  finish_part(relation, block, part);
+  if (block) MV_APPEND(builder->ctx, block->subqueries.items, block->subqueries.count, part);
+}
+
+static void add_parts(TreeBuilder *builder, const MvParsed *parsed, MvRelation *relation) {
+  const MvSelect *select = relation->select;
+  for (int i = 0; i < relation->block_count; i++)
+    add_sources(builder, parsed, relation, &relation->blocks[i],
+                &relation->blocks[i].core->sources);
+  for (int i = 0; i < parsed->table_count && mv_ok(builder->ctx); i++)
+    if (parsed->tables[i]->select == select && !parsed->tables[i]->source)
+      add_subquery(builder, parsed, relation, parsed->tables[i], NULL);
+  for (int i = select->index + 1; i < parsed->select_count && mv_ok(builder->ctx); i++)
+    if (parsed->selects[i]->parent == select && parsed->selects[i]->expr)
+      add_subquery(builder, parsed, relation, NULL, parsed->selects[i]);
+}
+
+static MvRelation *build_relation(TreeBuilder *builder, const MvParsed *parsed,
+                                  const MvSelect *select, const MvBlock *outer, MvNames renames) {
+  MvCtx *ctx = builder->ctx;
+  if (++builder->relation_count > MOST_RELATIONS || builder->depth == MOST_DEPTH)
+    mv_fail(ctx, "it has too many subqueries");
+  MvRelation *relation = mv_alloc(ctx, sizeof *relation);
+  MvBlock *blocks = mv_alloc(ctx, sizeof *blocks * (size_t)select->core_count);
+  if (!relation || !blocks || !mv_ok(ctx)) return NULL;
+  *relation = (MvRelation){builder->tree, &parsed->tokens,  select,
+                           renames,       .blocks = blocks, .block_count = select->core_count};
+  for (int i = 0; i < select->core_count; i++)
+    blocks[i] = (MvBlock){relation, select->cores[i], outer,
+                          .understood = select->cores[i]->rows.count == 0};
+  builder->depth++;
+  add_parts(builder, parsed, relation);
+  builder->depth--;
+  if (mv_ok(ctx)) mv_read_terms(ctx, relation);
+  relation->sql = mv_ok(ctx) ? mv_relation_sql(ctx, relation, NULL) : "";
+  if (strlen(relation->sql) > MOST_EXPANDED_BYTES)
+    mv_fail(ctx, "it is too long once its CTEs and views are written out");
+  return mv_ok(ctx) ? relation : NULL;
+}
+
+const MvTree *mv_any_tree(MvCtx *ctx, const char *sql) {
+  TreeBuilder builder = {ctx, mv_alloc(ctx, sizeof(MvTree))};
+  if (builder.tree) builder.tree->root = build_query(&builder, sql);
+  return mv_ok(ctx) ? builder.tree : NULL;
+}
+
+const MvTree *mv_tree(MvCtx *ctx, const char *sql) {
+  const MvTree *tree = mv_any_tree(ctx, sql);
+  if (tree && tree->recursive) mv_fail(ctx, "it has a recursive CTE");
+  return mv_ok(ctx) ? tree : NULL;
+}
+
+static const MvSelect *select_behind_star(const MvSelect *select) {
+  const MvCore *core = select->cores[0];
+  if (select->core_count > 1 || core->sources.count != 1 || core->column_count != 1 ||
+      core->columns[0].expr || core->distinct || core->where || core->group.count > 0)
+    return NULL;
+  const MvSource *source = core->sources.items[0];
+  const MvCte *cte = source->table ? source->table->cte : NULL;
+  return cte && !cte->recursive ? cte->select : source->select;
+}
+
+bool mv_is_ordered(const MvSelect *select) {
+  while (select && select->order_count == 0) select = select_behind_star(select);
+  return select != NULL;
+}
+
+MvRewrite mv_rewrite(MvCtx *ctx, const MvBlock *block) {
+  return (MvRewrite){mv_alloc(ctx, sizeof(const char *) * (size_t)block->relation->parts.count)};
+}
+
+static void edit_part(MvCtx *ctx, MvEdits *edits, const MvPart *part, const char *query) {
+  const MvSource *source = part->source;
+  const MvTableRef *name = part->name;
+  if (!query && part->relation) query = part->relation->sql;
+  if (!query) {
+    mv_edit(ctx, edits, name->first, name->end, mv_format(ctx, "main.\"%w\"", name->name));
+    return;
+  }
+  if (name)
+    mv_edit(ctx, edits, name->first, name->end, mv_format(ctx, "(%s)", query));
+  else
+    mv_edit(ctx, edits, part->relation->select->first, part->relation->select->end, query);
+  if (source && (!source->alias || source->indexing.end > source->indexing.first))
+    mv_edit(ctx, edits,
+            source->indexing.end > source->indexing.first ? source->indexing.first : source->end,
+            source->end, source->alias ? " " : mv_format(ctx, " AS \"%w\" ", part->alias));
+}
+
+static void edit_block(MvCtx *ctx, MvEdits *edits, const MvBlock *block, MvRewrite rewrite) {
+  const MvParts *lists[] = {&block->from, &block->subqueries};
+  for (int i = 0; i < MV_COUNT(lists); i++)
+    for (int j = 0; j < lists[i]->count; j++)
+      edit_part(ctx, edits, lists[i]->items[j],
+                rewrite.parts ? rewrite.parts[lists[i]->items[j]->index] : NULL);
+  const MvCore *core = block->core;
+  if (rewrite.condition) mv_edit_where(ctx, edits, core, rewrite.condition);
+  if (rewrite.column)
+    mv_edit(ctx, edits, core->column_list.end, core->column_list.end,
+            mv_format(ctx, ", %s ", rewrite.column));
+}
+
+const char *mv_block_sql(MvCtx *ctx, const MvBlock *block, MvRewrite rewrite) {
+  MvEdits edits = {0};
+  edit_block(ctx, &edits, block, rewrite);
+  return mv_tokens_edited(ctx, block->relation->tokens, block->core->first, block->core->end,
+                          &edits);
+}
+
+static void edit_aliases(MvCtx *ctx, MvEdits *edits, const MvBlock *block, const MvExpr *expr) {
+  for (const MvExpr *at = expr; at; at = mv_expr_next(expr, at)) {
+    const MvExpr *aliased = mv_aliased_expr(block, at);
+    const char *sql = aliased ? mv_term(ctx, block, aliased).sql : NULL;
+    if (sql) mv_edit(ctx, edits, at->first, at->end, sql);
+  }
+}
+
+const char *mv_block_rows_sql(MvCtx *ctx, const MvBlock *block, MvRewrite rewrite) {
+  MvEdits edits = {0};
+  edit_aliases(ctx, &edits, block, block->core->where);
+  for (int i = 0; i < block->from.count; i++)
+    edit_aliases(ctx, &edits, block, block->from.items[i]->source->on);
+  edit_block(ctx, &edits, block, rewrite);
+  return mv_tokens_edited(ctx, block->relation->tokens, block->core->from_clause.first,
+                          block->core->where_clause.end, &edits);
+}
+
+static const char *with_names(MvCtx *ctx, const MvNames *names, const char *sql) {
+  return mv_format(ctx, "WITH _mv_named(%s) AS (%s) SELECT * FROM _mv_named",
+                   mv_names_join(ctx, names, "\"%w\"", ", "), sql);
+}
+
+const char *mv_relation_sql(MvCtx *ctx, const MvRelation *relation, const char *const *blocks) {
+  MvEdits edits = {0};
+  for (int i = 0; i < relation->block_count; i++) {
+    const MvBlock *block = &relation->blocks[i];
+    if (blocks && blocks[i])
+      mv_edit(ctx, &edits, block->core->first, block->core->end, blocks[i]);
+    else
+      edit_block(ctx, &edits, block, (MvRewrite){0});
+  }
+  for (int i = 0; i < relation->parts.count; i++) {
+    const MvPart *part = relation->parts.items[i];
+    if (!part->source &&
+        !block_at(relation, part->name ? part->name->first : part->relation->select->first))
+      edit_part(ctx, &edits, part, NULL);
+  }
+  const char *sql = mv_tokens_edited(ctx, relation->tokens, relation->blocks[0].core->first,
+                                     relation->select->end, &edits);
+  return relation->renames.count ? with_names(ctx, &relation->renames, sql) : sql;
+}
+
+const char *mv_relation_named(MvCtx *ctx, const MvRelation *relation, const char *sql) {
+  MvNames names = column_names(ctx, relation);
+  return with_names(ctx, &names, sql);
+}
+
+const char *mv_part_sql(MvCtx *ctx, const MvTree *tree, const MvPart *part, const char *query) {
+  if (!query && part->relation) query = part->relation->sql;
+  if (query) return mv_format(ctx, "(%s) AS \"%w\"", query, part->alias);
+  return mv_format(ctx, "%s AS \"%w\"", mv_object_sql(ctx, &tree->tables[part->table].object),
+                   part->alias);
+}

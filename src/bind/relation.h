@@ -1,0 +1,143 @@
+/* A query as a tree of relations, in which each use of a CTE or plain view is a subquery of its
+ * own, with the means to write it out again with parts replaced. Only its tables have names then,
+ * so any part of it can stand in other SQL. */
+#ifndef MV_BIND_RELATION_H
+#define MV_BIND_RELATION_H
+
+#include "schema/scope.h"
+
+enum { MV_MOST_TABLES = 64, MV_ROWID = -2 };
+
+/* A set of a tree's tables, by position. */
+typedef uint64_t MvTableSet;
+
+typedef struct MvBlock MvBlock;
+typedef struct MvRelation MvRelation;
+
+typedef struct MvBaseTable {
+  MvObject object;
+  MvShape shape;
+  int rowid_column; /* its INTEGER PRIMARY KEY; MV_ROWID if it has none; -1 without rowids */
+} MvBaseTable;
+
+/* Something that a relation reads: an item of FROM, or a subquery in an expression. */
+typedef struct MvPart {
+  int index;              /* in its relation */
+  int table;              /* in the tree, or -1 */
+  MvRelation *relation;   /* or NULL. With neither, it is a function such as json_each. */
+  MvTableSet tables;      /* all that it reads, at any depth */
+  const MvTableRef *name; /* NULL for a subquery written in place */
+  const MvSource *source; /* NULL outside FROM */
+  const MvExpr *expr;     /* the IN, EXISTS or scalar subquery, outside FROM */
+  const char *alias;      /* in FROM; made up if it has none */
+  MvNames columns;        /* in FROM: but for hidden ones; none if they are not known */
+  bool nullable;          /* it is the right side of a LEFT JOIN */
+} MvPart;
+
+/* Whether it can be read apart from its block, which a function such as json_each cannot. */
+static inline bool mv_stands_alone(const MvPart *part) {
+  return part && (part->table >= 0 || part->relation);
+}
+
+/* A value that a block computes for each of its joined rows. */
+typedef struct MvTerm {
+  const MvExpr *expr; /* NULL for a column that a star or USING implies */
+  const char *name;   /* of a result column */
+  const char *sql; /* with qualified columns; NULL unless they are all the block's own, and it has
+                      no subquery, aggregate or window */
+  const MvPart *part;    /* that all its columns come from, or NULL */
+  int column;            /* the part's only column in it, or MV_ROWID; -1 if there are several */
+  bool plain;            /* it is that column and nothing else */
+  const char *collation; /* NULL if that or the affinity is uncertain */
+  MvAffinity affinity;
+  bool never_number;
+} MvTerm;
+
+typedef struct MvTerms {
+  MvTerm *items;
+  int count;
+} MvTerms;
+
+typedef struct MvParts {
+  MvPart **items;
+  int count;
+} MvParts;
+
+/* One SELECT of a compound. */
+struct MvBlock {
+  const MvRelation *relation;
+  const MvCore *core;
+  const MvBlock *outer; /* the block in whose expressions it stands, or NULL */
+  MvParts from;
+  MvScope scope; /* of those */
+  MvParts subqueries;
+  MvTableSet tables;
+  bool understood; /* false for VALUES, and for joins other than inner and left ones in a row */
+  bool aggregates;
+  bool has_windows;
+  MvTerms outputs; /* with stars expanded; none if that is not possible */
+  MvTerms groups;
+};
+
+typedef struct MvTree {
+  MvRelation *root;
+  MvBaseTable *tables;
+  int table_count;
+  MvNames aggregates; /* the names of the aggregate functions in it */
+  MvNames overridden; /* the functions in it that the host defines */
+  bool overrides;     /* the host has redefined one of SQLite's aggregates that it calls */
+  bool recursive;     /* see mv_any_tree() */
+} MvTree;
+
+struct MvRelation {
+  const MvTree *tree;
+  const MvTokens *tokens;
+  const MvSelect *select;
+  MvNames renames; /* the column list of its CTE */
+  MvParts parts;
+  MvBlock *blocks; /* one for each core */
+  int block_count;
+  MvTableSet tables;
+  MvTerms columns; /* names and types only, as a block that reads it sees them */
+  bool merges;     /* somewhere in it, rows that compare equal become one */
+  const char *sql;
+};
+
+/* `sql` must be vetted, and outlive the result. Fails, naming the construct, on a recursive CTE, a
+ * table outside main, a virtual table, or a query too large to expand. */
+MV_PRIVATE const MvTree *mv_tree(MvCtx *ctx, const char *sql);
+
+/* Also takes a recursive CTE, whose use of itself is a part like a function. Such a tree can be
+ * inspected, but not written out. */
+MV_PRIVATE const MvTree *mv_any_tree(MvCtx *ctx, const char *sql);
+
+/* Whether the query has an ORDER BY, of its own or behind `SELECT * FROM (query)`. */
+MV_PRIVATE bool mv_is_ordered(const MvSelect *select);
+
+/* How to write a block differently. All fields may be NULL. */
+typedef struct MvRewrite {
+  const char **parts;    /* by MvPart.index: a query to read in place of the part, or NULL */
+  const char *condition; /* to add to WHERE */
+  const char *column;    /* to add to the select list */
+} MvRewrite;
+
+/* A rewrite of the block with room for `parts`, which is NULL on error. */
+MV_PRIVATE MvRewrite mv_rewrite(MvCtx *ctx, const MvBlock *block);
+
+MV_PRIVATE const char *mv_block_sql(MvCtx *ctx, const MvBlock *block, MvRewrite rewrite);
+
+/* Its FROM and WHERE clauses alone, with the aliases that they use written out. */
+MV_PRIVATE const char *mv_block_rows_sql(MvCtx *ctx, const MvBlock *block, MvRewrite rewrite);
+
+/* The relation with this text for each block; NULL for one leaves it as it is. */
+MV_PRIVATE const char *mv_relation_sql(MvCtx *ctx, const MvRelation *relation,
+                                       const char *const *blocks);
+
+/* `sql` with the names of the relation's columns. */
+MV_PRIVATE const char *mv_relation_named(MvCtx *ctx, const MvRelation *relation, const char *sql);
+
+/* The part alone as an item of FROM, with `query` in its place unless that is NULL. */
+MV_PRIVATE const char *mv_part_sql(MvCtx *ctx, const MvTree *tree, const MvPart *part,
+                                   const char *query);
+
+#endif

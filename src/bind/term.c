@@ -1,0 +1,306 @@
+#include "bind/term.h"
+
+#include "base/sql.h"
+#include "syntax/expr.h"
+
+MvBaseTable mv_base_table(MvCtx *ctx, const MvObject *object) {
+  MvBaseTable table = {*object, mv_table_shape(ctx, object), -1};
+  if (mv_table_has_option(ctx, object, "WITHOUT")) return table;
+  /* A primary key is the rowid exactly when it needs no index. */
+  const char *key = mv_select_text(
+      ctx,
+      "SELECT name FROM pragma_table_xinfo(?1, 'main') WHERE pk AND NOT EXISTS (SELECT 1 FROM pragma_index_list(?1, 'main') WHERE origin = 'pk')",
+      MV_BIND(mv_text(object->name)));
+  table.rowid_column = key ? mv_shape_find(&table.shape, key) : MV_ROWID;
+  return table;
+}
+
+bool mv_is_pure_function_table(const MvObject *object) {
+  static const char *const pure[] = {"json_each", "json_tree", "jsonb_each", "jsonb_tree",
+                                     "generate_series"};
+  return object->kind == MV_OBJECT_MODULE && MV_IS_ONE_OF(object->name, pure);
+}
+
+MvNames mv_function_columns(const MvObject *object) {
+  static const char *const json[] = {"key", "value",  "type",    "atom",
+                                     "id",  "parent", "fullkey", "path"};
+  static const char *const series[] = {"value"};
+  return mv_has_prefix(object->name, "json") ? (MvNames){(const char **)json, MV_COUNT(json)}
+                                             : (MvNames){(const char **)series, MV_COUNT(series)};
+}
+
+static const MvBaseTable *table_of(const MvBlock *block, const MvPart *part) {
+  return &block->relation->tree->tables[part->table];
+}
+
+const MvPart *mv_joined_by_name(const MvBlock *block, int position, const char *name) {
+  int earlier = mv_scope_joined(&block->scope, position, name);
+  for (int i = 0; i <= earlier; i++)
+    if (block->from.items[i]->columns.count == 0) return NULL;
+  return earlier < 0 ? NULL : block->from.items[earlier];
+}
+
+const MvPart *mv_resolve_column(const MvBlock *block, const MvExpr *expr, int *column) {
+  MvScopeColumn found = mv_scope_find(&block->scope, expr);
+  *column = -1;
+  if (found.item < 0 || !block->understood) return NULL;
+  const MvPart *part = block->from.items[found.item];
+  *column = found.column < 0 ? table_of(block, part)->rowid_column : found.column;
+  return part;
+}
+
+static bool may_have_column(const MvBlock *block, const MvPart *part, const char *name) {
+  static const char *const hidden[] = {"json", "root", "start", "stop", "step"};
+  if (part->columns.count == 0 || mv_names_find(&part->columns, name) >= 0) return true;
+  if (!mv_stands_alone(part)) return mv_is_rowid_name(name) || MV_IS_ONE_OF(name, hidden);
+  return part->table >= 0 && mv_is_rowid_name(name) && table_of(block, part)->rowid_column != -1;
+}
+
+bool mv_may_be_own(const MvBlock *block, const MvExpr *expr) {
+  for (int i = 0; i < block->from.count; i++) {
+    const MvPart *part = block->from.items[i];
+    if (expr->qualifier ? mv_same_name(expr->qualifier, part->alias)
+                        : may_have_column(block, part, expr->name))
+      return true;
+  }
+  for (int i = 0; i < block->core->column_count && !expr->qualifier; i++)
+    if (mv_same_name(block->core->columns[i].alias, expr->name)) return true;
+  return !block->understood;
+}
+
+MvTerm mv_column_term(MvCtx *ctx, const MvBlock *block, const MvPart *part, int column) {
+  MvTerm term = {.collation = "BINARY", .affinity = MV_AFFINITY_INTEGER};
+  if (part->relation) {
+    term = part->relation->columns.items[column];
+  } else if (part->table < 0) {
+    term.affinity = MV_AFFINITY_NONE;
+  } else if (column != MV_ROWID) {
+    const MvColumn *declared = &table_of(block, part)->shape.columns[column];
+    term = (MvTerm){.collation = declared->collation,
+                    .affinity = declared->affinity,
+                    .never_number = declared->affinity == MV_AFFINITY_TEXT};
+  }
+  term.expr = NULL;
+  term.name = column == MV_ROWID ? mv_shape_rowid(&table_of(block, part)->shape)
+                                 : part->columns.items[column];
+  term.sql = mv_format(ctx, "\"%w\".\"%w\"", part->alias, term.name);
+  term.part = part;
+  term.column = column;
+  term.plain = true;
+  return term;
+}
+
+static bool never_gives_number(const MvExpr *expr) {
+  static const char *const functions[] = {"date",      "time",   "datetime", "strftime", "substr",
+                                          "substring", "lower",  "upper",    "trim",     "ltrim",
+                                          "rtrim",     "printf", "format",   "hex",      "typeof"};
+  return mv_expr_is_binary(expr, "||") ||
+         (expr->kind == MV_EXPR_CALL && MV_IS_ONE_OF(expr->name, functions));
+}
+
+/* SQLite's rules: COLLATE keeps the affinity, and + and CAST keep a column's collation. */
+static void read_type(MvCtx *ctx, const MvBlock *block, const MvExpr *expr, MvTerm *term) {
+  static const char *const hints[] = {"likely", "unlikely", "likelihood"};
+  const char *collation = NULL;
+  bool has_affinity = false;
+  term->affinity = MV_AFFINITY_NONE;
+  for (; expr->kind == MV_EXPR_COLLATE || expr->kind == MV_EXPR_CAST ||
+         (expr->kind == MV_EXPR_UNARY && *expr->name == '+');
+       expr = expr->operands.items[0]) {
+    if (expr->kind == MV_EXPR_COLLATE && !collation) collation = expr->name;
+    if (expr->kind == MV_EXPR_CAST && !has_affinity)
+      term->affinity = *expr->name ? mv_affinity_of(expr->name) : MV_AFFINITY_NUMERIC;
+    has_affinity |= expr->kind != MV_EXPR_COLLATE;
+  }
+  term->collation = collation ? collation : "BINARY";
+  term->never_number = has_affinity ? term->affinity == MV_AFFINITY_TEXT : never_gives_number(expr);
+  int column = -1;
+  const MvPart *part =
+      expr->kind == MV_EXPR_COLUMN ? mv_resolve_column(block, expr, &column) : NULL;
+  if (part) {
+    MvTerm inner = mv_column_term(ctx, block, part, column);
+    if (!collation || !inner.collation) term->collation = inner.collation;
+    if (!has_affinity) term->affinity = inner.affinity;
+    if (!has_affinity) term->never_number = inner.never_number;
+  } else if (expr->kind == MV_EXPR_COLUMN || expr->kind == MV_EXPR_SUBQUERY ||
+             expr->kind == MV_EXPR_ROW ||
+             (expr->kind == MV_EXPR_CALL && MV_IS_ONE_OF(expr->name, hints)) ||
+             (!collation && mv_expr_collect(ctx, expr, MV_EXPR_COLLATE).count > 0)) {
+    term->collation = NULL;
+  }
+}
+
+static bool is_truth_word(const MvTokens *tokens, const MvExpr *expr) {
+  return !expr->qualifier && (mv_token_is(&tokens->items[expr->first], "TRUE") ||
+                              mv_token_is(&tokens->items[expr->first], "FALSE"));
+}
+
+/* `inner`, if not NULL, is the block in which the expression stands. */
+static MvTerm read_term(MvCtx *ctx, const MvBlock *block, const MvBlock *inner,
+                        const MvExpr *expr) {
+  const MvTokens *tokens = (inner ? inner : block)->relation->tokens;
+  MvTerm term = {expr, .column = -1};
+  read_type(ctx, block, expr, &term);
+  MvEdits edits = {0};
+  for (const MvExpr *at = expr; at; at = mv_expr_next(expr, at)) {
+    bool is_local = !at->select && !at->table && !mv_expr_is_window_call(at) &&
+                    !mv_expr_is_aggregate(at, &block->relation->tree->aggregates);
+    int column = -1;
+    const MvPart *part = at->kind == MV_EXPR_COLUMN && !(inner && mv_may_be_own(inner, at))
+                             ? mv_resolve_column(block, at, &column)
+                             : NULL;
+    if (!is_local || (at->kind == MV_EXPR_COLUMN && !part &&
+                      (inner || mv_may_be_own(block, at) || !is_truth_word(tokens, at))))
+      return (MvTerm){expr, .column = -1, .collation = term.collation, .affinity = term.affinity,
+                      .never_number = term.never_number};
+    if (!part) continue;
+    term.column = edits.count == 0 || (term.part == part && term.column == column) ? column : -1;
+    term.part = edits.count == 0 || term.part == part ? part : NULL;
+    mv_edit(ctx, &edits, at->first, at->end, mv_column_term(ctx, block, part, column).sql);
+  }
+  term.plain = expr->kind == MV_EXPR_COLUMN && term.part;
+  term.sql = mv_format(ctx, term.plain ? "%s" : "(%s)",
+                       mv_tokens_edited(ctx, tokens, expr->first, expr->end, &edits));
+  return term;
+}
+
+MvTerm mv_term(MvCtx *ctx, const MvBlock *block, const MvExpr *expr) {
+  return read_term(ctx, block, NULL, expr);
+}
+
+MvTerm mv_outer_term(MvCtx *ctx, const MvBlock *block, const MvExpr *expr) {
+  return read_term(ctx, block->outer, block, expr);
+}
+
+static bool same_resolved_column(void *block, const MvExpr *a, const MvExpr *b) {
+  int a_column = -1;
+  int b_column = -1;
+  const MvPart *part = mv_resolve_column(block, a, &a_column);
+  return part && part == mv_resolve_column(block, b, &b_column) && a_column == b_column;
+}
+
+bool mv_term_is(const MvBlock *block, const MvTerm *term, const MvExpr *expr) {
+  int column = -1;
+  if (term->plain)
+    return expr->kind == MV_EXPR_COLUMN && mv_resolve_column(block, expr, &column) == term->part &&
+           column == term->column;
+  return term->sql &&
+         (term->expr == expr || mv_expr_equal(block->relation->tokens, term->expr, expr,
+                                              same_resolved_column, (void *)block));
+}
+
+bool mv_same_term(const MvBlock *block, const MvTerm *a, const MvTerm *b) {
+  if (a->plain || b->plain)
+    return a->plain && b->plain && a->part == b->part && a->column == b->column;
+  return b->sql && mv_term_is(block, a, b->expr);
+}
+
+int mv_terms_find(const MvBlock *block, const MvTerms *terms, const MvTerm *term) {
+  for (int i = 0; i < terms->count; i++)
+    if (mv_same_term(block, &terms->items[i], term)) return i;
+  return -1;
+}
+
+/* Returns false if some of the columns are not known. */
+static bool expand_star(MvCtx *ctx, MvBlock *block, const char *table) {
+  for (int i = 0; i < block->from.count; i++) {
+    const MvPart *part = block->from.items[i];
+    if (part->columns.count == 0 && (!table || mv_same_name(table, part->alias))) return false;
+  }
+  for (MvScopeColumn at = {0, -1}; mv_scope_next(&block->scope, table, &at);)
+    MV_APPEND(ctx, block->outputs.items, block->outputs.count,
+              mv_column_term(ctx, block, block->from.items[at.item], at.column));
+  return block->understood;
+}
+
+static void read_outputs(MvCtx *ctx, MvBlock *block) {
+  bool known = true;
+  for (int i = 0; i < block->core->column_count && known; i++) {
+    const MvResultColumn *column = &block->core->columns[i];
+    if (!column->expr) {
+      known = expand_star(ctx, block, column->star_table);
+      continue;
+    }
+    MvTerm term = mv_term(ctx, block, column->expr);
+    term.name = mv_result_name(ctx, block->relation->tokens, column);
+    MV_APPEND(ctx, block->outputs.items, block->outputs.count, term);
+  }
+  if (!known) block->outputs.count = 0;
+}
+
+static bool block_has_column(void *data, const MvCore *core, const char *name) {
+  (void)core;
+  const MvBlock *block = data;
+  for (int i = 0; i < block->from.count; i++)
+    if (may_have_column(block, block->from.items[i], name)) return true;
+  return false;
+}
+
+const MvExpr *mv_aliased_expr(const MvBlock *block, const MvExpr *expr) {
+  int column = mv_expr_alias(block->core, expr, block_has_column, (void *)block);
+  return column < 0 ? NULL : block->core->columns[column].expr;
+}
+
+static MvTerm read_group(MvCtx *ctx, MvBlock *block, int index) {
+  MvGroupTerm written =
+      mv_group_term(block->relation->tokens, block->core, index, block_has_column, block);
+  if (!written.collation && written.position > 0 && written.position <= block->outputs.count)
+    return block->outputs.items[written.position - 1];
+  return written.expr && !written.collation ? mv_term(ctx, block, written.expr)
+                                            : (MvTerm){.column = -1};
+}
+
+/* An aggregate over none but outer columns belongs to the outer query, which hides that it groups.
+ */
+static void read_calls(MvCtx *ctx, MvBlock *block) {
+  block->aggregates = block->core->group.count > 0 || block->core->having;
+  for (int i = 0; i < block->core->calls.count; i++) {
+    const MvExpr *call = block->core->calls.items[i];
+    block->has_windows |= mv_expr_is_window_call(call);
+    if (!mv_expr_is_aggregate(call, &block->relation->tree->aggregates)) continue;
+    block->aggregates = true;
+    MvExprs columns = block->outer ? mv_expr_collect(ctx, call, MV_EXPR_COLUMN) : (MvExprs){0};
+    bool is_own = columns.count == 0 &&
+                  (!block->outer || mv_expr_collect(ctx, call, MV_EXPR_SUBQUERY).count == 0);
+    for (int j = 0; j < columns.count; j++)
+      is_own |= mv_resolve_column(block, columns.items[j], &(int){0}) != NULL;
+    if (!is_own)
+      mv_fail(ctx, "it has an aggregate in a subquery over the columns of an outer query");
+  }
+}
+
+/* The arms of a compound must agree on a column's type, or SQLite's choice depends on its plan. */
+static MvTerm column_across_blocks(MvCtx *ctx, const MvRelation *relation, int position) {
+  MvTerm column = relation->blocks[0].outputs.items[position];
+  /* Beside a window function, some versions of SQLite drop a column's COLLATE. */
+  if (relation->blocks[0].has_windows &&
+      mv_expr_collect(ctx, column.expr, MV_EXPR_COLLATE).count > 0)
+    column.collation = NULL;
+  for (int i = 1; i < relation->block_count; i++) {
+    const MvTerms *outputs = &relation->blocks[i].outputs;
+    const MvTerm *other = position < outputs->count ? &outputs->items[position] : &(MvTerm){0};
+    if (other->affinity != column.affinity || !mv_same_name(other->collation, column.collation))
+      column.collation = NULL;
+    column.never_number &= other->never_number;
+  }
+  if (position < relation->renames.count) column.name = relation->renames.items[position];
+  return column;
+}
+
+void mv_read_terms(MvCtx *ctx, MvRelation *relation) {
+  for (int i = 0; i < relation->block_count; i++) {
+    MvBlock *block = &relation->blocks[i];
+    read_calls(ctx, block);
+    read_outputs(ctx, block);
+    for (int j = 0; j < block->core->group.count; j++)
+      MV_APPEND(ctx, block->groups.items, block->groups.count, read_group(ctx, block, j));
+    MvCompound compound = block->core->compound;
+    relation->merges |= block->aggregates || block->core->distinct ||
+                        (compound != MV_COMPOUND_NONE && compound != MV_COMPOUND_UNION_ALL);
+    for (int j = 0; j < block->from.count; j++)
+      relation->merges |= block->from.items[j]->relation && block->from.items[j]->relation->merges;
+  }
+  for (int i = 0; i < relation->blocks[0].outputs.count; i++)
+    MV_APPEND(ctx, relation->columns.items, relation->columns.count,
+              column_across_blocks(ctx, relation, i));
+}

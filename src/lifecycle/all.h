@@ -1,9 +1,0 @@
-/* The list of the modes: the one place that knows them all. */
-#ifndef MV_LIFECYCLE_ALL_H
-#define MV_LIFECYCLE_ALL_H
-
-#include "refresh/mode.h"
-
-MV_PRIVATE const MvModeHooks *mv_mode_hooks(MvMode mode);
-
-#endif

@@ -1,0 +1,252 @@
+#include "trust/normalize.h"
+
+#include "base/sql.h"
+#include "schema/inputs.h"
+#include "syntax/parse.h"
+#include "syntax/rewrite.h"
+#include "trust/unnamed.h"
+
+enum { MOST_SQL_BYTES = 1024 * 1024 };
+
+static void check_fragment(MvCtx *ctx, const MvTokens *tokens, int first, int end) {
+  int depth = 0;
+  for (int i = first; i < end && depth >= 0 && mv_ok(ctx); i++) {
+    const MvToken *token = &tokens->items[i];
+    depth += mv_token_is(token, "(") - mv_token_is(token, ")");
+    if (depth > MV_MAX_NESTING)
+      mv_fail(
+          ctx,
+          "the SQL is nested more than %d levels deep, which is the limit; move inner parts into views",
+          MV_MAX_NESTING);
+    else if (mv_token_is(token, ";"))
+      mv_fail(
+          ctx,
+          "the SQL must be exactly one read-only query; remove what follows the first semicolon");
+    else if (token->kind == MV_TOKEN_VARIABLE)
+      mv_fail(ctx, "stored SQL cannot have the parameter %.*s; write the value in its place",
+              token->size, token->text);
+    else if (token->kind == MV_TOKEN_ILLEGAL && strchr("'\"`[", token->text[0]))
+      mv_fail(ctx, "a quote is not closed, near %.30s", token->text);
+  }
+  if (depth != 0) mv_fail(ctx, "syntax error: the parentheses in the SQL do not match");
+}
+
+static const char *fragment_within(MvCtx *ctx, const char *text, size_t most_bytes) {
+  if (text && strlen(text) > most_bytes) {
+    mv_fail(ctx,
+            "the SQL is longer than 1 MB, which is the limit; move lists of values into a table");
+    return "";
+  }
+  MvTokens tokens = mv_tokenize(ctx, text ? text : "");
+  int first = 0;
+  int end = tokens.count;
+  while (first < end && mv_token_is(&tokens.items[first], ";")) first++;
+  while (first < end && mv_token_is(&tokens.items[end - 1], ";")) end--;
+  if (first == end) mv_fail(ctx, "the SQL is empty; give one SELECT query");
+  check_fragment(ctx, &tokens, first, end);
+  return mv_ok(ctx) ? mv_tokens_text(ctx, &tokens, first, end) : "";
+}
+
+const char *mv_sql_fragment(MvCtx *ctx, const char *text) {
+  return fragment_within(ctx, text, MOST_SQL_BYTES);
+}
+
+static void fail_not_a_query(MvCtx *ctx, const char *sql) {
+  mv_fail(ctx, "the SQL must be exactly one read-only query (SELECT, WITH or VALUES), not '%!.40q'",
+          sql);
+}
+
+static const char *query_within(MvCtx *ctx, const char *text, size_t most_bytes) {
+  const char *sql = fragment_within(ctx, text, most_bytes);
+  /* Tested before compiling, because some pragmas take effect when they are compiled. */
+  if (!mv_has_prefix(sql, "SELECT") && !mv_has_prefix(sql, "WITH") && !mv_has_prefix(sql, "VALUES"))
+    fail_not_a_query(ctx, sql);
+  return sql;
+}
+
+const char *mv_sql_query(MvCtx *ctx, const char *text) {
+  return query_within(ctx, text, MOST_SQL_BYTES);
+}
+
+const char *mv_sql_derived_query(MvCtx *ctx, const char *text) {
+  return query_within(ctx, text, 16 * (size_t)MOST_SQL_BYTES);
+}
+
+const char *mv_sql_signature(MvCtx *ctx, const char *sql) {
+  MvTokens tokens = mv_tokenize(ctx, sql);
+  sqlite3_str *signature = sqlite3_str_new(NULL);
+  for (int i = 0; i < tokens.count; i++) {
+    sqlite3_str_append(signature, tokens.items[i].text, tokens.items[i].size);
+    sqlite3_str_appendchar(signature, 1, ' ');
+  }
+  return mv_finish(ctx, signature);
+}
+
+typedef struct QuoteSettler {
+  MvCtx *ctx;
+  MvTokens tokens;
+  int *quoted; /* the positions of the double-quoted tokens */
+  int quoted_count;
+  MvEmbedder *embed;
+  const void *data;
+  size_t bytes_tried;
+  MvEdits settled;
+  MvStrings *warnings;
+} QuoteSettler;
+
+static void quote_as_names(MvCtx *ctx, const QuoteSettler *settler, int first, int end,
+                           MvEdits *edits) {
+  for (int i = first; i < end; i++) {
+    int at = settler->quoted[i];
+    mv_edit(ctx, edits, at, at + 1,
+            mv_in_backticks(ctx, mv_token_name(ctx, &settler->tokens.items[at])));
+  }
+}
+
+static void compile_with_names(MvCtx *ctx, const QuoteSettler *settler, int first, int end) {
+  MvEdits edits = {0};
+  quote_as_names(ctx, settler, first, end, &edits);
+  const char *text = mv_tokens_edited(ctx, &settler->tokens, 0, settler->tokens.count, &edits);
+  sqlite3_stmt *stmt = mv_compile(ctx, settler->embed(ctx, text, settler->data));
+  if (stmt && !sqlite3_stmt_readonly(stmt)) fail_not_a_query(ctx, text);
+  mv_release(ctx, stmt);
+}
+
+void mv_warn_of_string(MvCtx *ctx, const char *word, MvStrings *warnings) {
+  enum { MOST_WARNINGS = 20 };
+  if (warnings->count < MOST_WARNINGS)
+    mv_strings_add(
+        ctx, warnings,
+        mv_format(
+            ctx,
+            "the double-quoted word \"%w\" names no column, so it is taken as the string %Q; use single quotes for strings",
+            word, word));
+}
+
+MvNames mv_words_in_quotes(MvCtx *ctx, const MvTokens *tokens, char quote) {
+  MvNames words = {0};
+  for (int i = 0; i < tokens->count; i++)
+    if (tokens->items[i].text[0] == quote)
+      MV_APPEND(ctx, words.items, words.count, mv_token_name(ctx, &tokens->items[i]));
+  mv_names_sort(&words);
+  return words;
+}
+
+void mv_warn_of_strings(MvCtx *ctx, const char *typed, const char *settled, MvStrings *warnings) {
+  if (!typed || !settled || !strchr(typed, '"')) return;
+  MvTokens tokens = mv_tokenize(ctx, typed);
+  MvTokens settled_tokens = mv_tokenize(ctx, settled);
+  MvNames names = mv_words_in_quotes(ctx, &settled_tokens, '`');
+  MvNames strings = mv_words_in_quotes(ctx, &settled_tokens, '\'');
+  for (int i = 0; i < tokens.count; i++) {
+    if (tokens.items[i].text[0] != '"') continue;
+    const char *word = mv_token_name(ctx, &tokens.items[i]);
+    if (!mv_names_search(&names, word) && mv_names_search(&strings, word))
+      mv_warn_of_string(ctx, word, warnings);
+  }
+}
+
+static void settle_as_string(QuoteSettler *settler, int at) {
+  MvCtx *ctx = settler->ctx;
+  const char *word = mv_token_name(ctx, &settler->tokens.items[at]);
+  mv_edit(ctx, &settler->settled, at, at + 1, mv_format(ctx, "%Q", word));
+  mv_warn_of_string(ctx, word, settler->warnings);
+}
+
+/* Halves the range until each part compiles as names, or is one word that does not. */
+static void settle_range(QuoteSettler *settler, int first, int end) {
+  enum { MOST_BYTES_TRIED = 32 * MOST_SQL_BYTES };
+  settler->bytes_tried += strlen(settler->tokens.sql);
+  if (settler->bytes_tried > MOST_BYTES_TRIED)
+    mv_fail(settler->ctx,
+            "too many double-quoted strings are spelled like names; use single quotes for strings");
+  if (first == end || !mv_ok(settler->ctx)) return;
+  MvCtx trial = mv_child(settler->ctx);
+  compile_with_names(&trial, settler, first, end);
+  if (mv_tried(settler->ctx, &trial)) {
+    quote_as_names(settler->ctx, settler, first, end, &settler->settled);
+  } else if (end - first == 1) {
+    settle_as_string(settler, settler->quoted[first]);
+  } else {
+    settle_range(settler, first, first + (end - first) / 2);
+    settle_range(settler, first + (end - first) / 2, end);
+  }
+}
+
+/* Each string costs settle_range() a compilation or two, so in a long list the plain cases go
+ * first. */
+static void settle_unnamed(QuoteSettler *settler) {
+  enum { FEW_WORDS = 16 };
+  if (settler->quoted_count <= FEW_WORDS || !mv_ok(settler->ctx)) return;
+  MvCtx trial = mv_child(settler->ctx);
+  MvNames unnamed =
+      mv_unnamed_words(&trial, settler->embed(&trial, settler->tokens.sql, settler->data));
+  int left = 0;
+  for (int i = 0; i < settler->quoted_count; i++) {
+    int at = settler->quoted[i];
+    if (mv_names_search(&unnamed, mv_token_name(settler->ctx, &settler->tokens.items[at])))
+      settle_as_string(settler, at);
+    else
+      settler->quoted[left++] = at;
+  }
+  settler->quoted_count = left;
+  mv_tried(settler->ctx, &trial);
+}
+
+const char *mv_settle_quotes(MvCtx *ctx, const char *text, MvEmbedder *embed, const void *data,
+                             MvStrings *warnings) {
+  QuoteSettler settler = {.ctx = ctx,
+                          .tokens = mv_tokenize(ctx, text),
+                          .embed = embed,
+                          .data = data,
+                          .warnings = warnings};
+  for (int i = 0; i < settler.tokens.count; i++)
+    if (settler.tokens.items[i].text[0] == '"')
+      MV_APPEND(ctx, settler.quoted, settler.quoted_count, i);
+  compile_with_names(ctx, &settler, 0, 0);
+  settle_unnamed(&settler);
+  settle_range(&settler, 0, settler.quoted_count);
+  return mv_tokens_edited(ctx, &settler.tokens, 0, settler.tokens.count, &settler.settled);
+}
+
+static void settle_tables(MvCtx *ctx, const MvParsed *parsed, MvEdits *edits) {
+  for (int i = 0; i < parsed->table_count; i++) {
+    const MvTableRef *table = parsed->tables[i];
+    if (table->cte) continue;
+    const char *schema =
+        table->schema ? table->schema : mv_object_unqualified(ctx, table->name).schema;
+    if (mv_same_name(schema, "temp"))
+      mv_fail(
+          ctx,
+          "'%s' is temporary, and other connections could not read it; use a table or view in main or an attached database",
+          table->name);
+    else if (!table->schema && !mv_same_name(schema, "main"))
+      mv_edit(ctx, edits, table->first, table->first,
+              mv_format(ctx, "%s.", mv_in_backticks(ctx, schema)));
+  }
+}
+
+/* Quoted, so that it shows when .import has left spaces in names or made one column of a line. */
+static void list_input_columns(MvCtx *ctx, const char *query) {
+  enum { MOST_INPUTS = 3 };
+  MvCtx scratch = mv_child(ctx);
+  MvObjects inputs = mv_direct_inputs(&scratch, query, "main");
+  for (int i = 0; i < inputs.count && inputs.count <= MOST_INPUTS; i++) {
+    MvNames columns = mv_column_names(&scratch, &inputs.items[i]);
+    const char *list = mv_names_join(&scratch, &columns, "\"%w\"", ", ");
+    if (columns.count > 0 && mv_ok(&scratch))
+      mv_reword(ctx, "%s; '%s' has %!.300s%s", mv_error(ctx), inputs.items[i].name, list,
+                strlen(list) > 300 ? "..." : "");
+  }
+  mv_close(&scratch);
+}
+
+const char *mv_settle_query(MvCtx *ctx, const char *typed, const char *query) {
+  if (mv_has_prefix(mv_error(ctx), "no such column")) list_input_columns(ctx, typed);
+  MvTokens typed_tokens = mv_tokenize(ctx, typed);
+  const MvParsed *parsed = mv_ok(ctx) ? mv_parse(ctx, query) : NULL;
+  if (!parsed || parsed->tokens.count != typed_tokens.count) return query;
+  MvEdits edits = {0};
+  settle_tables(ctx, parsed, &edits);
+  return mv_edit_keeping_names(ctx, &typed_tokens, parsed, &edits);
+}

@@ -1,0 +1,47 @@
+/* The sources of a run: what the last publish recorded of each, beside what it has now. */
+#ifndef MV_WATERMARK_CENSUS_H
+#define MV_WATERMARK_CENSUS_H
+
+#include "refresh/run.h"
+#include "watermark/source_record.h"
+
+typedef struct MvCensusSource {
+  const MvDatedSource *source;
+  MvSourceRecord recorded;
+  MvTallies present; /* in the census's window; counted only where `recorded` has tallies */
+  MvSourceRecord next;
+} MvCensusSource;
+
+/* Its rows have no time to go by, but a purge takes its first row. */
+typedef struct MvJoinedTable {
+  const char *id;
+  int64_t first_rowid;
+  bool lost_first_row;
+} MvJoinedTable;
+
+typedef struct MvCensus {
+  const MvDating *dating;
+  MvCensusSource *sources; /* one for each of the dating's */
+  int count;
+  MvJoinedTable *joined;
+  int joined_count;
+  MvRunWindow window;
+} MvCensus;
+
+/* Loads the records, and counts the rows that each grouped source has in the window. */
+MV_PRIVATE MvCensus mv_census_take(MvRun *run, const MvDating *dating, MvRunWindow window);
+
+/* A census for a rebuild, which starts its records afresh. */
+MV_PRIVATE MvCensus mv_census_blank(MvRun *run, const MvDating *dating);
+
+/* How many of the source's rows have a position, in any bucket or none. This reads them all. */
+MV_PRIVATE int64_t mv_count_source_rows(MvCtx *ctx, const MvDatedSource *source);
+
+/* In the snapshot, with the view's watermark advanced: works out the next records. Those of the
+ * buckets in `cut` stay as they were. */
+MV_PRIVATE void mv_census_advance(MvRun *run, MvCensus *census, const MvRanks *cut);
+
+/* Under the lock. */
+MV_PRIVATE void mv_census_save(MvRun *run, const MvCensus *census);
+
+#endif

@@ -1,0 +1,325 @@
+#include "watermark/dating.h"
+
+#include "base/memo.h"
+#include "base/sql.h"
+#include "trust/normalize.h"
+
+/* Views can double the work, and the length of an expression, at each level. */
+enum { MOST_TRACING_STEPS = 500, LONGEST_BUCKET_SQL = 10000 };
+
+/* An arm is one SELECT of a compound, at any depth. Only the literals that it selects tell its rows
+ * from those of another arm, so each is kept as a condition on those, or as "1". */
+typedef struct Tracer {
+  MvCtx *ctx;
+  MvDating *dating;
+  MvStrings grouped_arms;
+  MvStrings labelled_arms; /* the grouped ones that select a string */
+  MvStrings ungrouped_arms;
+  int steps;
+} Tracer;
+
+typedef enum ArmKind { ARM_UNDECIDED, ARM_GROUPED, ARM_UNGROUPED } ArmKind;
+
+/* What is known on the way from the result down to a select. */
+typedef struct Descent {
+  const char **result_names; /* for each column of the select, its name in the result or NULL */
+  const char *literals;
+  bool has_label;
+  ArmKind kind;
+  bool behind_table; /* in the query of a materialized input, which only decides `kind` */
+} Descent;
+
+/* The columns that an expression is made of, if they all belong to one item of FROM. */
+typedef struct Operands {
+  const MvFromItem *item;
+  int column; /* the first */
+  bool is_single;
+} Operands;
+
+static void trace_select(Tracer *tracer, const MvLineage *lineage, int column, Descent descent);
+
+static Operands find_operands(const MvBranch *branch, MvOrigin origin) {
+  Operands operands = {.item = origin.item, .column = origin.column, .is_single = true};
+  for (const MvExpr *at = origin.expr; at; at = mv_expr_next(origin.expr, at)) {
+    if (at->select || at->table) return (Operands){0};
+    if (at->kind != MV_EXPR_COLUMN) continue;
+    MvOrigin part = mv_origin(branch, at);
+    if (!part.item || (operands.item && part.item != operands.item)) return (Operands){0};
+    if (!operands.item) operands.column = part.column;
+    operands.item = part.item;
+    operands.is_single &= part.column == operands.column;
+  }
+  return operands;
+}
+
+static const char *operand_name(const MvFromItem *item, int column) {
+  return column < 0 ? "rowid" : item->columns.items[column];
+}
+
+/* The output as SQL, with `operand` for each column in it, or with NULL their bare names. */
+static const char *bucket_expression_sql(MvCtx *ctx, const MvBranch *branch, MvOrigin origin,
+                                         const char *operand) {
+  if (origin.item)
+    return operand ? operand : mv_format(ctx, "\"%w\"", operand_name(origin.item, origin.column));
+  MvEdits edits = {0};
+  for (const MvExpr *at = origin.expr; at; at = mv_expr_next(origin.expr, at)) {
+    if (at->kind != MV_EXPR_COLUMN) continue;
+    const char *column = bucket_expression_sql(ctx, branch, mv_origin(branch, at), operand);
+    mv_edit(ctx, &edits, at->first, at->end, mv_format(ctx, "(%s)", column));
+  }
+  return mv_tokens_edited(ctx, &branch->text->parsed->tokens, origin.expr->first, origin.expr->end,
+                          &edits);
+}
+
+static void add_literals(MvCtx *ctx, const MvBranch *branch, Descent *descent) {
+  for (int i = 0; i < branch->output_count; i++) {
+    const MvExpr *expr = branch->outputs[i].expr;
+    if (!descent->result_names[i] || !expr || expr->kind != MV_EXPR_LITERAL) continue;
+    const MvToken *token = &branch->text->parsed->tokens.items[expr->first];
+    descent->has_label |= token->kind == MV_TOKEN_STRING;
+    descent->literals = mv_format(ctx, "%s AND t.\"%w\" IS %.*s", descent->literals,
+                                  descent->result_names[i], token->size, token->text);
+  }
+}
+
+static void decide_arm(Tracer *tracer, Descent *descent, ArmKind kind) {
+  if (descent->kind != ARM_UNDECIDED) return;
+  descent->kind = kind;
+  MvStrings *arms = kind == ARM_GROUPED ? &tracer->grouped_arms : &tracer->ungrouped_arms;
+  MV_APPEND(tracer->ctx, arms->items, arms->count, descent->literals);
+  if (kind == ARM_GROUPED && descent->has_label)
+    MV_APPEND(tracer->ctx, tracer->labelled_arms.items, tracer->labelled_arms.count,
+              descent->literals);
+}
+
+static void lose_trace(Tracer *tracer, Descent *descent) {
+  decide_arm(tracer, descent, ARM_UNGROUPED);
+  tracer->dating->has_unknown_source |= descent->kind == ARM_GROUPED && !descent->behind_table;
+}
+
+static void trace_item(Tracer *tracer, const MvBranch *branch, const Operands *operands,
+                       const MvLineage *inner, Descent descent) {
+  const char **names = mv_alloc(tracer->ctx, sizeof *names * (size_t)inner->names.count);
+  if (!names) return;
+  for (int i = 0; i < branch->output_count; i++) {
+    const MvOrigin *output = &branch->outputs[i];
+    if (output->item == operands->item && output->column >= 0 &&
+        output->column < inner->names.count)
+      names[output->column] = descent.result_names[i];
+  }
+  descent.result_names = names;
+  trace_select(tracer, inner, operands->column, descent);
+}
+
+/* The rows of a materialized rollup are groups, also for a query that only copies them. */
+static void trace_behind_table(Tracer *tracer, const MvBranch *branch, const Operands *operands,
+                               Descent *descent) {
+  const MvObject *table = &operands->item->object;
+  if (!operands->is_single || !mv_same_name(table->schema, "main")) return;
+  MvCtx trial = mv_child(tracer->ctx);
+  const MvView *input = mv_view_find(&trial, table->name);
+  MvLineages lineages = {0};
+  if (input && input->published.query) lineages = mv_lineages(&trial, input->published.query, NULL);
+  if (lineages.count > 0 && lineages.items[0]->names.count == operands->item->columns.count) {
+    int grouped_before = tracer->grouped_arms.count;
+    Descent behind = *descent;
+    behind.behind_table = true;
+    trace_item(tracer, branch, operands, lineages.items[0], behind);
+    descent->kind = tracer->grouped_arms.count > grouped_before ? ARM_GROUPED : ARM_UNGROUPED;
+  }
+  mv_tried(tracer->ctx, &trial);
+}
+
+static void add_dated_source(Tracer *tracer, const MvBranch *branch, MvOrigin origin,
+                             const Operands *operands, bool grouped) {
+  MvCtx *ctx = tracer->ctx;
+  MvDatedSource source = {.table = operands->item->object,
+                          .bucket = bucket_expression_sql(ctx, branch, origin, NULL),
+                          .grouped = grouped};
+  if (operands->is_single) source.column = operand_name(operands->item, operands->column);
+  source.position = source.column ? mv_format(ctx, "\"%w\"", source.column)
+                                  : mv_format(ctx, "(%s)", source.bucket);
+  MV_APPEND(ctx, tracer->dating->sources, tracer->dating->source_count, source);
+}
+
+/* Applies the branch's expression to the sources that were found beneath it. */
+static void wrap_sources(Tracer *tracer, const MvBranch *branch, MvOrigin origin, int first) {
+  MvDating *dating = tracer->dating;
+  int kept = first;
+  for (int i = first; i < dating->source_count; i++) {
+    MvDatedSource source = dating->sources[i];
+    source.bucket = bucket_expression_sql(tracer->ctx, branch, origin, source.bucket);
+    if (strlen(source.bucket) <= LONGEST_BUCKET_SQL)
+      dating->sources[kept++] = source;
+    else
+      dating->has_unknown_source |= source.grouped;
+  }
+  dating->source_count = kept;
+}
+
+static void trace_branch(Tracer *tracer, const MvBranch *branch, int column, Descent descent) {
+  add_literals(tracer->ctx, branch, &descent);
+  if (mv_branch_aggregates(branch) && !mv_is_grouped_by(branch, column)) {
+    lose_trace(tracer, &descent);
+    return;
+  }
+  if (mv_branch_aggregates(branch)) decide_arm(tracer, &descent, ARM_GROUPED);
+  if (descent.behind_table && descent.kind != ARM_UNDECIDED) return;
+  MvOrigin origin = branch->outputs[column];
+  Operands operands = find_operands(branch, origin);
+  const MvFromItem *item = operands.item;
+  if (item && item->inner && operands.is_single) {
+    int first = tracer->dating->source_count;
+    trace_item(tracer, branch, &operands, item->inner, descent);
+    wrap_sources(tracer, branch, origin, first);
+  } else if (item && item->object.kind == MV_OBJECT_TABLE) {
+    if (descent.kind == ARM_UNDECIDED) trace_behind_table(tracer, branch, &operands, &descent);
+    decide_arm(tracer, &descent, ARM_UNGROUPED);
+    if (!descent.behind_table)
+      add_dated_source(tracer, branch, origin, &operands, descent.kind == ARM_GROUPED);
+  } else {
+    lose_trace(tracer, &descent);
+  }
+}
+
+static void trace_select(Tracer *tracer, const MvLineage *lineage, int column, Descent descent) {
+  for (int i = 0; i < lineage->select->core_count && mv_ok(tracer->ctx); i++) {
+    const MvBranch *branch = &lineage->branches[i];
+    /* An arm without FROM gives the same rows in every run. */
+    if (branch->scope.count == 0) continue;
+    bool is_understood = branch->output_count == lineage->names.count && column >= 0 &&
+                         column < branch->output_count;
+    if (is_understood && tracer->steps++ < MOST_TRACING_STEPS) {
+      trace_branch(tracer, branch, column, descent);
+      continue;
+    }
+    Descent lost = descent;
+    if (branch->core->group.count > 0 && lineage->index == 0 && !lost.behind_table)
+      decide_arm(tracer, &lost, ARM_GROUPED);
+    lose_trace(tracer, &lost);
+  }
+}
+
+/* A row is a group if it has the literals of a grouped arm and not those of an ungrouped one. An
+ * ungrouped arm without literals could well have a 0 or a NULL, so against it only a string counts.
+ */
+static const char *group_condition(const Tracer *tracer) {
+  MvCtx *ctx = tracer->ctx;
+  bool has_bare_ungrouped = mv_strings_find(&tracer->ungrouped_arms, "1") >= 0;
+  MvStrings groups = has_bare_ungrouped ? tracer->labelled_arms : tracer->grouped_arms;
+  if (groups.count == 0) return NULL;
+  if (tracer->ungrouped_arms.count == 0) return "1";
+  const char *condition = mv_format(ctx, "(%s)", mv_strings_join(ctx, &groups, "%s", " OR "));
+  for (int i = 0; i < tracer->ungrouped_arms.count; i++)
+    if (!mv_same_text(tracer->ungrouped_arms.items[i], "1"))
+      condition = mv_format(ctx, "%s AND NOT (%s)", condition, tracer->ungrouped_arms.items[i]);
+  return condition;
+}
+
+/* The name of the function whose result the column is, or NULL. */
+static const char *function_behind(const MvLineage *lineage, int column) {
+  while (lineage && column >= 0 && column < lineage->branches[0].output_count) {
+    MvOrigin origin = lineage->branches[0].outputs[column];
+    if (!origin.item) return origin.expr->kind == MV_EXPR_CALL ? origin.expr->name : NULL;
+    lineage = origin.item->inner;
+    column = origin.column;
+  }
+  return NULL;
+}
+
+static MvGroupSize find_group_size(const MvLineage *query, int width) {
+  MvGroupSize size = {.column = -1};
+  for (int i = 0; i < width; i++) {
+    const char *function = function_behind(query, i);
+    if (mv_same_name(function, "count")) return (MvGroupSize){.column = i, .exact = true};
+    if (size.column < 0 && (mv_same_name(function, "sum") || mv_same_name(function, "total")))
+      size.column = i;
+  }
+  return size;
+}
+
+const char *mv_rowid_name(MvCtx *ctx, const MvObject *table) {
+  MvShape shape = mv_table_shape(ctx, table);
+  return mv_table_has_option(ctx, table, "WITHOUT") ? NULL : mv_shape_rowid(&shape);
+}
+
+/* Returns false if its SQL does not compile, as when a column is hidden behind a join's alias. */
+static bool finish_source(MvCtx *ctx, MvDatedSource *source) {
+  source->rowid = mv_rowid_name(ctx, &source->table);
+  const char *from = mv_object_sql(ctx, &source->table);
+  source->id = mv_sql_signature(ctx, mv_format(ctx, "%s FROM %s", source->bucket, from));
+  const char *sql =
+      mv_format(ctx, "SELECT %s, %s, %s FROM %s WHERE %s NOT NULL", source->bucket,
+                source->position, source->rowid ? source->rowid : "NULL", from, source->position);
+  MvCtx trial = mv_child(ctx);
+  mv_compile(&trial, sql);
+  if (!mv_tried(ctx, &trial)) return false;
+  source->rows = mv_narrow_first_column(ctx, sql);
+  return mv_ok(ctx);
+}
+
+/* Arms that read a table in the same way share one source. */
+static void finish_sources(MvCtx *ctx, MvDating *dating) {
+  int kept = 0;
+  for (int i = 0; i < dating->source_count; i++) {
+    MvDatedSource source = dating->sources[i];
+    if (!finish_source(ctx, &source)) {
+      dating->has_unknown_source |= source.grouped;
+      continue;
+    }
+    int at = 0;
+    while (at < kept && !mv_same_text(dating->sources[at].id, source.id)) at++;
+    if (at == kept) dating->sources[kept++] = source;
+    dating->sources[at].grouped |= source.grouped;
+  }
+  dating->source_count = kept;
+}
+
+static void find_joined_tables(MvCtx *ctx, MvDating *dating, const char *query) {
+  MvObjects inputs = mv_all_inputs(ctx, query);
+  for (int i = 0; i < inputs.count; i++) {
+    const MvObject *table = &inputs.items[i];
+    bool is_joined = table->kind == MV_OBJECT_TABLE;
+    for (int j = 0; j < dating->source_count; j++)
+      is_joined &= !mv_source_reads(&dating->sources[j], table);
+    if (is_joined) MV_APPEND(ctx, dating->joined.items, dating->joined.count, *table);
+  }
+}
+
+typedef struct DatingRequest {
+  const char *query;
+  const MvShape *shape;
+  int column;
+} DatingRequest;
+
+static const void *trace_dating(MvCtx *ctx, const char *key, const void *argument) {
+  (void)key;
+  const DatingRequest *request = argument;
+  const MvShape *shape = request->shape;
+  Tracer tracer = {.ctx = ctx, .dating = mv_alloc(ctx, sizeof(MvDating))};
+  const char **names = mv_alloc(ctx, sizeof *names * (size_t)shape->count);
+  MvLineages lineages = mv_lineages(ctx, mv_copy(ctx, request->query), NULL);
+  if (!tracer.dating || !names || lineages.count == 0) return NULL;
+  const MvLineage *query = lineages.items[0];
+  for (int i = 0; i < shape->count; i++) names[i] = shape->columns[i].name;
+  if (query->names.count <= shape->count)
+    trace_select(&tracer, query, request->column,
+                 (Descent){.result_names = names, .literals = "1"});
+  finish_sources(ctx, tracer.dating);
+  tracer.dating->is_group = group_condition(&tracer);
+  if (tracer.dating->is_group) find_joined_tables(ctx, tracer.dating, request->query);
+  tracer.dating->size = find_group_size(query, shape->count);
+  return tracer.dating;
+}
+
+const MvDating *mv_dating(MvCtx *ctx, const char *query, const MvShape *shape, int column,
+                          int64_t inputs) {
+  static const MvDating none = {.size.column = -1};
+  const char *key = mv_format(ctx, "%d %lld %s", column, (sqlite3_int64)inputs, query);
+  const MvDating *dating = mv_memo(ctx, trace_dating, key, &(DatingRequest){query, shape, column});
+  return dating ? dating : &none;
+}
+
+const char *mv_bucket_of_value_sql(MvCtx *ctx, const MvDatedSource *source) {
+  return mv_format(ctx, "SELECT %s FROM (SELECT ?1 AS \"%w\")", source->bucket, source->column);
+}

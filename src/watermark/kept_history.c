@@ -1,0 +1,237 @@
+/* An incremental view can be the only record of source rows that were purged. So a rebuild that
+ * nobody asked for by name must neither lose a stored key nor shrink a stored bucket. */
+#include "watermark/watermark.h"
+
+#include "base/sql.h"
+#include "refresh/refusal.h"
+#include "schema/columns.h"
+#include "trust/vet.h"
+#include "watermark/purge.h"
+#include "watermark/shrink.h"
+
+#define ASK_BY_NAME                                                                                \
+  "undo the change to keep them, or let them go with SELECT mv_refresh(%Q, 'rebuild', 1)"
+
+typedef struct ShapedQuery {
+  const char *sql; /* NULL if there is none */
+  MvShape shape;
+} ShapedQuery;
+
+typedef struct History {
+  MvRun *run;
+  MvCtx *ctx;
+  const char *column; /* that dates the stored rows */
+  MvNames key;        /* of the stored rows; none if the table lacks a column of it */
+  MvRunWindow window; /* the one that a run under the published definition would have */
+  ShapedQuery old;    /* the published query, unless it no longer compiles */
+} History;
+
+static bool has_columns(const MvShape *shape, const MvNames *names) {
+  for (int i = 0; i < names->count; i++)
+    if (mv_shape_find(shape, names->items[i]) < 0) return false;
+  return true;
+}
+
+static const char *select_from(MvCtx *ctx, const ShapedQuery *query, const char *columns) {
+  return mv_format(ctx, "WITH _mv_rows(%s) AS (%s) SELECT %s FROM _mv_rows",
+                   mv_shape_list(ctx, &query->shape, "\"%w\""), query->sql, columns);
+}
+
+static const char *stored_values_sql(const History *history) {
+  return mv_format(history->ctx, "SELECT t.\"%w\" FROM %s AS t", history->column,
+                   mv_object_sql(history->ctx, &history->run->compiled.target->object));
+}
+
+static ShapedQuery published_query(MvRun *run) {
+  MvCtx *ctx = run->reading;
+  if (!mv_view_query_changed(ctx, run->view))
+    return (ShapedQuery){run->compiled.query, run->compiled.shape};
+  MvCtx trial = mv_child(ctx);
+  const char *sql = mv_copy(ctx, mv_vet(&trial, run->view->published.query));
+  if (!mv_tried(ctx, &trial)) return (ShapedQuery){0};
+  return (ShapedQuery){sql, mv_query_shape(ctx, sql)};
+}
+
+/* A table from another mode has no watermark, so its newest value stands in. The lookback may have
+ * been changed to suit another column, and then does not count. */
+static MvRunWindow published_window(const History *history) {
+  MvCtx *ctx = history->ctx;
+  MvView view = *history->run->view;
+  if (!mv_same_name(view.incremental_column, history->column)) view.lookback = "0";
+  if (view.published.mode == MV_MODE_INCREMENTAL) return mv_run_window(ctx, &view);
+  MvGauge gauge = mv_gauge(ctx, &view);
+  MvRows *rows = mv_statement_rows(ctx, mv_compile(ctx, stored_values_sql(history)), 1);
+  while (mv_next(rows)) {
+    MvPoint point = mv_point(ctx, *rows->row);
+    mv_gauge_add(&gauge, *rows->row, &point);
+  }
+  view.watermark = mv_gauge_watermark(&gauge, mv_null());
+  return mv_run_window(ctx, &view);
+}
+
+/* The query that shows which stored rows are still to be had. If the new one lacks their columns,
+ * the old one still shows whether the source has them. */
+static ShapedQuery find_successor(const History *history) {
+  const MvRun *run = history->run;
+  ShapedQuery candidates[] = {{run->compiled.query, run->compiled.shape}, history->old};
+  for (int i = 0; i < MV_COUNT(candidates); i++)
+    if (has_columns(&candidates[i].shape, &history->key) &&
+        mv_shape_find(&candidates[i].shape, history->column) >= 0)
+      return candidates[i];
+  return candidates[0];
+}
+
+/* The successor's column that stands for the one that dates the stored rows, or NULL. */
+static const char *successor_column(const History *history, const ShapedQuery *successor) {
+  const char *renamed = history->run->view->incremental_column;
+  if (mv_shape_find(&successor->shape, history->column) >= 0) return history->column;
+  return mv_shape_find(&successor->shape, renamed) >= 0 ? renamed : NULL;
+}
+
+/* INT64_MAX if it returns none. */
+static int64_t oldest_returned_rank(const History *history, const ShapedQuery *query,
+                                    const char *column) {
+  MvCtx *ctx = history->ctx;
+  int64_t oldest = INT64_MAX;
+  if (!column) return oldest;
+  sqlite3_stmt *stmt = mv_compile(ctx, select_from(ctx, query, mv_format(ctx, "\"%w\"", column)));
+  while (mv_step(ctx, stmt)) {
+    MvPoint point = mv_point(ctx, mv_column_value(ctx, stmt, 0));
+    if (!mv_point_is_dated(&point)) continue;
+    if (mv_point_rank(&point) < oldest) oldest = mv_point_rank(&point);
+    /* Any stored row that is older still lies before the window. */
+    if (!mv_window_holds(&history->window, &point)) break;
+  }
+  mv_release(ctx, stmt);
+  return oldest;
+}
+
+/* The dating values of the stored rows that the successor does not return. A row whose key it still
+ * returns has only moved on in time. Without a key to compare, the value itself is one. */
+static const char *lost_values_sql(const History *history, const ShapedQuery *successor,
+                                   const char *column) {
+  MvCtx *ctx = history->ctx;
+  const char *stored = mv_format(ctx, "\"%w\"", history->column);
+  const char *returned = column ? mv_format(ctx, "\"%w\"", column) : NULL;
+  if (history->key.count > 0 && has_columns(&successor->shape, &history->key))
+    stored = returned = mv_names_join(ctx, &history->key, "\"%w\"", ", ");
+  if (!returned) return stored_values_sql(history);
+  return mv_format(ctx, "%s WHERE CASE WHEN (%s) IN (%s) THEN 0 ELSE 1 END",
+                   stored_values_sql(history), stored, select_from(ctx, successor, returned));
+}
+
+/* A row in the window may go, as after an ordinary delete, unless all that was older has gone too.
+ * Returns whether it refused. */
+static bool refuse_losing_keys(const History *history, const ShapedQuery *successor) {
+  MvCtx *ctx = history->ctx;
+  MvRun *run = history->run;
+  const char *column = successor_column(history, successor);
+  int64_t oldest_returned = oldest_returned_rank(history, successor, column);
+  sqlite3_stmt *stmt = mv_compile(ctx, lost_values_sql(history, successor, column));
+  int64_t lost = 0;
+  const char *example = NULL;
+  while (mv_step(ctx, stmt)) {
+    MvValue value = mv_column_value(ctx, stmt, 0);
+    MvPoint point = mv_point(ctx, value);
+    if (mv_point_is_dated(&point) && mv_window_holds(&history->window, &point) &&
+        mv_point_rank(&point) >= oldest_returned)
+      continue;
+    if (lost++ == 0) example = mv_value_describe(ctx, &value);
+  }
+  if (lost > 0 && mv_ok(ctx))
+    mv_refuse(
+        run,
+        "it needs a rebuild (%s), which would lose %lld stored row%s that the query no longer returns, such as %s = %s; " ASK_BY_NAME,
+        run->slice.reason, (sqlite3_int64)lost, lost == 1 ? "" : "s", history->column, example,
+        run->view->name);
+  return lost > 0;
+}
+
+static bool changes_rows_before_window(const History *history) {
+  const MvRun *run = history->run;
+  int column = mv_shape_find(&run->compiled.shape, history->column);
+  if (column < 0) return true;
+  MvRows *rows = mv_spool_rows(history->ctx, run->changes.stale, run->compiled.shape.count,
+                               MV_MARK_SAME | MV_MARK_MOVED);
+  while (mv_next(rows)) {
+    MvPoint point = mv_point(history->ctx, rows->row[column]);
+    if (!mv_window_holds(&history->window, &point)) return true;
+  }
+  return false;
+}
+
+static MvPoints stored_buckets_in_window(const History *history) {
+  MvCtx *ctx = history->ctx;
+  MvPoints buckets = {0};
+  sqlite3_stmt *stmt = mv_compile(ctx, stored_values_sql(history));
+  while (mv_step(ctx, stmt)) {
+    MvPoint point = mv_point(ctx, mv_column_value(ctx, stmt, 0));
+    if (mv_window_holds(&history->window, &point)) mv_points_add(ctx, &buckets, point);
+  }
+  mv_points_sort(&buckets);
+  return buckets;
+}
+
+/* For a view without tallies. Sums in another unit say nothing about the number of rows. */
+static bool looks_purged(const History *history, const MvDating *dating, const MvPoints *buckets) {
+  MvRun *run = history->run;
+  MvStoredQuery stored = {.query = {.sql = history->old.sql, .whole_sql = history->old.sql},
+                          .shape = history->old.shape,
+                          .column = mv_shape_find(&history->old.shape, history->column),
+                          .size = dating->size};
+  if (!stored.size.exact && mv_view_inputs_changed(run->view)) return false;
+  return mv_history_has_shrunk(run, &stored, &history->window) ||
+         (buckets->count > 0 &&
+          mv_bucket_looks_cut(run, &stored, &history->window, &buckets->items[0]));
+}
+
+static void refuse_shrinking_buckets(const History *history, const ShapedQuery *successor) {
+  MvCtx *ctx = history->ctx;
+  MvRun *run = history->run;
+  bool has_old = mv_shape_find(&history->old.shape, history->column) >= 0;
+  const ShapedQuery *query = has_old ? &history->old : successor;
+  int column = mv_shape_find(&query->shape, history->column);
+  if (column < 0) return;
+  const MvDating *dating = mv_dating(ctx, query->sql, &query->shape, column, run->view->inputs);
+  if (!dating->is_group) return;
+  MvCensus census = mv_census_take(run, dating, history->window);
+  MvPoints buckets = stored_buckets_in_window(history);
+  MvRanks cut = mv_cut_buckets(ctx, &census, &buckets);
+  int new_column = mv_shape_find(&run->compiled.shape, history->column);
+  bool shrinks = mv_lost_rows_before_window(ctx, &census) && changes_rows_before_window(history);
+  shrinks |= new_column < 0 && cut.count > 0;
+  if (!shrinks && has_old && !mv_census_is_conclusive(&census))
+    shrinks = looks_purged(history, dating, &buckets);
+  if (!mv_ok(ctx)) return;
+  if (shrinks)
+    mv_refuse(
+        run,
+        "it needs a rebuild (%s), but the source has lost rows that stored buckets were computed from, as after a purge, so those would shrink; " ASK_BY_NAME,
+        run->slice.reason, run->view->name);
+  else if (new_column >= 0)
+    mv_refuse_overwriting(run, &cut, new_column);
+}
+
+/* The column that dates the stored rows, or NULL if they need no protection. */
+static const char *history_column(const MvRun *run) {
+  const MvView *view = run->view;
+  bool is_asked_for = run->request->rebuild && run->request->by_name;
+  if (!view->published.query || is_asked_for || run->slice.kind != MV_RUN_FULL ||
+      mv_changes_removed(&run->changes) == 0)
+    return NULL;
+  if (view->published.mode == MV_MODE_INCREMENTAL) return view->published.incremental_column;
+  return view->mode == MV_MODE_INCREMENTAL ? view->incremental_column : NULL;
+}
+
+void mv_protect_history(MvRun *run) {
+  const MvView *view = run->view;
+  History history = {.run = run, .ctx = run->reading, .column = history_column(run)};
+  if (!history.column || mv_shape_find(&run->compiled.target->shape, history.column) < 0) return;
+  history.key = mv_view_key(history.ctx, view->published.unique_key ? view->published.unique_key
+                                                                    : view->unique_key);
+  if (!has_columns(&run->compiled.target->shape, &history.key)) history.key = (MvNames){0};
+  history.window = published_window(&history);
+  history.old = published_query(run);
+  ShapedQuery successor = find_successor(&history);
+  if (!refuse_losing_keys(&history, &successor)) refuse_shrinking_buckets(&history, &successor);
+}

@@ -1,0 +1,210 @@
+#include "watermark/purge.h"
+
+#include "base/sql.h"
+#include "refresh/refusal.h"
+
+/* This many rows, with nothing before them, do not show that the past is whole. */
+enum { MOST_STRAY_ROWS = 2 };
+
+/* What has become of the first rows of a bucket. */
+typedef struct HeadLoss {
+  int64_t rows;
+  bool has_first; /* the very first is among them */
+  bool is_bulk;
+} HeadLoss;
+
+/* Rows that move from one source to another, as into an archive, are not lost. */
+static int64_t rows_gained_elsewhere(const MvCensus *census, const MvCensusSource *loser,
+                                     int64_t rank, int64_t position) {
+  int64_t gained = 0;
+  for (int i = 0; i < census->count; i++) {
+    const MvCensusSource *other = &census->sources[i];
+    int64_t change = mv_head_rows(mv_tallies_find(&other->present, rank), position) -
+                     mv_head_rows(mv_tallies_find(&other->recorded.tallies, rank), position);
+    if (other != loser && change > 0) gained += change;
+  }
+  return gained;
+}
+
+static HeadLoss measure_head_loss(const MvCensus *census, const MvCensusSource *entry,
+                                  const MvBucketTally *before) {
+  const MvBucketTally *now = mv_tallies_find(&entry->present, before->rank);
+  HeadLoss loss = {0};
+  int64_t compared = 0;
+  int64_t lost_before_a_survivor = 0;
+  for (int i = 0; i < before->head_count; i++) {
+    const MvHeadRows *had = &before->head[i];
+    /* Late rows can push the others out of the head. */
+    if (now && now->head_count == MV_HEAD_SIZE &&
+        had->position > now->head[MV_HEAD_SIZE - 1].position)
+      break;
+    int64_t left = mv_head_rows(now, had->position) +
+                   rows_gained_elsewhere(census, entry, before->rank, had->position);
+    compared += had->rows;
+    if (left < had->rows) loss.rows += had->rows - left;
+    if (left > 0) lost_before_a_survivor = loss.rows;
+    if (i == 0) loss.has_first = left == 0;
+  }
+  /* Taking back the newest rows of a small bucket leaves its start alone. */
+  if (!loss.has_first && compared == before->rows) loss.rows = lost_before_a_survivor;
+  loss.is_bulk = loss.rows >= MV_FEWEST_BULK_ROWS && loss.rows * 4 >= compared;
+  return loss;
+}
+
+static bool has_rowid(MvCtx *ctx, const MvDatedSource *source, int64_t rowid) {
+  return source->rowid &&
+         mv_select_int(ctx,
+                       mv_format(ctx, "SELECT 1 FROM %s WHERE %s = ?1",
+                                 mv_object_sql(ctx, &source->table), source->rowid),
+                       MV_BIND(mv_int(rowid)));
+}
+
+/* Counts up to `enough`. Old rows come first in an index, and mostly in a table too. */
+static int64_t count_rows_before(MvCtx *ctx, const MvDatedSource *source, int64_t rank,
+                                 int64_t enough) {
+  sqlite3_stmt *stmt =
+      mv_prepare(ctx,
+                 mv_format(ctx, "SELECT %s FROM %s WHERE %s NOT NULL", source->bucket,
+                           mv_object_sql(ctx, &source->table), source->position),
+                 NULL);
+  int64_t count = 0;
+  while (count < enough && mv_step(ctx, stmt)) {
+    MvPoint bucket = mv_point(ctx, mv_column_value(ctx, stmt, 0));
+    count += mv_point_is_dated(&bucket) && mv_point_rank(&bucket) < rank;
+  }
+  mv_release(ctx, stmt);
+  return count;
+}
+
+/* The share that is left of the rows just before the recorded bucket `at`; 1 if none is recorded. A
+ * bucket of one row says too little, so the one before that counts too. */
+static double share_left_before(MvCtx *ctx, const MvCensus *census, const MvCensusSource *entry,
+                                int at) {
+  const MvBucketTally *recorded = entry->recorded.tallies.items;
+  int first = at;
+  int64_t had = 0;
+  while (first > 0 && had < 2) had += recorded[--first].rows;
+  if (had == 0) return 1;
+  MvTallies present = entry->present;
+  if (!mv_window_holds(&census->window, &recorded[first].bucket)) {
+    MvRunWindow wider = mv_window_from(&census->window, &recorded[first].bucket);
+    present = mv_tally_source(ctx, entry->source, &wider);
+  }
+  int64_t left = 0;
+  for (int i = first; i < at; i++) {
+    const MvBucketTally *now = mv_tallies_find(&present, recorded[i].rank);
+    if (now) left += now->rows;
+  }
+  return (double)left / (double)had;
+}
+
+static bool is_recorded_bucket_cut(MvCtx *ctx, const MvCensus *census, const MvCensusSource *entry,
+                                   int at) {
+  const MvBucketTally *before = &entry->recorded.tallies.items[at];
+  HeadLoss loss = measure_head_loss(census, entry, before);
+  if (!loss.has_first && !loss.is_bulk) return false;
+  /* An UPDATE has given the first row another time. */
+  if (loss.rows == 1 && has_rowid(ctx, entry->source, before->first_rowid)) return false;
+  /* A purge may spare some rows, such as those of one customer, or a stray one from long ago. */
+  double share_left = share_left_before(ctx, census, entry, at);
+  if (loss.is_bulk ? share_left <= 0.75 : share_left < 0.5) return true;
+  int64_t enough = loss.is_bulk ? loss.rows : 1;
+  return count_rows_before(ctx, entry->source, before->rank, enough) < enough;
+}
+
+/* A window can reach back past the tallies, where only the number of all rows is known. If some are
+ * gone, this gives the last rank that cannot be trusted: that of the oldest bucket which is left.
+ */
+static bool find_old_cut(MvCtx *ctx, const MvCensusSource *entry, int64_t *last_cut) {
+  const MvTallies *recorded = &entry->recorded.tallies;
+  const MvTallies *present = &entry->present;
+  int64_t end = recorded->count > 0 ? recorded->items[0].rank : INT64_MAX;
+  int64_t start = present->count > 0 && present->items[0].rank < end ? present->items[0].rank : end;
+  int64_t rows = count_rows_before(ctx, entry->source, start, MOST_STRAY_ROWS + 1);
+  if (rows > MOST_STRAY_ROWS || end == INT64_MIN) return false;
+  *last_cut = end - 1;
+  for (int i = 0; i < present->count && present->items[i].rank < end; i++) {
+    bool were_strays = rows <= MOST_STRAY_ROWS;
+    rows += present->items[i].rows;
+    if (were_strays && rows > MOST_STRAY_ROWS) *last_cut = present->items[i].rank;
+  }
+  return rows < entry->recorded.older_rows;
+}
+
+static bool has_tallies(const MvCensusSource *entry) {
+  return entry->present.is_complete;
+}
+
+static void add_cut_buckets(MvCtx *ctx, const MvCensus *census, const MvCensusSource *entry,
+                            const MvPoints *buckets, MvRanks *cut) {
+  const MvTallies *recorded = &entry->recorded.tallies;
+  int64_t last_old_cut = 0;
+  bool reaches_older = entry->recorded.older_rows > 0 &&
+                       mv_tallies_seek(recorded, mv_point_rank(&buckets->items[0])) == 0 &&
+                       !mv_tallies_find(recorded, mv_point_rank(&buckets->items[0]));
+  bool has_old_cut = reaches_older && find_old_cut(ctx, entry, &last_old_cut);
+  for (int i = 0; i < buckets->count && mv_ok(ctx); i++) {
+    int64_t rank = mv_point_rank(&buckets->items[i]);
+    const MvBucketTally *before = mv_tallies_find(recorded, rank);
+    bool is_cut = before
+                      ? is_recorded_bucket_cut(ctx, census, entry, (int)(before - recorded->items))
+                      : has_old_cut && rank <= last_old_cut;
+    if (is_cut) MV_APPEND(ctx, cut->items, cut->count, rank);
+  }
+}
+
+MvRanks mv_cut_buckets(MvCtx *ctx, const MvCensus *census, const MvPoints *buckets) {
+  MvRanks cut = {0};
+  for (int i = 0; i < census->count && buckets->count > 0; i++)
+    if (has_tallies(&census->sources[i]))
+      add_cut_buckets(ctx, census, &census->sources[i], buckets, &cut);
+  mv_ranks_sort(&cut);
+  return cut;
+}
+
+bool mv_census_is_conclusive(const MvCensus *census) {
+  for (int i = 0; i < census->count; i++)
+    if (census->sources[i].source->grouped && !has_tallies(&census->sources[i])) return false;
+  for (int i = 0; i < census->joined_count; i++)
+    if (census->joined[i].lost_first_row) return false;
+  return !census->dating->has_unknown_source;
+}
+
+bool mv_lost_rows_before_window(MvCtx *ctx, const MvCensus *census) {
+  int64_t had = 0;
+  int64_t left = 0;
+  for (int i = 0; i < census->count; i++) {
+    const MvCensusSource *entry = &census->sources[i];
+    if (!has_tallies(entry)) continue;
+    const MvTallies *recorded = &entry->recorded.tallies;
+    had += entry->recorded.older_rows;
+    for (int j = 0; j < recorded->count; j++)
+      if (!mv_window_holds(&census->window, &recorded->items[j].bucket))
+        had += recorded->items[j].rows;
+    left += mv_count_source_rows(ctx, entry->source);
+    for (int j = 0; j < entry->present.count; j++) left -= entry->present.items[j].rows;
+  }
+  return left < had;
+}
+
+bool mv_refuse_overwriting(MvRun *run, const MvRanks *cut, int column) {
+  MvCtx *ctx = run->reading;
+  if (cut->count == 0) return false;
+  MvRows *replaced = mv_spool_rows(ctx, run->changes.stale, run->compiled.shape.count,
+                                   MV_MARK_SAME | MV_MARK_MOVED);
+  while (mv_next(replaced)) {
+    MvPoint bucket = mv_point(ctx, replaced->row[column]);
+    if (!mv_ranks_have(cut, mv_point_rank(&bucket))) continue;
+    const char *other_way =
+        run->slice.kind == MV_RUN_FULL
+            ? "or undo the change that calls for a rebuild"
+            : "or wait: once newer rows move the window past that bucket, a run leaves it as it is stored (a shorter lookback brings that sooner)";
+    mv_refuse(
+        run,
+        "the source has lost the start of the bucket %s = %s, as after a purge, so the run would overwrite the stored bucket with only a part of it; restore those rows, %s",
+        run->compiled.shape.columns[column].name, mv_value_describe(ctx, &replaced->row[column]),
+        other_way);
+    return true;
+  }
+  return false;
+}

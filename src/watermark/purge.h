@@ -1,0 +1,28 @@
+/* Finds the buckets that a purge has cut: the source has lost their first rows, so recomputing one
+ * would replace a whole bucket by a part of it.
+ *
+ * Nothing tells a purge from another DELETE but its shape. A purge takes the first rows of a bucket
+ * together with what came before them. An ordinary delete takes a row from anywhere, and leaves the
+ * rows before it. */
+#ifndef MV_WATERMARK_PURGE_H
+#define MV_WATERMARK_PURGE_H
+
+#include "watermark/census.h"
+
+/* Fewer are single deletes. */
+enum { MV_FEWEST_BULK_ROWS = 3 };
+
+/* Whether the census has tallies for every source of groups, and no sign of a purge elsewhere. */
+MV_PRIVATE bool mv_census_is_conclusive(const MvCensus *census);
+
+/* Those of `buckets`, which are sorted, that the census shows to be cut. */
+MV_PRIVATE MvRanks mv_cut_buckets(MvCtx *ctx, const MvCensus *census, const MvPoints *buckets);
+
+/* Whether a source of groups has fewer rows before the census's window than it had. */
+MV_PRIVATE bool mv_lost_rows_before_window(MvCtx *ctx, const MvCensus *census);
+
+/* Refuses the run if it changes a stored row of a cut bucket. Returns whether it did.
+ * `column` is in the run's shape. */
+MV_PRIVATE bool mv_refuse_overwriting(MvRun *run, const MvRanks *cut, int column);
+
+#endif

@@ -1,0 +1,163 @@
+#include "watermark/rewrites.h"
+
+#include "base/sql.h"
+#include "catalog/format.h"
+#include "schema/inputs.h"
+
+static bool is_published_incrementally(const MvView *view) {
+  return view->published.query && view->published.mode == MV_MODE_INCREMENTAL;
+}
+
+static void add_followed_input(MvCtx *ctx, MvFollowedInputs *inputs, const MvDating *dating,
+                               const MvObject *table, const MvView *view) {
+  const MvDatedSource *other = NULL;
+  int count_before = inputs->count;
+  for (int i = 0; i < dating->source_count; i++) {
+    const MvDatedSource *source = &dating->sources[i];
+    if (source->column && mv_source_reads(source, table))
+      MV_APPEND(ctx, inputs->items, inputs->count,
+                (MvFollowedInput){.view = view, .column = source->column, .source = source});
+    else if (source->column && !other)
+      other = source;
+  }
+  /* Rollups are commonly joined by their time, and only one of them then dates the result. */
+  const char *column = view->published.incremental_column;
+  if (inputs->count == count_before && is_published_incrementally(view) && column)
+    MV_APPEND(
+        ctx, inputs->items, inputs->count,
+        (MvFollowedInput){.view = view, .column = column, .source = other, .is_joined = true});
+}
+
+MvFollowedInputs mv_followed_inputs(MvCtx *ctx, const char *query, const MvDating *dating) {
+  MvFollowedInputs inputs = {0};
+  MvObjects tables = mv_all_inputs(ctx, query);
+  for (int i = 0; i < tables.count; i++) {
+    const MvObject *table = &tables.items[i];
+    if (table->kind != MV_OBJECT_TABLE || !mv_same_name(table->schema, "main")) continue;
+    const MvView *view = mv_view_find(ctx, table->name);
+    if (view) add_followed_input(ctx, &inputs, dating, table, view);
+  }
+  return inputs;
+}
+
+/* The reader's bucket for a value of the input's column; blank if it has none. */
+static MvPoint bucket_of_value(MvCtx *ctx, const MvFollowedInput *input, MvValue value) {
+  const MvDatedSource *source = input->source;
+  MvPoint point = mv_point(ctx, value);
+  MvPoint bucket = {.form = MV_TIME_BLANK};
+  /* A number of another column could be anything, such as an id. */
+  if (input->is_joined && point.is_number &&
+      !(source && mv_same_name(source->column, input->column)))
+    return bucket;
+  if (!source) return point;
+  sqlite3_stmt *stmt = mv_prepare(ctx, mv_bucket_of_value_sql(ctx, source), MV_BIND(value));
+  if (mv_step(ctx, stmt)) bucket = mv_point(ctx, mv_column_value(ctx, stmt, 0));
+  mv_release(ctx, stmt);
+  return bucket;
+}
+
+static MvRunWindow window_with_input(MvCtx *ctx, const MvView *reader, const MvFollowedInput *input,
+                                     const MvDating *dating, MvRunWindow window) {
+  sqlite3_stmt *stmt = mv_prepare(
+      ctx,
+      "SELECT since FROM main._mv_rewrites WHERE input_id = ?1 AND reader_id = ?2 AND column_name = ?3",
+      MV_BIND(mv_int(input->view->id), mv_int(reader->id), mv_text(input->column)));
+  bool was_followed = mv_step(ctx, stmt);
+  MvValue since = was_followed ? mv_value_copy(ctx, mv_column_value(ctx, stmt, 0)) : mv_null();
+  mv_release(ctx, stmt);
+  /* Catalog format 1 kept no such rows. An incremental input has all of its history, so if it is
+   * the only source, reading everything once loses nothing. */
+  if (!was_followed && is_published_incrementally(input->view) && !input->is_joined &&
+      dating->source_count == 1 && !dating->has_unknown_source)
+    return (MvRunWindow){0};
+  if (since.type == SQLITE_NULL) return window;
+  MvPoint bucket = bucket_of_value(ctx, input, since);
+  bool is_of_same_kind = !input->is_joined || bucket.is_number == window.start.is_number;
+  if (mv_window_holds(&window, &bucket) || !is_of_same_kind) return window;
+  return mv_window_from(&window, &bucket);
+}
+
+MvRunWindow mv_window_with_rewrites(MvCtx *ctx, const MvView *reader,
+                                    const MvFollowedInputs *inputs, const MvDating *dating,
+                                    MvRunWindow window) {
+  for (int i = 0; i < inputs->count && !mv_catalog_is_old(ctx); i++)
+    window = window_with_input(ctx, reader, &inputs->items[i], dating, window);
+  return window;
+}
+
+void mv_confirm_inputs(MvRun *run, const MvFollowedInputs *inputs) {
+  for (int i = 0; i < inputs->count; i++) {
+    const MvView *input = inputs->items[i].view;
+    int64_t generation =
+        mv_select_int(run->ctx, "SELECT generation FROM main._mv_views WHERE id = ?1",
+                      MV_BIND(mv_int(input->id)));
+    if (mv_ok(run->ctx) && generation != input->generation) run->must_retry = true;
+  }
+}
+
+void mv_follow_inputs(MvRun *run, const MvFollowedInputs *inputs) {
+  MvValue reader = mv_int(run->view->id);
+  for (int i = 0; i < inputs->count; i++)
+    mv_exec(run->ctx, "REPLACE INTO main._mv_rewrites VALUES (?1, ?2, ?3, NULL)",
+            MV_BIND(mv_int(inputs->items[i].view->id), reader, mv_text(inputs->items[i].column)));
+}
+
+typedef struct OldestValue {
+  MvPoint point;
+  MvValue value; /* NULL until there is one */
+} OldestValue;
+
+static void keep_oldest(MvCtx *ctx, OldestValue *oldest, MvValue value) {
+  MvPoint point = mv_point(ctx, value);
+  if (!mv_point_is_dated(&point)) return;
+  if (oldest->value.type == SQLITE_NULL || mv_point_before(&point, &oldest->point))
+    *oldest = (OldestValue){.point = point, .value = mv_value_copy(ctx, value)};
+}
+
+static void keep_oldest_of(MvRun *run, OldestValue *oldest, const MvSpool *changed, int column) {
+  MvRows *rows =
+      mv_spool_rows(run->ctx, changed, run->compiled.shape.count, MV_MARK_SAME | MV_MARK_MOVED);
+  while (mv_next(rows)) keep_oldest(run->ctx, oldest, rows->row[column]);
+}
+
+/* In the other modes rows leave with the source's purges, which a reader is there to outlive. */
+static MvValue oldest_rewritten(MvRun *run, int column) {
+  OldestValue oldest = {.value = mv_null()};
+  keep_oldest_of(run, &oldest, run->changes.fresh, column);
+  if (run->view->mode == MV_MODE_INCREMENTAL)
+    keep_oldest_of(run, &oldest, run->changes.stale, column);
+  return oldest.value;
+}
+
+typedef struct Follower {
+  int64_t reader_id;
+  const char *column;
+  MvValue since;
+} Follower;
+
+void mv_note_rewrites(MvRun *run) {
+  MvCtx *ctx = run->ctx;
+  if (!mv_ok(ctx) || mv_changes_writes(&run->changes) == 0) return;
+  MvValue input = mv_int(run->view->id);
+  Follower *followers = NULL;
+  int count = 0;
+  sqlite3_stmt *stmt = mv_prepare(
+      ctx, "SELECT reader_id, column_name, since FROM main._mv_rewrites WHERE input_id = ?1",
+      MV_BIND(input));
+  while (mv_step(ctx, stmt))
+    MV_APPEND(ctx, followers, count,
+              (Follower){.reader_id = sqlite3_column_int64(stmt, 0),
+                         .column = mv_column_word(ctx, stmt, 1),
+                         .since = mv_value_copy(ctx, mv_column_value(ctx, stmt, 2))});
+  mv_release(ctx, stmt);
+  for (int i = 0; i < count && mv_ok(ctx); i++) {
+    const Follower *follower = &followers[i];
+    int column = mv_shape_find(&run->compiled.shape, follower->column);
+    if (column < 0) continue;
+    OldestValue oldest = {.value = mv_null()};
+    keep_oldest(ctx, &oldest, follower->since);
+    keep_oldest(ctx, &oldest, oldest_rewritten(run, column));
+    mv_exec(ctx, "REPLACE INTO main._mv_rewrites VALUES (?1, ?2, ?3, ?4)",
+            MV_BIND(input, mv_int(follower->reader_id), mv_text(follower->column), oldest.value));
+  }
+}

@@ -1,0 +1,42 @@
+/* A materialized input can rewrite rows from before its reader's window: by its own lookback, or in
+ * a rebuild. The reader's next run then starts early enough to take them in.
+ *
+ * Each incremental reader has a row in _mv_rewrites for each column that dates a materialized
+ * input. A publish of the input lowers `since` to the oldest value that it has written there, and a
+ * publish of the reader clears it. */
+#ifndef MV_WATERMARK_REWRITES_H
+#define MV_WATERMARK_REWRITES_H
+
+#include "refresh/run.h"
+#include "watermark/dating.h"
+
+typedef struct MvFollowedInput {
+  const MvView *view;
+  const char *column;
+  const MvDatedSource *source; /* whose bucket expression takes a value of that column */
+  bool is_joined;              /* the source is another table, so that is only a guess */
+} MvFollowedInput;
+
+typedef struct MvFollowedInputs {
+  MvFollowedInput *items;
+  int count;
+} MvFollowedInputs;
+
+MV_PRIVATE MvFollowedInputs mv_followed_inputs(MvCtx *ctx, const char *query,
+                                               const MvDating *dating);
+
+/* `window`, widened to take in what the inputs have rewritten. */
+MV_PRIVATE MvRunWindow mv_window_with_rewrites(MvCtx *ctx, const MvView *reader,
+                                               const MvFollowedInputs *inputs,
+                                               const MvDating *dating, MvRunWindow window);
+
+/* Under the lock: sets run->must_retry if an input was published since the snapshot. */
+MV_PRIVATE void mv_confirm_inputs(MvRun *run, const MvFollowedInputs *inputs);
+
+/* At the reader's publish: nothing is left to take in. */
+MV_PRIVATE void mv_follow_inputs(MvRun *run, const MvFollowedInputs *inputs);
+
+/* At the publish of a view in any mode. */
+MV_PRIVATE void mv_note_rewrites(MvRun *run);
+
+#endif
