@@ -100,7 +100,7 @@ static void open_catalog(MvCtx *ctx, bool may_write) {
     mv_remove_orphans(ctx);
     snapshot = mv_snapshot(ctx);
   }
-  if (may_write && mv_catalog_is_old(ctx)) {
+  if (may_write && mv_catalog_is_old(ctx) && !sqlite3_db_readonly(ctx->db, "main")) {
     mv_release(ctx, snapshot);
     upgrade_catalog(ctx);
     snapshot = mv_snapshot(ctx);

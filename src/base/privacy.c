@@ -7,6 +7,8 @@
 #define VALUE_END "\xef\xb7\x91"
 enum { VALUE_MARK_SIZE = 3 };
 
+#define NO_SUCH_COLUMN "no such column: "
+
 bool mv_has_values(const char *message) {
   return message && strstr(message, VALUE_START);
 }
@@ -35,13 +37,27 @@ const char *mv_private(MvCtx *ctx, const char *text) {
   return mv_format(ctx, VALUE_START "%s" VALUE_END, plain);
 }
 
-void mv_mark_quoted_input(MvCtx *ctx) {
+/* SQLite gives this error for a statement that it cannot compile again, and FTS5 for a word in a
+ * search such as 'anna-kowalski'. Only in the second case does the statement still compile. */
+static bool is_unknown_search_column(const MvCtx *ctx, sqlite3_stmt *failed) {
+  if (!mv_has_prefix(mv_error(ctx), NO_SUCH_COLUMN)) return false;
+  sqlite3_stmt *again = NULL;
+  int rc = sqlite3_prepare_v2(ctx->db, sqlite3_sql(failed), -1, &again, NULL);
+  sqlite3_finalize(again);
+  return rc != SQLITE_ERROR;
+}
+
+static void mark_error_after(MvCtx *ctx, const char *opening) {
+  if (mv_has_prefix(mv_error(ctx), opening) && !mv_has_values(mv_error(ctx)))
+    mv_reword(ctx, "%s%s", opening, mv_private(ctx, mv_error(ctx) + strlen(opening)));
+}
+
+void mv_mark_quoted_input(MvCtx *ctx, sqlite3_stmt *failed) {
   static const char *const openings[] = {"JSON path error near ",
                                          "bad JSON path: ", "fts5: syntax error near ",
                                          "malformed MATCH expression: ", "unknown special query: "};
-  for (int i = 0; i < MV_COUNT(openings) && !mv_has_values(mv_error(ctx)); i++)
-    if (mv_has_prefix(mv_error(ctx), openings[i]))
-      mv_reword(ctx, "%s%s", openings[i], mv_private(ctx, mv_error(ctx) + strlen(openings[i])));
+  for (int i = 0; i < MV_COUNT(openings); i++) mark_error_after(ctx, openings[i]);
+  if (is_unknown_search_column(ctx, failed)) mark_error_after(ctx, NO_SUCH_COLUMN);
 }
 
 const char *mv_withhold_values(MvCtx *ctx, const char *message) {

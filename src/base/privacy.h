@@ -12,7 +12,7 @@
 MV_PRIVATE const char *mv_private(MvCtx *ctx, const char *text);
 
 /* For an error that a running statement has just given: marks the part that quotes its input. */
-MV_PRIVATE void mv_mark_quoted_input(MvCtx *ctx);
+MV_PRIVATE void mv_mark_quoted_input(MvCtx *ctx, sqlite3_stmt *failed);
 
 MV_PRIVATE bool mv_has_values(const char *message);
 

@@ -141,7 +141,7 @@ bool mv_step(MvCtx *ctx, sqlite3_stmt *stmt) {
     int rc = sqlite3_step(stmt);
     if (rc == SQLITE_ROW) return true;
     mv_check_rc(ctx, rc);
-    if (rc == SQLITE_ERROR) mv_mark_quoted_input(ctx);
+    if (rc == SQLITE_ERROR) mv_mark_quoted_input(ctx, stmt);
   }
   sqlite3_reset(stmt);
   return false;

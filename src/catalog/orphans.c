@@ -4,10 +4,12 @@
 #include "base/memo.h"
 #include "base/sql.h"
 #include "catalog/catalog.h"
+#include "catalog/format.h"
 #include "catalog/outbox.h"
 #include "catalog/settings.h"
 #include "catalog/transaction.h"
 #include "catalog/upgrade.h"
+#include "sql/schema.h"
 #include "syntax/token.h"
 
 typedef struct Orphans {
@@ -180,7 +182,8 @@ void mv_remove_orphans_in_write(MvCtx *ctx) {
 static const char *take_recorded_damage(MvCtx *ctx) {
   static const char select[] = "SELECT damage FROM main._mv_meta";
   sqlite3_stmt *snapshot = mv_snapshot(ctx);
-  const char *damage = mv_catalog_exists(ctx) ? mv_select_text(ctx, select, NULL) : NULL;
+  const char *damage =
+      mv_catalog_format(ctx) == MV_CATALOG_FORMAT ? mv_select_text(ctx, select, NULL) : NULL;
   mv_release(ctx, snapshot);
   if (!damage) return NULL;
   MvLock lock = {0};
@@ -191,6 +194,35 @@ static const char *take_recorded_damage(MvCtx *ctx) {
   return damage;
 }
 
+/* The MvNames of the tables that the catalog's scripts create, and that are not there. */
+static const void *find_lost_tables(MvCtx *ctx, const char *key, const void *unused) {
+  static const char *const scripts[] = {MV_SQL_SCHEMA, MV_SQL_WATERMARK_TABLES};
+  (void)key, (void)unused;
+  MvNames *lost = mv_alloc(ctx, sizeof *lost);
+  for (int i = 0; lost && i < MV_COUNT(scripts); i++) {
+    MvTokens tokens = mv_tokenize(ctx, scripts[i]);
+    for (int at = 3; at < tokens.count; at++) {
+      const MvToken *token = &tokens.items[at];
+      bool is_table = mv_token_is(token - 3, "TABLE") || mv_token_is(token - 3, "EXISTS");
+      if (is_table && mv_token_is(token - 1, ".") && is_table_gone(ctx, mv_token_name(ctx, token)))
+        mv_names_add(ctx, lost, mv_token_name(ctx, token));
+    }
+  }
+  return lost;
+}
+
+/* Without one of its tables a run may go unrecorded, so that nothing else would show its failure.
+ */
+static const char *describe_lost_tables(MvCtx *ctx) {
+  if (is_table_gone(ctx, "_mv_meta")) return NULL;
+  const MvNames *lost = mv_memo(ctx, find_lost_tables, "", NULL);
+  if (!lost || lost->count == 0 || mv_catalog_is_old(ctx)) return NULL;
+  return mv_format(
+      ctx,
+      "mvmod's catalog has lost %s, so runs can fail or go unrecorded; restore a backup, and make your schema tool leave _mv_* alone",
+      mv_names_join(ctx, lost, "%s", ", "));
+}
+
 const char *mv_take_damage(MvCtx *ctx) {
   char **kept = mv_ok(ctx) ? unrecorded_damage(ctx) : NULL;
   if (!kept) return NULL;
@@ -198,5 +230,6 @@ const char *mv_take_damage(MvCtx *ctx) {
   forget_unrecorded_damage((void *)kept);
   if (has_lost_only_meta(ctx))
     return "mvmod's table _mv_meta was dropped, so the definitions of its views and checks are gone from sight, and nothing is refreshed; restore a backup, or drop the other _mv_* tables and define the views again";
-  return unrecorded ? unrecorded : take_recorded_damage(ctx);
+  const char *damage = unrecorded ? unrecorded : take_recorded_damage(ctx);
+  return damage ? damage : describe_lost_tables(ctx);
 }

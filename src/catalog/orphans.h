@@ -19,7 +19,7 @@ MV_PRIVATE void mv_remove_orphans(MvCtx *ctx);
 MV_PRIVATE void mv_remove_orphans_in_write(MvCtx *ctx);
 
 /* What a tick is to report of tables that were dropped, or NULL. It tells of a removal once, and of
- * a catalog that has lost _mv_meta every time, since that catalog would pass for an empty one. */
+ * a catalog that lacks a table every time, since that one can pass for empty or for healthy. */
 MV_PRIVATE const char *mv_take_damage(MvCtx *ctx);
 
 #endif

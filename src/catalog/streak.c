@@ -131,6 +131,8 @@ void mv_announce_recovery(MvCtx *ctx, const char *subject) {
     body = checks_pass ? "It has published again."
                        : "It has published again, but a check does not pass; see mv_attention.";
   if (is_published_again || checks_pass)
-    mv_notify(ctx, "recovered", MV_AUDIENCE_ALL, subject,
-              mv_format(ctx, "'%s' has recovered", subject), body);
+    mv_notify(
+        ctx, "recovered", MV_AUDIENCE_ALL, subject,
+        mv_format(ctx, checks_pass ? "'%s' has recovered" : "'%s' has published again", subject),
+        body);
 }

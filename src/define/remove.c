@@ -129,6 +129,9 @@ const char *mv_unmaterialize(MvCtx *ctx, const char *name) {
   const MvTarget *target = mv_target(ctx, view->name);
   warn_of_loss(ctx, &warnings, target->indexes, target->index_count);
   warn_of_loss(ctx, &warnings, target->triggers, target->trigger_count);
+  if (view->published.query && mv_mode_hooks(view->published.mode)->upserts)
+    mv_strings_add(ctx, &warnings,
+                   "its stored rows are dropped, with any history that its sources no longer have");
   MvNames endpoints = {0};
   list_endpoints(ctx, view, &endpoints);
   if (endpoints.count > 0)
@@ -178,12 +181,23 @@ const char *mv_rename(MvCtx *ctx, const char *name, const char *new_name) {
                         MV_FIELDS({"renamed", mv_text(old_name)}, {"to", mv_text(new_name)}));
 }
 
+static void hand_over_parent_keys(MvCtx *ctx, const MvNames *tables) {
+  for (int i = 0; i < tables->count; i++) {
+    MvCtx step = mv_child(ctx);
+    const MvTarget *target = mv_target(&step, tables->items[i]);
+    if (target->parent_key.index) mv_hand_over_parent_key(&step, target);
+    mv_join(ctx, &step);
+  }
+}
+
 const char *mv_uninstall(MvCtx *ctx) {
   const char *kept = mv_select_text(
       ctx, "SELECT json_group_array(name) FROM main._mv_views WHERE published_query NOT NULL",
       NULL);
   sqlite3_stmt *views = mv_prepare(ctx, "SELECT id FROM main._mv_views", NULL);
   while (mv_step(ctx, views)) mv_lease_remove(ctx, sqlite3_column_int64(views, 0));
+  MvNames tables = mv_json_read_names(ctx, kept);
+  hand_over_parent_keys(ctx, &tables);
   mv_catalog_remove(ctx);
   mv_explain_locked(ctx);
   mv_reword(ctx, "cannot uninstall mvmod: %s", mv_error(ctx));

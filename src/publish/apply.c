@@ -3,6 +3,7 @@
 #include "base/sql.h"
 #include "publish/pairing.h"
 #include "publish/reload.h"
+#include "schema/trigger.h"
 
 /* Where a row waits, far from any other, while its new rowid is still taken. */
 #define PARKED_ROWIDS (INT64_MIN / 2)
@@ -242,6 +243,7 @@ bool mv_apply(const MvWriter *writer) {
     if (mv_ok(writer->ctx)) write_changes(writer);
   }
   mv_create_own_indexes(writer);
+  mv_mark_raised_message(writer->ctx);
   explain_constraint(writer->ctx);
   if (writer->reshapes && mv_ok(writer->ctx)) mv_check_children(writer);
   return true;

@@ -317,6 +317,12 @@ void mv_drop_obsolete_indexes(const MvWriter *writer) {
     for (int j = 0; j < writer->indexes->count && !wanted; j++)
       wanted = mv_same_text(present->sql, own_index(writer, &writer->indexes->items[j]).sql);
     if (wanted || !mv_ok(writer->ctx)) continue;
+    if (!writer->reshapes && mv_same_text(present->name, writer->target->parent_key.index))
+      mv_strings_add(
+          writer->ctx, writer->warnings,
+          mv_format(writer->ctx,
+                    "a foreign key refers to the former unique_key, so this index stays: %s",
+                    mv_hand_over_parent_key(writer->ctx, writer->target)));
     drop_attached(writer->ctx, "INDEX", present);
     /* Unless it is unique it does no harm, and can wait for a run with no statement reading. */
     if (writer->ctx->rc == SQLITE_LOCKED && !mv_has_prefix(present->sql, "CREATE UNIQUE"))

@@ -75,6 +75,34 @@ static void read_keys(MvCtx *ctx, MvTarget *target, const MvNames *referenced) {
   }
 }
 
+static bool has_key_on(const MvTarget *target, const MvNames *columns) {
+  for (int i = 0; i < target->key_count; i++) {
+    const MvUniqueKey *key = &target->keys[i];
+    if (!key->where && key->terms.count == columns->count && is_referenced(key, columns))
+      return true;
+  }
+  return false;
+}
+
+static void read_parent_key(MvCtx *ctx, MvTarget *target, const MvNames *referenced) {
+  for (int i = 0; i < target->index_count && referenced->count > 0; i++) {
+    const MvAttached *index = &target->indexes[i];
+    if (!index->ours || !mv_has_prefix(index->sql, "CREATE UNIQUE")) continue;
+    MvUniqueKey key = read_unique_key(ctx, target, index);
+    if (is_referenced(&key, referenced) && !has_key_on(target, &key.columns))
+      target->parent_key = key;
+  }
+}
+
+const char *mv_hand_over_parent_key(MvCtx *ctx, const MvTarget *target) {
+  const MvNames *columns = &target->parent_key.columns;
+  const char *sql = mv_format(ctx, "CREATE UNIQUE INDEX main.\"%w_key_%w\" ON \"%w\"(%s)",
+                              target->object.name, mv_names_join(ctx, columns, "%s", "_"),
+                              target->object.name, mv_names_join(ctx, columns, "\"%w\"", ", "));
+  mv_script(ctx, sql);
+  return sql;
+}
+
 static const void *inspect_target(MvCtx *ctx, const char *name, const void *unused) {
   (void)unused;
   MvTarget *target = mv_alloc(ctx, sizeof *target);
@@ -90,6 +118,7 @@ static const void *inspect_target(MvCtx *ctx, const char *name, const void *unus
   /* A foreign key needs an index on its parent. */
   MvNames referenced = target->index_count ? read_children(ctx, target) : (MvNames){0};
   read_keys(ctx, target, &referenced);
+  read_parent_key(ctx, target, &referenced);
   return target;
 }
 

@@ -35,11 +35,16 @@ typedef struct MvTarget {
   bool has_user_triggers;
   MvUniqueKey *keys; /* the user's unique indexes; one that a foreign key refers to comes first */
   int key_count;
-  MvNames children; /* the tables with a foreign key to it */
+  MvUniqueKey parent_key; /* mvmod's index for a unique_key, if a foreign key depends on it alone */
+  MvNames children;       /* the tables with a foreign key to it */
 } MvTarget;
 
 /* Never NULL. */
 MV_PRIVATE const MvTarget *mv_target(MvCtx *ctx, const char *name);
+
+/* Before mvmod drops its index MvTarget.parent_key: makes one of the user's in its place, since
+ * SQLite refuses every write to a child whose parent has none. Returns its SQL. */
+MV_PRIVATE const char *mv_hand_over_parent_key(MvCtx *ctx, const MvTarget *target);
 
 /* Whether a foreign key names this table, which need not exist. */
 MV_PRIVATE bool mv_is_parent(MvCtx *ctx, const char *name);

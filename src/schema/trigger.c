@@ -1,6 +1,7 @@
 #include "schema/trigger.h"
 
 #include "base/memo.h"
+#include "base/privacy.h"
 #include "base/sql.h"
 
 static const void *read_user_triggers(MvCtx *ctx, const char *sql, const void *unused) {
@@ -114,4 +115,18 @@ void mv_trigger_compile(MvCtx *ctx, const MvTrigger *trigger) {
   if (mv_token_is(event, "UPDATE"))
     sql = mv_format(ctx, "UPDATE %s SET %s", name, assign_every_column(ctx, &table));
   mv_release(ctx, mv_compile(ctx, sql));
+}
+
+void mv_mark_raised_message(MvCtx *ctx) {
+  if (ctx->rc != SQLITE_CONSTRAINT_TRIGGER) return;
+  MvCtx scratch = mv_child(ctx);
+  MvTriggers triggers = mv_user_triggers(&scratch);
+  bool is_literal = false;
+  for (int i = 0; i < triggers.count; i++) {
+    const MvTokens *tokens = &triggers.items[i].tokens;
+    for (int at = 0; at < tokens->count; at++)
+      is_literal |= mv_same_text(mv_token_name(&scratch, &tokens->items[at]), mv_error(ctx));
+  }
+  mv_close(&scratch);
+  if (!is_literal) mv_reword(ctx, "a trigger raised: %s", mv_private(ctx, mv_error(ctx)));
 }

@@ -30,4 +30,7 @@ MV_PRIVATE bool mv_any_trigger_writes(MvCtx *ctx, const char *table);
 /* SQLite compiles a trigger's body only for a statement that would fire it. This compiles one. */
 MV_PRIVATE void mv_trigger_compile(MvCtx *ctx, const MvTrigger *trigger);
 
+/* From SQLite 3.47 on, RAISE() can build its message from the row. If the context has such an
+ * error, and no trigger has that text as it stands, this marks it as data; see base/privacy.h. */
+MV_PRIVATE void mv_mark_raised_message(MvCtx *ctx);
 #endif

@@ -260,6 +260,26 @@ static void a_missing_feature_is_refused_at_load(void **state) {
   close_database(db);
 }
 
+static void so_does_one_in_a_search_or_a_raised_message(void **state) {
+  sqlite3 *db = *state;
+  run(db,
+      "CREATE VIRTUAL TABLE docs USING fts5(body); INSERT INTO docs VALUES ('x'); CREATE TABLE saved(q);"
+      "SELECT mv_create('found', 'SELECT body FROM saved, docs WHERE docs MATCH q'), mv_create('copy', 'SELECT q FROM saved');"
+      "INSERT INTO saved VALUES ('anna-kowalski');"
+      "CREATE TRIGGER veto AFTER INSERT ON copy BEGIN SELECT RAISE(ABORT, 'not today'); END");
+  expect_error(db, "no such column: kowalski", "SELECT mv_refresh('found')");
+  expect_error(db, "not today", "SELECT mv_refresh('copy')");
+  expect(db, "not today", "SELECT last_error FROM mv_views WHERE name = 'copy'");
+  if (sqlite3_libversion_number() >= 3047000) {
+    run(db,
+        "DROP TRIGGER veto; CREATE TRIGGER veto AFTER INSERT ON copy BEGIN SELECT RAISE(ABORT, 'not ' || new.q); END");
+    expect_error(db, "not anna-kowalski", "SELECT mv_refresh('copy')");
+  }
+  expect(
+      db, "0|0",
+      "SELECT count(*), instr(mv_report(), 'kowalski') FROM mv_runs WHERE error LIKE '%%kowalski%%'");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       database_test(rows_spill_only_where_the_sorter_would),
@@ -272,6 +292,7 @@ int main(void) {
       database_test(a_database_that_is_replaced_under_mvmod_is_refused),
       database_test(an_attached_database_may_be_replaced),
       database_test(a_missing_feature_is_refused_at_load),
+      database_test(so_does_one_in_a_search_or_a_raised_message),
   };
   return cmocka_run_group_tests_name("host safety", tests, watch_vfs, NULL);
 }

@@ -107,6 +107,20 @@ static void triggers_that_work_are_left_alone(void **state) {
   assert_int_equal(select_int(db, "PRAGMA schema_version"), version);
 }
 
+static void every_tick_reports_a_catalog_that_lacks_a_table(void **state) {
+  static const char *const tables[] = {"_mv_notifications", "_mv_logs", "_mv_positions",
+                                       "_mv_canary", "_mv_tallies"};
+  (void)state;
+  for (size_t i = 0; i < sizeof tables / sizeof *tables; i++) {
+    sqlite3 *db = open_database(":memory:");
+    run(db, "SELECT mv_create('v', 'SELECT 1'); SELECT mv_scheduler('raise', 1)");
+    drop_tables(db, tables[i]);
+    for (int tick = 0; tick < 2; tick++)
+      expect_error(db, tables[i], "SELECT mv_scheduler('raise', 1)");
+    close_database(db);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(any_action_that_writes_removes_them),
@@ -115,6 +129,7 @@ int main(void) {
       cmocka_unit_test(they_are_removed_whatever_else_is_lost),
       database_test(a_catalog_without_its_head_never_passes_for_empty),
       database_test(triggers_that_work_are_left_alone),
+      database_test(every_tick_reports_a_catalog_that_lacks_a_table),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

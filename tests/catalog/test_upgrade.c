@@ -52,6 +52,18 @@ static void views_history_and_pending_changes_carry_on(void **state) {
   close_database(db);
 }
 
+static void a_dry_run_needs_no_upgrade(void **state) {
+  (void)state;
+  char *uri = sqlite3_mprintf("file:%s?mode=ro", copy_of_fixture());
+  sqlite3 *db = open_database(uri);
+  sqlite3_free(uri);
+  expect(
+      db, "listing|completed\nspend|completed",
+      "SELECT value, json_extract(mv_refresh(value, 'dry_run', 1), '$.status') FROM json_each('[\"listing\", \"spend\"]')");
+  expect_error(db, "read-only", "SELECT mv_refresh('listing')");
+  close_database(db);
+}
+
 static void a_quoted_column_is_watched_from_the_upgrade_on(void **state) {
   (void)state;
   sqlite3 *db = open_database(copy_of_fixture());
@@ -117,6 +129,7 @@ static void a_fault_in_the_upgrade_loses_nothing(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(views_history_and_pending_changes_carry_on),
+      cmocka_unit_test(a_dry_run_needs_no_upgrade),
       cmocka_unit_test(a_quoted_column_is_watched_from_the_upgrade_on),
       cmocka_unit_test(a_fault_in_the_upgrade_loses_nothing),
   };

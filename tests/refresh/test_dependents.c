@@ -160,6 +160,21 @@ static void a_character_that_looks_like_another_is_shown(void **state) {
   run(db, "SELECT mv_create('w', 'SELECT ''a\xc2\xa0z'' AS [x\xc2\xa0y]')");
 }
 
+static void a_foreign_key_keeps_the_index_of_a_former_unique_key(void **state) {
+  sqlite3 *db = *state;
+  run(db,
+      "PRAGMA foreign_keys = ON; CREATE TABLE t(id, code); INSERT INTO t VALUES (1, 'a');"
+      "SELECT mv_create('v', 'SELECT * FROM t', 'unique_key', 'id'), mv_create('w', 'SELECT * FROM t', 'unique_key', 'id');"
+      "CREATE TABLE notes(v REFERENCES v(id), w REFERENCES w(id));"
+      "UPDATE mv_views SET unique_key = 'code' WHERE name = 'v'");
+  expect(db, "1", "SELECT mv_refresh('v') LIKE '%%this index stays%%'");
+  run(db,
+      "INSERT INTO notes VALUES (1, 1); SELECT mv_uninstall(); INSERT INTO notes VALUES (1, 1)");
+  expect(db, "v_key_id\nw_key_id",
+         "SELECT name FROM sqlite_master WHERE type = 'index' ORDER BY 1");
+  expect_error(db, "FOREIGN KEY constraint failed", "INSERT INTO notes VALUES (1, 2)");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       database_test(a_publish_names_all_that_it_would_break),
@@ -171,6 +186,7 @@ int main(void) {
       database_test(nor_does_it_under_a_check),
       database_test(defining_a_view_again_fails_while_its_column_is_gone),
       database_test(a_character_that_looks_like_another_is_shown),
+      database_test(a_foreign_key_keeps_the_index_of_a_former_unique_key),
   };
   return cmocka_run_group_tests_name("dependents", tests, NULL, NULL);
 }
