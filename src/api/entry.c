@@ -3,6 +3,7 @@
 #include "api/features.h"
 #include "api/public.h"
 #include "api/registry.h"
+#include "base/anchor.h"
 #include "base/timestamp.h"
 #include "rows/scan.h"
 

@@ -1,6 +1,6 @@
 #include "api/function.h"
 
-#include "base/connection.h"
+#include "base/anchor.h"
 #include "base/privacy.h"
 #include "base/sql.h"
 #include "catalog/catalog.h"

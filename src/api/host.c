@@ -1,6 +1,7 @@
 /* The calls in mvmod.h through which a host shares a connection with mvmod. */
 #include "api/public.h"
 
+#include "base/anchor.h"
 #include "base/sql.h"
 #include "catalog/outbox.h"
 #include "rows/deadline.h"

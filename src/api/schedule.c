@@ -1,7 +1,7 @@
 /* The functions and tables of the schedule, and of what goes wrong on it. */
 #include "api/registry.h"
 
-#include "base/connection.h"
+#include "base/anchor.h"
 #include "base/json.h"
 #include "base/sql.h"
 #include "base/timestamp.h"

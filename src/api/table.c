@@ -1,7 +1,7 @@
 #include "api/table.h"
 
 #include "api/function.h"
-#include "base/connection.h"
+#include "base/anchor.h"
 #include "base/privacy.h"
 #include "base/sql.h"
 #include "base/vtab.h"

@@ -29,8 +29,8 @@ struct MvConnection {
   bool locked_out;        /* and it has waited for a lock in vain */
   sqlite3_stmt *tripwire; /* see base/tripwire.h */
 
-  /* sqlite3_close() fails while a statement is unfinalized, but first disconnects virtual tables.
-   * So statements are kept only while the anchor table is connected, and go with it. */
+  /* sqlite3_close() fails while a statement is unfinalized, so statements are kept only while the
+   * anchor is connected; see base/anchor.h. */
   bool anchored;
   MvIdleStatement idle[MV_IDLE_STATEMENTS];
   uint64_t uses;
@@ -60,21 +60,10 @@ struct MvConnection {
   int host_progress_ops;
 };
 
-/* Returns a connection with one reference, or NULL when out of memory. */
-MV_PRIVATE MvConnection *mv_connection_new(sqlite3 *db);
-MV_PRIVATE MvConnection *mv_connection_retain(MvConnection *connection);
-MV_PRIVATE void mv_connection_release(void *connection);
-
-/* Registers a scalar function whose user data is the connection. */
-MV_PRIVATE int mv_register_function(MvConnection *connection, const char *name, int argc, int flags,
-                                    void (*function)(sqlite3_context *, int, sqlite3_value **));
-
-/* Opens the context for one call from SQLite into mvmod. It can start with an error. */
-MV_PRIVATE MvCtx mv_open(MvConnection *connection);
-
 /* Zeroed memory of `size` bytes that lasts as long as the connection, the same each time for the
  * same `key` (the address of some constant). `cleanup`, if given, sees it last. NULL when out of
  * memory. It must hold no statement. */
 MV_PRIVATE void *mv_attachment(MvCtx *ctx, const void *key, size_t size, void (*cleanup)(void *));
 
+MV_PRIVATE void mv_attachments_free(MvConnection *connection);
 #endif

@@ -183,3 +183,12 @@ void *mv_grow(MvCtx *ctx, void *items, int count, size_t item_size) {
   if (grown && count) memcpy(grown, items, (size_t)count * item_size);
   return grown;
 }
+
+void mv_check_rc(MvCtx *ctx, int rc) {
+  if (rc == SQLITE_OK || rc == SQLITE_ROW || rc == SQLITE_DONE) return;
+  int extended = sqlite3_extended_errcode(ctx->db);
+  if ((extended & 0xff) == (rc & 0xff))
+    mv_fail_code(ctx, extended, "%s", sqlite3_errmsg(ctx->db));
+  else
+    mv_fail_code(ctx, rc, "%s", sqlite3_errstr(rc));
+}

@@ -70,6 +70,9 @@ MV_PRIVATE const char *mv_error(const MvCtx *ctx);
 
 MV_PRIVATE void mv_clear_error(MvCtx *ctx);
 
+/* Records the connection's error if `rc`, the result of a SQLite call, is one. */
+MV_PRIVATE void mv_check_rc(MvCtx *ctx, int rc);
+
 /* True for an error that says nothing about the SQL or the data: busy, I/O, memory, cancelled.
  * Code that tries something and falls back must pass these on. */
 MV_PRIVATE bool mv_is_transient(int rc);

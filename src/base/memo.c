@@ -2,7 +2,6 @@
 
 #include "base/connection.h"
 #include "base/hash.h"
-#include "base/sql.h"
 
 enum { MEMO_LIMIT = 2048 };
 
@@ -54,7 +53,8 @@ void mv_schema_sync(MvCtx *ctx) {
     connection->schema_watch_compiles = 0;
   }
   if (!mv_ok(ctx)) return;
-  mv_step(ctx, connection->schema_watch);
+  mv_check_rc(ctx, sqlite3_step(connection->schema_watch));
+  sqlite3_reset(connection->schema_watch);
   int compiles = sqlite3_stmt_status(connection->schema_watch, SQLITE_STMTSTATUS_REPREPARE, 0);
   if (compiles != connection->schema_watch_compiles) drop_entries(connection);
   connection->schema_watch_compiles = compiles;

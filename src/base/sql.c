@@ -13,15 +13,6 @@ typedef struct StatementLoan {
   MvIdleStatement kept;
 } StatementLoan;
 
-void mv_check_rc(MvCtx *ctx, int rc) {
-  if (rc == SQLITE_OK || rc == SQLITE_ROW || rc == SQLITE_DONE) return;
-  int extended = sqlite3_extended_errcode(ctx->db);
-  if ((extended & 0xff) == (rc & 0xff))
-    mv_fail_code(ctx, extended, "%s", sqlite3_errmsg(ctx->db));
-  else
-    mv_fail_code(ctx, rc, "%s", sqlite3_errstr(rc));
-}
-
 static void finalize_statement(void *stmt) {
   sqlite3_finalize(stmt);
 }

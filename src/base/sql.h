@@ -44,9 +44,6 @@ MV_PRIVATE const char *mv_column_word(MvCtx *ctx, sqlite3_stmt *stmt, int column
 /* A column's value, valid until the next step. */
 MV_PRIVATE MvValue mv_column_value(MvCtx *ctx, sqlite3_stmt *stmt, int column);
 
-/* Records the connection's error if `rc`, the result of a SQLite call, is one. */
-MV_PRIVATE void mv_check_rc(MvCtx *ctx, int rc);
-
 /* Text that is a well-formed number becomes that number, as under NUMERIC affinity, except that a
  * REAL stays REAL. Any other value is returned as it is. */
 MV_PRIVATE MvValue mv_value_numeric(MvCtx *ctx, MvValue value);

@@ -1,6 +1,6 @@
 #include "base/timestamp.h"
 
-#include "base/connection.h"
+#include "base/anchor.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "sql/timestamp.h"

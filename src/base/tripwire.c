@@ -1,7 +1,6 @@
 #include "base/tripwire.h"
 
 #include "base/connection.h"
-#include "base/sql.h"
 
 sqlite3_stmt *mv_tripwire_new(MvCtx *ctx) {
   sqlite3_stmt *tripwire = NULL;

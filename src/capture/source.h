@@ -1,28 +1,8 @@
-/* What tracking needs to know about one table. */
+/* Reading a source table's definition, and sets of its columns. */
 #ifndef MV_CAPTURE_SOURCE_H
 #define MV_CAPTURE_SOURCE_H
 
-#include "bind/relation.h"
-
-typedef struct MvSourceIndex {
-  const char *name;
-  MvIndex parts;
-  bool unique;
-  bool primary;
-} MvSourceIndex;
-
-typedef struct MvTrackedTable {
-  MvBaseTable base;
-  const char *obstacle; /* why triggers cannot follow it, or NULL */
-  const char *rowid;    /* its name; NULL for a WITHOUT ROWID table */
-  MvIndex key;          /* what identifies a row: the rowid, or else the primary key */
-  MvSourceIndex *indexes;
-  int index_count;
-  const char **defaults; /* for each NOT NULL column, what REPLACE puts in place of NULL; or NULL */
-  MvNames generated;     /* its generated columns */
-  MvNames generating;    /* and those that they are computed from */
-  MvNames computed_by_host; /* the virtual ones that may need a host's function or collation */
-} MvTrackedTable;
+#include "capture/tracked_table.h"
 
 /* For an ordinary table in main. NULL on error. */
 MV_PRIVATE const MvTrackedTable *mv_tracked_table(MvCtx *ctx, const char *name);

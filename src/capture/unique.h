@@ -3,7 +3,7 @@
 #ifndef MV_CAPTURE_UNIQUE_H
 #define MV_CAPTURE_UNIQUE_H
 
-#include "capture/source.h"
+#include "capture/tracked_table.h"
 
 /* Adds to the columns those that the generated ones among them may be computed from. */
 MV_PRIVATE void mv_add_generating_columns(MvCtx *ctx, const MvTrackedTable *table,

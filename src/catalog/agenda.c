@@ -30,7 +30,7 @@ static MvAgenda *read_agenda(MvCtx *ctx) {
   sqlite3_stmt *snapshot = mv_snapshot(ctx);
   agenda->settings = mv_settings(ctx);
   agenda->revision = mv_revision(ctx);
-  if (mv_catalog_exists(ctx)) agenda->graph = mv_lineage(ctx, NULL);
+  if (mv_catalog_exists(ctx)) agenda->graph = mv_dependencies(ctx, NULL);
   mv_release(ctx, snapshot);
   if (!mv_graph_link(ctx, &agenda->graph)) return NULL;
   agenda->has_cycle = mv_graph_has_cycle(&agenda->graph);
@@ -49,12 +49,21 @@ static MvNodeList watched_views(MvCtx *ctx, const MvAgenda *agenda) {
   return views;
 }
 
+static void judge_manual_runs(MvCtx *ctx, MvAgenda *agenda) {
+  MvCtx scratch = mv_child(ctx);
+  int64_t *cadences = mv_alloc(&scratch, (size_t)agenda->graph.count * sizeof *cadences);
+  for (int node = 0; cadences && node < agenda->graph.count; node++)
+    cadences[node] = mv_agenda_cadence(agenda, node);
+  if (cadences) mv_judge_manual_runs(&scratch, &agenda->graph, cadences, agenda->settings.phase);
+  mv_join(ctx, &scratch);
+}
+
 static bool derive_agenda(MvCtx *ctx, MvAgenda *agenda) {
   agenda->skips = mv_skips(ctx, &agenda->graph);
   agenda->cadences = mv_ok(ctx) ? mv_cadences(ctx, &agenda->graph) : NULL;
   if (!agenda->cadences) return false;
   agenda->watched = watched_views(ctx, agenda);
-  mv_judge_manual_runs(ctx, agenda);
+  judge_manual_runs(ctx, agenda);
   if (!mv_ok(ctx)) agenda->cadences = NULL;
   return mv_ok(ctx);
 }
@@ -131,7 +140,7 @@ void mv_agenda_save_options(MvCtx *ctx, const MvView *view) {
   mv_view_save_options(ctx, view);
   int node = kept ? mv_graph_find(&kept->agenda->graph, view->name) : MV_NO_NODE;
   if (node == MV_NO_NODE) return;
-  mv_lineage_reread(ctx, &kept->agenda->graph, node);
+  mv_dependencies_reread(ctx, &kept->agenda->graph, node);
   note_amended(ctx, kept);
 }
 
@@ -141,7 +150,7 @@ void mv_agenda_save_source(MvCtx *ctx, int source, int64_t cadence, int64_t chec
   const MvGraph *graph = &kept->agenda->graph;
   graph->nodes[source].cadence = cadence;
   mv_entry(graph, source)->check_cadence = check_cadence;
-  mv_lineage_save_source(ctx, graph, source);
+  mv_dependencies_save_source(ctx, graph, source);
   mv_revise(ctx);
   note_amended(ctx, kept);
 }

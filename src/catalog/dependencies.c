@@ -50,7 +50,7 @@ static void read_source_state(sqlite3_stmt *row, MvNode *node) {
   entry->used_at = mv_stored_time(row, 2);
 }
 
-void mv_lineage_reread(MvCtx *ctx, const MvGraph *graph, int node) {
+void mv_dependencies_reread(MvCtx *ctx, const MvGraph *graph, int node) {
   MvNode *read = &graph->nodes[node];
   bool is_view = read->kind == MV_NODE_VIEW;
   sqlite3_stmt *row = is_view ? mv_catalog_prepare(ctx, MV_SQL_VIEW_NODES "WHERE name = ?1",
@@ -60,7 +60,7 @@ void mv_lineage_reread(MvCtx *ctx, const MvGraph *graph, int node) {
   mv_release(ctx, row);
 }
 
-void mv_lineage_save_source(MvCtx *ctx, const MvGraph *graph, int source) {
+void mv_dependencies_save_source(MvCtx *ctx, const MvGraph *graph, int source) {
   const MvEntry *entry = mv_entry(graph, source);
   mv_exec(ctx, "REPLACE INTO main._mv_sources VALUES (?1, ?2, ?3, ?4)",
           MV_BIND(mv_text(graph->nodes[source].name), mv_int(graph->nodes[source].cadence),
@@ -129,7 +129,7 @@ static int lineage_input(Lineage *lineage, const char *schema, const char *name)
                      (MvEntry){.sql = object.sql,
                                .is_gone = object.kind == MV_OBJECT_NONE,
                                .check_cadence = MV_DEFAULT_CADENCE});
-  if (node != MV_NO_NODE) mv_lineage_reread(ctx, &lineage->graph, node);
+  if (node != MV_NO_NODE) mv_dependencies_reread(ctx, &lineage->graph, node);
   return node;
 }
 
@@ -302,7 +302,7 @@ static void lineage_add_endpoints(Lineage *lineage) {
   mv_release(ctx, row);
 }
 
-MvGraph mv_lineage(MvCtx *ctx, const MvView *proposed) {
+MvGraph mv_dependencies(MvCtx *ctx, const MvView *proposed) {
   Lineage lineage = {ctx, .whole = true};
   lineage_read_schema(&lineage);
   lineage_add_read(&lineage, proposed);
@@ -312,7 +312,7 @@ MvGraph mv_lineage(MvCtx *ctx, const MvView *proposed) {
   return lineage.graph;
 }
 
-MvGraph mv_lineage_above(MvCtx *ctx, const MvView *view) {
+MvGraph mv_dependencies_above(MvCtx *ctx, const MvView *view) {
   Lineage lineage = {ctx};
   lineage_add_read(&lineage, view);
   return lineage.graph;

@@ -5,7 +5,6 @@
 #include "base/sql.h"
 #include "base/time.h"
 #include "catalog/catalog.h"
-#include "catalog/streak.h"
 #include "sql/history.h"
 
 static MvValue count_value(int64_t count) {
@@ -67,8 +66,6 @@ void mv_run_save_unstaged(MvCtx *ctx, MvRunRecord *run, int64_t view_id, int64_t
 void mv_check_run_save(MvCtx *ctx, const MvCheckRecord *result, int64_t run_id, int64_t keep) {
   MvValue check_id = mv_int(result->check_id);
   MvValue status = check_status_value(result);
-  if (!result->is_warning && result->status == MV_CHECK_FAILED)
-    mv_announce_failed_check(ctx, result);
   /* A connection that has found mv_attention empty looks again only once the stamp has changed. */
   if (!result->is_warning && result->status != MV_CHECK_PASSED) mv_restamp(ctx);
   mv_exec(ctx, MV_SQL_NOTE_CHECK_RUN,

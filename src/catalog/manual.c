@@ -70,8 +70,8 @@ static Lull judge_view(MvCtx *ctx, MvEntry *view, const MvSchedule *schedule, Lu
   return slot.after_id ? slot : taken;
 }
 
-void mv_judge_manual_runs(MvCtx *ctx, MvAgenda *agenda) {
-  const MvGraph *graph = &agenda->graph;
+void mv_judge_manual_runs(MvCtx *ctx, const MvGraph *graph, const int64_t *cadences,
+                          int64_t phase) {
   MvCtx scratch = mv_child(ctx);
   const int64_t *oldest = oldest_runs_downstream(&scratch, graph);
   Lull *lulls = mv_alloc(&scratch, (size_t)graph->count * sizeof *lulls);
@@ -84,8 +84,7 @@ void mv_judge_manual_runs(MvCtx *ctx, MvAgenda *agenda) {
       if (graph->position[inputs.items[j]] < i)
         upstream = lull_of_both(upstream, lulls[inputs.items[j]]);
     lulls[node] = upstream;
-    MvSchedule schedule = {.cadence = mv_agenda_cadence(agenda, node),
-                           .phase = agenda->settings.phase};
+    MvSchedule schedule = {.cadence = cadences[node], .phase = phase};
     if (graph->nodes[node].kind != MV_NODE_VIEW) continue;
     MvEntry *view = mv_entry(graph, node);
     view->follows_schedule = upstream.until != endless_lull.until;
@@ -97,10 +96,10 @@ void mv_judge_manual_runs(MvCtx *ctx, MvAgenda *agenda) {
   mv_join(ctx, &scratch);
 }
 
-void mv_confirm_manual_runs(MvCtx *ctx, const MvAgenda *agenda) {
+void mv_confirm_manual_runs(MvCtx *ctx, const MvGraph *graph) {
   bool confirmed = false;
-  for (int node = 0; node < agenda->graph.count; node++) {
-    const MvEntry *view = mv_entry(&agenda->graph, node);
+  for (int node = 0; node < graph->count; node++) {
+    const MvEntry *view = mv_entry(graph, node);
     if (!view || !view->follows_schedule || !view->manual.counting_id) continue;
     mv_exec(ctx, MV_SQL_CONFIRM_MANUAL_RUN,
             MV_BIND(mv_int(view->id), mv_int(view->manual.id), mv_int(view->manual.counting_id)));

@@ -8,10 +8,12 @@
 #ifndef MV_CATALOG_MANUAL_H
 #define MV_CATALOG_MANUAL_H
 
-#include "catalog/agenda.h"
+#include "catalog/dependencies.h"
 
-/* Sets each view's `follows_schedule` and `manual.counting_id`. The cadences must be known. */
-MV_PRIVATE void mv_judge_manual_runs(MvCtx *ctx, MvAgenda *agenda);
+/* Sets each view's `follows_schedule` and `manual.counting_id`. `cadences` has how often each node
+ * runs, or 0 if it does not. */
+MV_PRIVATE void mv_judge_manual_runs(MvCtx *ctx, const MvGraph *graph, const int64_t *cadences,
+                                     int64_t phase);
 
 static inline bool mv_manual_run_counts(const MvEntry *view) {
   return view->manual.id && (!view->follows_schedule || view->manual.counting_id);
@@ -19,6 +21,6 @@ static inline bool mv_manual_run_counts(const MvEntry *view) {
 
 /* Records those that count as having taken their slots. A tick does this before it runs a view,
  * since that run overwrites what they were judged by. Needs the write lock. */
-MV_PRIVATE void mv_confirm_manual_runs(MvCtx *ctx, const MvAgenda *agenda);
+MV_PRIVATE void mv_confirm_manual_runs(MvCtx *ctx, const MvGraph *graph);
 
 #endif

@@ -231,8 +231,11 @@ void mv_audit_save(MvAudit *audit, int64_t run_id, int64_t keep) {
   int64_t first_id = audit->count ? mv_next_ids(audit->ctx, "check_run", audit->count) : 0;
   for (int i = 0; i < audit->count; i++) {
     if (audit->items[i]->is_reused) continue;
-    audit->items[i]->result.id = first_id + i;
-    mv_check_run_save(audit->ctx, &audit->items[i]->result, run_id, keep);
+    MvCheckRecord *result = &audit->items[i]->result;
+    result->id = first_id + i;
+    if (!result->is_warning && result->status == MV_CHECK_FAILED)
+      mv_announce_failed_check(audit->ctx, result);
+    mv_check_run_save(audit->ctx, result, run_id, keep);
   }
   MvNames subjects = {0};
   for (int i = 0; i < audit->count; i++)

@@ -114,7 +114,7 @@ const char *mv_audit_if_due(MvCtx *ctx, MvAgenda *agenda, int source) {
   int64_t started_at = mv_now(ctx);
   MvSettings settings = audit_then_lock(&audit, subject, NULL, &lock);
   MvEntry *entry = mv_entry(&agenda->graph, source);
-  mv_lineage_reread(ctx, &agenda->graph, source);
+  mv_dependencies_reread(ctx, &agenda->graph, source);
   if (mv_ok(ctx) && mv_agenda_action(agenda, source, mv_now(ctx)) == MV_SLOT_WAIT) {
     mv_undo(ctx, &lock);
     return NULL;
@@ -122,6 +122,6 @@ const char *mv_audit_if_due(MvCtx *ctx, MvAgenda *agenda, int source) {
   entry->was_gone = entry->is_gone;
   entry->use = MV_SLOT_TAKEN;
   entry->used_at = started_at;
-  mv_lineage_save_source(ctx, &agenda->graph, source);
+  mv_dependencies_save_source(ctx, &agenda->graph, source);
   return save_audit(&audit, subject, settings.history, &lock);
 }

@@ -42,9 +42,9 @@ void mv_view_check_bounds(MvCtx *ctx, const MvView *view, bool new_query) {
   } else if (!new_query) {
     check_in_saved_graph(ctx, view);
   } else if (view->id || mv_readers(ctx, view->name, false).count > 0) {
-    graph = mv_lineage(ctx, view);
+    graph = mv_dependencies(ctx, view);
   } else if (has_floor) {
-    graph = mv_lineage_above(ctx, view);
+    graph = mv_dependencies_above(ctx, view);
   }
   if (graph.count > 0 && mv_graph_link(ctx, &graph)) mv_cadence_validate(ctx, &graph, 0);
 }
@@ -98,7 +98,7 @@ static bool same_demand(const Endpoint *a, const Endpoint *b) {
 
 static void check_endpoint_floor(MvCtx *ctx, const Endpoint *endpoint, const MvView *view) {
   if (!may_be_below_floor(ctx, endpoint->cadence)) return;
-  MvGraph graph = mv_lineage_above(ctx, view);
+  MvGraph graph = mv_dependencies_above(ctx, view);
   int node =
       mv_graph_add(ctx, &graph, (MvNode){endpoint->name, MV_NODE_ENDPOINT, endpoint->cadence});
   mv_graph_connect(ctx, &graph, node, 0, MV_EDGE_DATA);

@@ -2,7 +2,17 @@
 #ifndef MV_MAINTAIN_KEY_H
 #define MV_MAINTAIN_KEY_H
 
-#include "maintain/strategy.h"
+#include "bind/grouping.h"
+#include "maintain/affected_keys.h"
+
+typedef struct MvKey {
+  const MvTerm **terms; /* one for each block; NULL if there is no key */
+  int column;           /* of the result, or of the side table */
+  bool mixed;           /* the blocks' terms differ in affinity */
+  MvLookup lookup;
+  bool identifying; /* each value stands for one joined row, or one group */
+  MvTableSet opaque;
+} MvKey;
 
 /* A column of the result. */
 MV_PRIVATE MvKey mv_visible_key(MvCtx *ctx, const MvTree *tree);

@@ -5,7 +5,6 @@
 #include "bind/term.h"
 #include "maintain/clock.h"
 #include "maintain/hazards.h"
-#include "maintain/key.h"
 #include "maintain/reads.h"
 #include "schema/columns.h"
 #include "schema/inputs.h"

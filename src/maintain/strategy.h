@@ -4,6 +4,7 @@
 #define MV_MAINTAIN_STRATEGY_H
 
 #include "maintain/groups.h"
+#include "maintain/key.h"
 
 typedef enum MvMethod {
   MV_BY_KEY,        /* compute again the rows whose value in one column was affected */
@@ -12,15 +13,6 @@ typedef enum MvMethod {
   MV_BY_DELTA,      /* work out the rows gained and lost; see maintain/delta.h */
   MV_BY_GROUPS      /* keep each group's state in a side table; see maintain/groups.h */
 } MvMethod;
-
-typedef struct MvKey {
-  const MvTerm **terms; /* one for each block; NULL if there is no key */
-  int column;           /* of the result, or of the side table */
-  bool mixed;           /* the blocks' terms differ in affinity */
-  MvLookup lookup;
-  bool identifying; /* each value stands for one joined row, or one group */
-  MvTableSet opaque;
-} MvKey;
 
 typedef struct MvStrategy {
   MvMethod method;

@@ -1,6 +1,6 @@
 #include "rows/scan.h"
 
-#include "base/connection.h"
+#include "base/anchor.h"
 #include "base/sql.h"
 
 #define SCAN_POINTER "mvmod scan"

@@ -108,7 +108,7 @@ MvResult mv_batch_run(MvCtx *ctx, MvAgenda *agenda, int view, MvRequest request)
   if (result.outcome == MV_OUTCOME_INTERRUPTED && !(request.claim && request.claim->lost))
     return result;
   sqlite3_stmt *snapshot = mv_snapshot(ctx);
-  mv_lineage_reread(ctx, &agenda->graph, view);
+  mv_dependencies_reread(ctx, &agenda->graph, view);
   mv_release(ctx, snapshot);
   /* It has no row to read if it was unmaterialized. */
   if (result.outcome == MV_OUTCOME_INPUT_MISSING) node->fault = MV_FAULT_BROKEN;

@@ -74,7 +74,7 @@ static MvSlotAction confirm_action(MvCtx *ctx, TickPass *pass, int node) {
   MvAgenda *agenda = pass->agenda;
   sqlite3_stmt *snapshot = mv_snapshot(ctx);
   pass->outdated |= mv_revision(ctx) != agenda->revision;
-  if (!pass->outdated) mv_lineage_reread(ctx, &agenda->graph, node);
+  if (!pass->outdated) mv_dependencies_reread(ctx, &agenda->graph, node);
   mv_release(ctx, snapshot);
   if (mv_entry(&agenda->graph, node)->running_id) await_node(pass, node);
   if (!mv_ok(ctx) || pass->outdated || pass->awaited[node]) return MV_SLOT_WAIT;
@@ -130,7 +130,7 @@ static void use_slot(MvCtx *ctx, TickPass *pass, int view) {
   const MvEntry *entry = mv_entry(&agenda->graph, view);
   MvLock lock = {0};
   mv_lock(ctx, &lock);
-  if (!pass->has_confirmed_manual_runs) mv_confirm_manual_runs(ctx, agenda);
+  if (!pass->has_confirmed_manual_runs) mv_confirm_manual_runs(ctx, &agenda->graph);
   pass->has_confirmed_manual_runs = true;
   MvClaim claim = {entry->id, .started_at = mv_now(ctx)};
   MvSlotAction action = confirm_action(ctx, pass, view);

@@ -3,7 +3,7 @@
 
 #include "aggregate/execute.h"
 #include "aggregate/hashing.h"
-#include "base/connection.h"
+#include "base/anchor.h"
 #include "base/sql.h"
 #include "base/text.h"
 

@@ -1,7 +1,7 @@
 /* The reader of timestamps and its SQL form agree on any text or number. Nine bytes that start
  * with r or i are a REAL or an INTEGER. */
 #include "api/public.h"
-#include "base/connection.h"
+#include "base/anchor.h"
 #include "base/sql.h"
 #include "base/timestamp.h"
 #include "fuzz/require.h"
