@@ -1,13 +1,14 @@
 # make         builds the loadable extension
 # make demo    shows a refresh being blocked, then published
 # make test    runs the tests
+# make check   also checks the format and the layers, and lints what has changed
 # make bench   times mvmod beside a hand-written script
 # make install, dist, wheel and npm are described in docs/install.md.
 # The rules for each area are in make/.
 
 CFLAGS ?= -O2 -g
 WARNINGS = -std=c11 -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wno-overlength-strings \
-           -Wno-missing-field-initializers
+           -Wno-missing-field-initializers $(WERROR)
 BUILD ?= build
 GENERATED = build/generated
 
@@ -51,7 +52,7 @@ $(EXTENSION): mvmod.c mvmod.h
 	$(COMPILE) $(SHARED) $< -o $@ $(LDFLAGS)
 
 mvmod.c $(GENERATED)/mvmod.c: tools/amalgamate.awk $(SOURCES) $(HEADERS) $(SQL_HEADERS)
-	awk -v generated=$(GENERATED) -f $< $(SOURCES) > $@
+	@awk -v generated=$(GENERATED) -f $< $(SOURCES) > $@
 
 $(GENERATED)/sql/%.h: sql/catalog/%.sql tools/embed.awk
 	@mkdir -p $(@D)

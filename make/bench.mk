@@ -1,9 +1,13 @@
 # make bench TARGETS='F1 T5' runs only those.
 
-.PHONY: bench bench-peers bench-sweep
+.PHONY: bench bench-quick bench-peers bench-sweep
 
 bench: $(EXTENSION) build/bench/bench
 	@build/bench/bench $(TARGETS)
+
+# A target for each mode, and the cost to writers.
+bench-quick: $(EXTENSION) build/bench/bench
+	@build/bench/bench F1 W1 T1 T6
 
 bench-peers: $(EXTENSION) build/bench/bench
 	@sh bench/peers.sh build/bench/bench F6

@@ -31,7 +31,7 @@ test-cross: mvmod.c $(NODE_TOOLS)
 test-replication: $(EXTENSION)
 	@command -v litestream > /dev/null || [ -x build/litestream/bin/litestream ] || \
 	  ! command -v micromamba > /dev/null || \
-	  micromamba create -q -y -p "$$PWD/build/litestream" -c conda-forge 'litestream>=0.5.10'
+	  micromamba create -q -y -p "$$PWD/build/litestream" -c conda-forge litestream=0.5.10
 	@$(RUN_CASES) tests/packaging/replication.sh
 
 lint-packages: $(NODE_TOOLS)

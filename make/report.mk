@@ -11,4 +11,4 @@ test-report: mvmod.so build/report/node_modules
 	@SQLITE3=$(SQLITE3) NODE_PATH=build/report/node_modules node tests/report/check.js
 
 build/report/node_modules:
-	npm install --prefix $(@D) --no-save --no-audit --no-fund playwright-core@1 mermaid@11
+	npm install --prefix $(@D) --no-save --no-audit --no-fund playwright-core@1.66.1 mermaid@11.17.2

@@ -1,16 +1,18 @@
-# make test-versions runs the suite on the oldest SQLite that mvmod supports and on the newest.
-# micromamba installs each from conda-forge into build/sqlite/; remove that folder to update them.
+# make test-versions runs the suite on the oldest SQLite that mvmod supports and on a recent one.
+# micromamba installs each from conda-forge into build/sqlite/; remove that folder after raising a pin.
 #   make test-versions SQLITE_VERSIONS='3.45 3.46'
 
 MICROMAMBA ?= micromamba
 SQLITE_VERSIONS ?= 3.37 newest
+SQLITE_PIN_3.37 = 3.37.1
+SQLITE_PIN_newest = 3.53.4
 
 .PHONY: test-versions
 
 # Only SQLite's library is put on the path, so that the other libraries stay the system's.
 build/sqlite/%/installed:
 	@rm -rf $(@D)
-	$(MICROMAMBA) create -y -q -p $(abspath $(@D))/env -c conda-forge sqlite$(if $(filter newest,$*),,=$*)
+	$(MICROMAMBA) create -y -q -p $(abspath $(@D))/env -c conda-forge sqlite=$(or $(SQLITE_PIN_$*),$*)
 	@mkdir $(@D)/lib && ln -s ../env/lib/libsqlite3.so.0 $(@D)/lib/
 	@touch $@
 

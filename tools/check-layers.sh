@@ -11,4 +11,8 @@ while [ $# -gt 1 ]; do
     fi
   done
 done
+if grep -rn '#include "watermark/' src/tracked; then
+  echo "one mode must not include another" >&2
+  status=1
+fi
 exit $status
