@@ -4,7 +4,7 @@
 SQLITE3 ?= sqlite3
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
 TEST_CFLAGS ?= -O1 -g
-TEST_COMPILE = $(CC) $(WARNINGS) $(CPPFLAGS) $(TEST_CFLAGS) -DSQLITE_CORE $(INCLUDES) -Itests -MMD -MP
+TEST_COMPILE = $(CC) $(WARNINGS) $(CPPFLAGS) $(TEST_CFLAGS) -DSQLITE_CORE -DMVMOD_DEBUG $(INCLUDES) -Itests -MMD -MP
 TEST_LIBS = $(LDFLAGS) -lsqlite3 -lcmocka -lm -pthread
 
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)

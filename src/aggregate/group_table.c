@@ -31,7 +31,10 @@ void *mv_arena_take(MvArena *arena, size_t size) {
 /* Exact, although neither type holds all values of the other. */
 static int order_integer_and_real(int64_t integer, double real) {
   if (mv_real_is_integer(real)) return THREE_WAY(integer, (int64_t)real);
-  return real > 0 ? ((double)integer <= real ? -1 : 1) : ((double)integer >= real ? 1 : -1);
+  /* The real has a fraction, or lies beyond every integer. So the two differ, and if rounding makes
+   * them look equal, the real is the one further from zero. */
+  if (real > 0) return (double)integer <= real ? -1 : 1;
+  return (double)integer >= real ? 1 : -1;
 }
 
 static int order_bytes(MvValue a, MvValue b, MvCollation collation) {

@@ -1,5 +1,6 @@
 #include "api/features.h"
 
+#include "base/cause.h"
 #include "base/sql.h"
 
 typedef struct Feature {
@@ -12,7 +13,7 @@ typedef struct Feature {
 static bool lacks_feature(const MvCtx *ctx, const Feature *feature) {
   MvCtx trial = mv_child(ctx);
   sqlite3_stmt *probe = mv_compile(&trial, feature->probe);
-  bool lacks = trial.rc == SQLITE_ERROR && !strstr(mv_error(&trial), "authoriz");
+  bool lacks = trial.rc == SQLITE_ERROR && mv_cause(&trial) != MV_CAUSE_AUTHORIZER;
   if (probe) lacks = sqlite3_column_count(probe) == 0;
   mv_close(&trial);
   return lacks;

@@ -1,6 +1,7 @@
 #include "api/function.h"
 
 #include "base/anchor.h"
+#include "base/cause.h"
 #include "base/privacy.h"
 #include "base/sql.h"
 #include "catalog/catalog.h"
@@ -174,7 +175,7 @@ static void dispatch(sqlite3_context *call, int argc, sqlite3_value **argv) {
     result = call_guarded(&ctx, function, &arguments);
     connection->in_action = connection->action_writes = connection->locked_out = false;
     /* Removing an authorizer does not recompile what it made harmless. */
-    if (!mv_ok(&ctx) && strstr(mv_error(&ctx), "the authorizer")) mv_statements_forget(connection);
+    if (mv_cause(&ctx) == MV_CAUSE_AUTHORIZER) mv_statements_forget(connection);
   }
   result = with_values_shown(&ctx, result);
   if (mv_ok(&ctx))

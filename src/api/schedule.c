@@ -26,9 +26,9 @@ static MvValue call_pause(MvCtx *ctx, const MvArguments *arguments) {
   MvView *view = mv_view_require(ctx, arguments->texts[0]);
   if (!view) return mv_null();
   const char *previous = view->cadence ? mv_duration_text(ctx, view->cadence) : NULL;
-  const char *state = view->standing.broken      ? "broken"
-                      : view->standing.suspended ? "suspended"
-                                                 : "paused";
+  const char *state = "paused";
+  if (view->standing.suspended) state = "suspended";
+  if (view->standing.broken) state = "broken";
   mv_view_redefine(ctx, view, &(MvOptions){&(MvOption){"cadence", NULL}, 1}, &(MvStrings){0});
   return mv_text(
       mv_json_object(ctx, NULL,

@@ -285,11 +285,12 @@ static void write_row(MvCtx *ctx, TableModule *module, int argc, sqlite3_value *
   bool deletes = argc == 1;
   bool inserts = !deletes && sqlite3_value_type(argv[0]) == SQLITE_NULL;
   int64_t rowid = sqlite3_value_int64(argv[0]);
-  if (deletes ? !table->remove : inserts ? !table->insert : !table->update) {
-    mv_fail(ctx, "%s does not allow %s; %s", table->name,
-            deletes   ? "DELETE"
-            : inserts ? "INSERT"
-                      : "UPDATE",
+  const char *refused = NULL;
+  if (deletes && !table->remove) refused = "DELETE";
+  if (inserts && !table->insert) refused = "INSERT";
+  if (!deletes && !inserts && !table->update) refused = "UPDATE";
+  if (refused) {
+    mv_fail(ctx, "%s does not allow %s; %s", table->name, refused,
             table->instead ? table->instead : "it is read-only");
     return;
   }

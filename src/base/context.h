@@ -29,6 +29,14 @@ static const sqlite3_api_routines *sqlite3_api;
 #define MV_HAS_ROUTINE(name) (sqlite3_api->name != NULL)
 #endif
 
+/* States an invariant. Only the tests are built to check it, since a host must never be aborted. */
+#ifdef MVMOD_DEBUG
+#include <assert.h>
+#define MV_ASSERT(condition) assert(condition)
+#else
+#define MV_ASSERT(condition) ((void)0)
+#endif
+
 #define MV_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
 typedef struct MvConnection MvConnection;

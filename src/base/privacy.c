@@ -1,13 +1,12 @@
 #include "base/privacy.h"
 
+#include "base/cause.h"
 #include "base/text.h"
 
 /* U+FDD0 and U+FDD1, which Unicode sets aside for such use. They pass through JSON and UTF-16. */
 #define VALUE_START "\xef\xb7\x90"
 #define VALUE_END "\xef\xb7\x91"
 enum { VALUE_MARK_SIZE = 3 };
-
-#define NO_SUCH_COLUMN "no such column: "
 
 bool mv_has_values(const char *message) {
   return message && strstr(message, VALUE_START);
@@ -40,7 +39,7 @@ const char *mv_private(MvCtx *ctx, const char *text) {
 /* SQLite gives this error for a statement that it cannot compile again, and FTS5 for a word in a
  * search such as 'anna-kowalski'. Only in the second case does the statement still compile. */
 static bool is_unknown_search_column(const MvCtx *ctx, sqlite3_stmt *failed) {
-  if (!mv_has_prefix(mv_error(ctx), NO_SUCH_COLUMN)) return false;
+  if (mv_cause(ctx) != MV_CAUSE_NO_COLUMN) return false;
   sqlite3_stmt *again = NULL;
   int rc = sqlite3_prepare_v2(ctx->db, sqlite3_sql(failed), -1, &again, NULL);
   sqlite3_finalize(again);
@@ -57,7 +56,7 @@ void mv_mark_quoted_input(MvCtx *ctx, sqlite3_stmt *failed) {
                                          "bad JSON path: ", "fts5: syntax error near ",
                                          "malformed MATCH expression: ", "unknown special query: "};
   for (int i = 0; i < MV_COUNT(openings); i++) mark_error_after(ctx, openings[i]);
-  if (is_unknown_search_column(ctx, failed)) mark_error_after(ctx, NO_SUCH_COLUMN);
+  if (is_unknown_search_column(ctx, failed)) mark_error_after(ctx, "no such column: ");
 }
 
 const char *mv_withhold_values(MvCtx *ctx, const char *message) {

@@ -42,7 +42,8 @@ int64_t mv_duration_parse(MvCtx *ctx, const char *what, const char *text, MvUnit
   double number = 0;
   const char *unit_word = mv_read_decimal(ctx, text, &number);
   bool bare = mv_same_text(unit_word, "");
-  int64_t unit = bare ? MV_SECOND : unit_word ? unit_length(unit_word) : 0;
+  int64_t unit = 0;
+  if (unit_word) unit = bare ? MV_SECOND : unit_length(unit_word);
   if (unit == 0)
     mv_fail(
         ctx,

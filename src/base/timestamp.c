@@ -88,7 +88,11 @@ static MvTimeForm read_number(MvValue value, int64_t *instant) {
   double number = value.type == SQLITE_INTEGER ? (double)value.integer : value.real;
   double size = number < 0 ? -number : number;
   if (!(size < 1e17)) return MV_TIME_INVALID;
-  int64_t unit = size < 1e11 ? MV_SECOND : size < 1e14 ? MV_MILLISECOND : 1;
+  /* 1e11 seconds is the year 5138, and 1e11 milliseconds 1973, so the size tells the unit. */
+  int64_t unit = MV_SECOND;
+  if (size >= 1e11) unit = MV_MILLISECOND;
+  if (size >= 1e14) unit = 1;
+  /* The Julian days of the years 0 to 9999. */
   if (number >= 1721059.5 && number < 5373484.5)
     *instant = (int64_t)(number * 86400000.0 + 0.5) * MV_MILLISECOND - INT64_C(210866760000000000);
   else if (value.type == SQLITE_INTEGER)

@@ -90,10 +90,9 @@ static MvPart *add_part(TreeBuilder *builder, MvRelation *relation, const MvTabl
   MvPart *part = mv_alloc(ctx, sizeof *part);
   if (!part) return NULL;
   *part = (MvPart){relation->parts.count, -1, .name = name, .source = source};
-  if (source)
-    part->alias = source->alias ? source->alias
-                  : name        ? name->name
-                                : mv_format(ctx, "_mv_from%d", part->index);
+  if (source) part->alias = source->alias;
+  if (source && !part->alias)
+    part->alias = name ? name->name : mv_format(ctx, "_mv_from%d", part->index);
   part->nullable = source && source->join == MV_JOIN_LEFT;
   MV_APPEND(ctx, relation->parts.items, relation->parts.count, part);
   return mv_ok(ctx) ? part : NULL;
@@ -107,9 +106,10 @@ static MvNames column_names(MvCtx *ctx, const MvRelation *relation) {
 }
 
 static void finish_part(MvRelation *relation, MvBlock *block, MvPart *part) {
-  part->tables = part->relation     ? part->relation->tables
-                 : part->table >= 0 ? (MvTableSet)1 << (part->table % MV_MOST_TABLES)
-                                    : 0;
+  if (part->relation)
+    part->tables = part->relation->tables;
+  else if (part->table >= 0)
+    part->tables = (MvTableSet)1 << (part->table % MV_MOST_TABLES);
   relation->tables |= part->tables;
   if (block) block->tables |= part->tables;
 }

@@ -20,16 +20,15 @@ typedef struct Lineage {
 
 static void read_view_state(sqlite3_stmt *row, MvNode *node) {
   MvEntry *entry = node->data;
-  MvFault latest = sqlite3_column_int(row, 6)   ? MV_FAULT_FAILED
-                   : sqlite3_column_int(row, 7) ? MV_FAULT_BLOCKED
-                                                : MV_FAULT_NONE;
+  MvFault latest = MV_FAULT_NONE;
+  if (sqlite3_column_int(row, 7)) latest = MV_FAULT_BLOCKED;
+  if (sqlite3_column_int(row, 6)) latest = MV_FAULT_FAILED;
   entry->id = sqlite3_column_int64(row, 1);
   node->cadence = mv_stored_duration(row, 2);
   node->pinned = node->cadence && sqlite3_column_int(row, 3);
   node->fault = mv_fault_of(sqlite3_column_int(row, 4), sqlite3_column_int(row, 5), latest);
-  entry->use = sqlite3_column_type(row, 8) == SQLITE_NULL ? MV_SLOT_UNUSED
-               : sqlite3_column_int(row, 8)               ? MV_SLOT_TAKEN
-                                                          : MV_SLOT_SKIPPED;
+  entry->use = sqlite3_column_int(row, 8) ? MV_SLOT_TAKEN : MV_SLOT_SKIPPED;
+  if (sqlite3_column_type(row, 8) == SQLITE_NULL) entry->use = MV_SLOT_UNUSED;
   entry->used_at = mv_stored_time(row, 9);
   entry->run_count = sqlite3_column_int64(row, 10);
   entry->running_id = sqlite3_column_int64(row, 11);

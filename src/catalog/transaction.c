@@ -7,6 +7,11 @@
 #include "catalog/catalog.h"
 #include "catalog/ddl.h"
 
+/* While an MvLock is held, the connection is in a write transaction on main, and a tripwire is
+ * running (base/tripwire.h). Locks nest: the outermost owns the transaction, unless the caller has
+ * one, and each other is the savepoint _mv_action. Every mv_lock() is followed by mv_unlock() or
+ * mv_undo(), also after an error, and those leave it not held. */
+
 typedef void Attempt(MvCtx *ctx, void *data);
 
 static void fail_locked_out(MvCtx *ctx) {
@@ -100,11 +105,8 @@ static void attempt_lock(MvCtx *ctx, void *data) {
   sqlite3_stmt *write = exists ? mv_prepare(ctx, no_op_write, NULL) : NULL;
   sqlite3_stmt *tripwire = ctx->connection->tripwire ? NULL : mv_tripwire_new(ctx);
   lock->own_tripwire = tripwire != NULL;
-  mv_exec(ctx,
-          !lock->own_transaction ? "SAVEPOINT _mv_action"
-          : exists               ? "BEGIN"
-                                 : "BEGIN IMMEDIATE",
-          NULL);
+  const char *begin = exists ? "BEGIN" : "BEGIN IMMEDIATE";
+  mv_exec(ctx, lock->own_transaction ? begin : "SAVEPOINT _mv_action", NULL);
   lock->held = mv_ok(ctx) || (lock->own_transaction && !sqlite3_get_autocommit(ctx->db));
   mv_step_all(ctx, write);
   mv_release(ctx, write);
@@ -123,10 +125,12 @@ static void attempt_lock(MvCtx *ctx, void *data) {
 }
 
 void mv_lock(MvCtx *ctx, MvLock *lock) {
+  MV_ASSERT(!lock->held);
   /* Each further attempt would sit through the host's busy handler again. */
   if (ctx->connection->locked_out) fail_locked_out(ctx);
   if (!mv_ok(ctx)) return;
   attempt_while_busy(ctx, attempt_lock, lock);
+  MV_ASSERT(lock->held == mv_ok(ctx));
   if ((ctx->rc & 0xff) == SQLITE_READONLY)
     mv_reword(ctx, "the database is read-only; open it for writing");
 }

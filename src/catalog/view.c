@@ -29,7 +29,8 @@ MvMode mv_mode_named(MvCtx *ctx, const char *word) {
 int64_t mv_stored_time(sqlite3_stmt *row, int column) {
   const int64_t most = INT64_MAX / 8;
   int64_t time = sqlite3_column_int64(row, column);
-  return time < -most ? -most : time > most ? most : time;
+  if (time < -most) return -most;
+  return time > most ? most : time;
 }
 
 int64_t mv_stored_duration(sqlite3_stmt *row, int column) {

@@ -1,5 +1,6 @@
 #include "define/definition.h"
 
+#include "base/cause.h"
 #include "base/json.h"
 #include "catalog/agenda.h"
 #include "catalog/quoted_names.h"
@@ -91,7 +92,7 @@ static void set_query(MvCtx *ctx, MvView *view, const char *text, MvStrings *war
   mv_refuse_strings_as_numbers(ctx, typed, settled);
   view->query = text;
   view->settled_query = mv_settle_query(ctx, typed, settled);
-  if (mv_has_prefix(mv_error(ctx), "no such") || strstr(mv_error(ctx), "syntax error"))
+  if (mv_is_about_missing(ctx) || mv_cause(ctx) == MV_CAUSE_SYNTAX)
     mv_reword(ctx, "%s; fix the query", mv_error(ctx));
   mv_point_out_lookalike(ctx, text);
   if (!mv_ok(ctx)) return;
@@ -184,8 +185,9 @@ bool mv_view_redefine(MvCtx *ctx, MvView *view, const MvOptions *options, MvStri
 }
 
 void mv_view_require_inputs(MvCtx *ctx, const MvView *view) {
+  if (!mv_ok(ctx)) return;
   mv_vet(ctx, mv_as_defined(ctx, view->settled_query));
-  if (mv_has_prefix(mv_error(ctx), "no such"))
+  if (mv_is_about_missing(ctx))
     mv_reword(ctx, "%s; restore it, or change the query", mv_error(ctx));
   mv_quoted_names_require(ctx, "_mv_views", view->id, view->settled_query);
 }

@@ -41,7 +41,8 @@ typedef enum MvFault {
 } MvFault;
 
 static inline MvFault mv_fault_of(bool suspended, bool broken, MvFault latest) {
-  return broken ? MV_FAULT_BROKEN : suspended ? MV_FAULT_SUSPENDED : latest;
+  if (broken) return MV_FAULT_BROKEN;
+  return suspended ? MV_FAULT_SUSPENDED : latest;
 }
 
 /* `cadence`, `pinned`, `fault` and `data` may be changed after linking. */

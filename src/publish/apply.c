@@ -62,7 +62,8 @@ static bool is_assigned(const MvChanges *changes, int column) {
   return !changes->indexed || !changes->indexed[column];
 }
 
-/* ?1 is the row, ?2 its new rowid, and the values follow. */
+/* ?1 is the row, ?2 its new rowid, and the values follow. For an ordered view v(a, b):
+ *   UPDATE main."v" SET rowid = ?2, "a" = ?3, "b" = ?4 WHERE rowid = ?1 */
 static const char *update_sql(MvCtx *ctx, const MvWriter *writer) {
   const char *rowid = mv_shape_rowid(writer->shape);
   MvStrings assignments = {0};
@@ -235,6 +236,10 @@ static void explain_constraint(MvCtx *ctx) {
 }
 
 bool mv_apply(const MvWriter *writer) {
+  MV_ASSERT(writer->changes->width == writer->shape->count);
+  /* A reload would fire the user's triggers and cascades for rows that have not changed. */
+  MV_ASSERT(!writer->changes->reloads || !writer->target->rowid ||
+            !mv_target_is_watched(writer->target));
   mv_drop_obsolete_indexes(writer);
   if (writer->changes->reloads) {
     if (!mv_reload_table(writer)) return false;

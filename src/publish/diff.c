@@ -5,7 +5,13 @@
 /* A query mostly returns its rows in last time's order, so both sides are walked together, and only
  * rows that do not match are set aside. When the sides fall out of step, the hashes of rows set
  * aside show which side is behind, and by how much. That is only a guess, for speed: whatever was
- * set aside is compared exactly at the end. */
+ * set aside is compared exactly at the end.
+ *
+ *   wanted  a b X c d      a and b match. X and c are set aside, and then c and d. The stored side
+ *   stored  a b c d        had c one row ago, so the wanted side is one row behind, and catches up.
+ *
+ * Each wanted row ends up matched or in `fresh`, and each stored row matched or in `stale`. An
+ * anchor remembers where a side last set aside a row with some hash. */
 enum { ANCHOR_SLOTS = 4096, ROWS_KEPT_ON_TRUST = 256 };
 
 typedef struct Anchor {
@@ -120,14 +126,23 @@ static bool walk_stored_row(void *data, const MvRows *stored) {
 
 MvChanges mv_diff(MvWorkspace *workspace, int width, MvRows *wanted, MvRows *stored, bool ordered,
                   MvReloading reloading) {
-  MvChanges changes = {width, ordered, mv_spool_new(workspace, true),
-                       mv_spool_new(workspace, true)};
+  MvChanges changes = {.width = width,
+                       .ordered = ordered,
+                       .fresh = mv_spool_new(workspace, true),
+                       .stale = mv_spool_new(workspace, true)};
   if (!changes.fresh || !changes.stale) return changes;
   if (reloading != MV_RELOADS_NEVER) changes.kept = mv_spool_new(workspace, true);
   if (changes.kept) changes.kept->unhashed = true;
-  Walk walk = {&changes,        workspace->ctx,  wanted,    mv_next(wanted),
-               {changes.fresh}, {changes.stale}, reloading, ordered ? 0 : INT64_MIN};
+  Walk walk = {.changes = &changes,
+               .ctx = workspace->ctx,
+               .query = wanted,
+               .query_has_row = mv_next(wanted),
+               .wanted.aside = changes.fresh,
+               .stored.aside = changes.stale,
+               .reloading = reloading,
+               .last_rowid = ordered ? 0 : INT64_MIN};
   mv_visit(stored, walk_stored_row, &walk);
+  /* With no stale row to pair them with, nothing will look the remaining rows up. */
   changes.fresh->unhashed = changes.stale->count == 0;
   while (walk.query_has_row) set_wanted_aside(&walk);
   mv_spool_add_marks(changes.fresh);
@@ -135,5 +150,7 @@ MvChanges mv_diff(MvWorkspace *workspace, int width, MvRows *wanted, MvRows *sto
   if ((!wanted || mv_ok(wanted->ctx)) && (!stored || mv_ok(stored->ctx)))
     changes.identical =
         mv_mark_pairs(changes.stale, changes.fresh, ordered ? MV_MARK_MOVED : MV_MARK_SAME);
+  MV_ASSERT(!mv_ok(workspace->ctx) ||
+            (mv_changes_added(&changes) >= 0 && mv_changes_removed(&changes) >= 0));
   return changes;
 }

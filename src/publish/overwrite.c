@@ -20,7 +20,8 @@ typedef struct SortedRows {
 
 static int compare_indexed_values(const MvRecord *a, const MvRecord *b) {
   if (a->hash != b->hash) return a->hash < b->hash ? -1 : 1;
-  return a->size != b->size ? (a->size < b->size ? -1 : 1) : memcmp(a->bytes, b->bytes, a->size);
+  if (a->size != b->size) return a->size < b->size ? -1 : 1;
+  return memcmp(a->bytes, b->bytes, a->size);
 }
 
 static int compare_in_order(const void *left, const void *right) {

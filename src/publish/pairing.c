@@ -27,7 +27,10 @@ static StaleRow *sorted_stale_rows(MvCtx *ctx, const MvSpool *stale, size_t *cou
 }
 
 /* Selects each fresh row's ordinal with the rowid of a stored row that has its key. SQLite does the
- * comparing, so that any collation, expression or condition of the index holds. */
+ * comparing, so that any collation, expression or condition of the index holds. For v(id):
+ *   SELECT _mv_ordinal, "v".rowid
+ *   FROM (SELECT _mv_ordinal, "id" AS _mv_key0 FROM feed(?1) AS "v" WHERE 1) CROSS JOIN main."v"
+ *   WHERE ("id") COLLATE "BINARY" = _mv_key0 AND (1) */
 static const char *pairing_sql(MvCtx *ctx, const MvWriter *writer, const MvUniqueKey *key) {
   MvStrings keys = {0};
   MvStrings equalities = {0};

@@ -1,5 +1,6 @@
 #include "publish/reload.h"
 
+#include "base/cause.h"
 #include "base/sql.h"
 #include "publish/sorter.h"
 #include "rows/feed.h"
@@ -105,8 +106,8 @@ static void build_index(MvCtx *ctx, const MvWriter *writer, const MvAttached *in
 /* After a reshape an index or trigger may no longer compile. It is then left out, and reported. */
 static bool still_applies(MvCtx *ctx, const MvWriter *writer, MvCtx *trial, const char *kind,
                           const MvAttached *attached) {
-  bool applies =
-      !writer->reshapes || trial->rc != SQLITE_ERROR || !strstr(mv_error(trial), "column");
+  MvCause cause = mv_cause(trial);
+  bool applies = !writer->reshapes || (cause != MV_CAUSE_NO_COLUMN && cause != MV_CAUSE_MISFIT);
   if (!applies) {
     mv_strings_add(writer->ctx, writer->warnings,
                    mv_format(writer->ctx, "dropped the %s '%s', which no longer applies (%s): %s",

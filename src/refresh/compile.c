@@ -1,5 +1,6 @@
 #include "refresh/compile.h"
 
+#include "base/cause.h"
 #include "base/memo.h"
 #include "bind/relation.h"
 #include "refresh/steady_shape.h"
@@ -13,13 +14,10 @@
 enum { WORKING_COLUMNS = 10 };
 
 MvOutcome mv_error_outcome(const MvCtx *failed) {
-  static const char *const lacking[] = {"no such function", "unknown function", "no such collation",
-                                        "no such module", "unknown database"};
-  bool this_connection = (failed->rc & 0xff) == SQLITE_AUTH;
-  for (int i = 0; i < MV_COUNT(lacking); i++)
-    this_connection |= mv_has_prefix(mv_error(failed), lacking[i]);
-  return this_connection || mv_is_transient(failed->rc) ? MV_OUTCOME_INTERRUPTED
-                                                        : MV_OUTCOME_FAILED;
+  bool is_this_connections =
+      (failed->rc & 0xff) == SQLITE_AUTH || mv_cause(failed) == MV_CAUSE_NO_EXTENSION;
+  if (is_this_connections || mv_is_transient(failed->rc)) return MV_OUTCOME_INTERRUPTED;
+  return MV_OUTCOME_FAILED;
 }
 
 MvOutcome mv_compile_outcome(const MvCtx *failed, const MvView *view) {
@@ -38,16 +36,14 @@ static const void *find_order_by(MvCtx *ctx, const char *sql, const void *unused
 }
 
 static void suggest_fix(MvCtx *ctx) {
-  static const char missing[] = "no such table: ";
   MvCtx scratch = mv_child(ctx);
-  const char *table =
-      mv_has_prefix(mv_error(ctx), missing) ? mv_error(ctx) + strlen(missing) : NULL;
-  const MvView *unbuilt =
-      table ? mv_view_find(&scratch, table + (mv_has_prefix(table, "main.") ? 5 : 0)) : NULL;
+  const char *table = mv_missing_name(ctx);
+  if (mv_has_prefix(table, "main.")) table += strlen("main.");
+  const MvView *unbuilt = mv_cause(ctx) == MV_CAUSE_NO_TABLE ? mv_view_find(&scratch, table) : NULL;
   if (unbuilt)
     mv_reword(ctx, "%s; that view is not built yet, so run mv_refresh(%Q) first", mv_error(ctx),
               unbuilt->name);
-  else if (mv_has_prefix(mv_error(ctx), "no such"))
+  else if (mv_is_about_missing(ctx))
     mv_reword(ctx, "%s; restore it, or change the view's query", mv_error(ctx));
   mv_close(&scratch);
 }

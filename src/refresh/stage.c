@@ -149,6 +149,8 @@ void mv_stage(MvRun *run) {
   if (is_staging(run) && run->mode->plan) run->mode->plan(run);
 
   bool is_full = run->slice.kind == MV_RUN_FULL;
+  MV_ASSERT(!is_staging(run) || is_full || !run->rebuild_reason);
+  MV_ASSERT(!is_staging(run) || !is_full || run->slice.whole);
   if (is_staging(run) && is_full && query_rereads(run))
     mv_enlarge_cache(run->ctx, run->publication->settings.memory);
   if (is_staging(run)) diff_slice(run);

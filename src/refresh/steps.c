@@ -117,6 +117,7 @@ bool mv_run_confirm(MvRun *run) {
 }
 
 void mv_run_apply(MvRun *run) {
+  MV_ASSERT(run->publication->lock.held && !run->must_retry);
   bool blocked = mv_run_is_blocked(run);
   mv_progress_stage(run->ctx, run->progress, "write");
   if (run->request->unsaved) mv_view_save_definition(run->ctx, run->view);
@@ -140,6 +141,9 @@ void mv_run_apply(MvRun *run) {
 
 void mv_run_keep(MvRun *run) {
   enum { ROWS_WORTH_FLUSHING = 1000 };
+  MV_ASSERT(run->publication->lock.held && !run->request->dry_run && !mv_run_is_blocked(run));
+  /* Unless the gate is off, nothing is published that a check has yet to see. */
+  MV_ASSERT(run->publication->settings.gate == MV_GATE_OFF || !mv_audit_has_pending(&run->audit));
   MvModeFinder *hooks_of = run->publication->hooks_of;
   run->view->row_count = run->record.rows.total;
   /* A mode that was left during an UPDATE of mv_views could not drop its tables then. */

@@ -75,8 +75,10 @@ static void settle_column(const MvLayout *layout, const MvGraph *graph, MvGrid c
   for (int i = 0, free_row = 0; i < column.count; i++) {
     int row = (int)column.cells[i].wanted_row;
     int last_row = column.rows - (column.count - i);
-    column.cells[i].row = row < free_row ? free_row : row > last_row ? last_row : row;
-    free_row = column.cells[i].row + 1;
+    if (row > last_row) row = last_row;
+    if (row < free_row) row = free_row;
+    column.cells[i].row = row;
+    free_row = row + 1;
   }
 }
 

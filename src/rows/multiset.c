@@ -2,7 +2,15 @@
 
 #include "base/hash.h"
 
-/* Records are looked up in batches, so that their cache misses overlap. */
+/* Each question counts the records of one spool in a bag, and then probes it with those of another.
+ *
+ * A bag is a hash table with linear probing. It always has a free slot, so a search ends. It points
+ * into the spool for a record that is in memory, and keeps a copy of one that was in the file.
+ *
+ * If the bag would not fit in its share of the memory, both spools are split by hash. Equal records
+ * have equal hashes, so they meet in the same part, and the answers for the parts add up.
+ *
+ * Records are looked up in batches, so that their cache misses overlap. */
 enum { BAG_BATCH = 32, BAG_MOST_PARTS = 4096 };
 
 typedef struct BagSlot {
@@ -115,6 +123,7 @@ static int64_t fill_bag(Bag *bag, const MvSpool *spool) {
       *slot = (BagSlot){reader.borrowed ? keep_copy(bag, &records[i]) : records[i].bytes,
                         records[i].hash, 1};
       bag->distinct++;
+      MV_ASSERT(bag->distinct < bag->slot_count);
     }
   }
   mv_reader_close(&reader);
@@ -205,6 +214,7 @@ static MvSpool **split_spool(const MvSpool *spool, int count) {
 static int64_t answer(Question question, const MvSpool *counted, const MvSpool *probing) {
   MvWorkspace *workspace = counted->workspace;
   if (!mv_ok(workspace->ctx)) return 0;
+  MV_ASSERT(!counted->unhashed || counted->count == 0);
   int64_t needed = counted->spilled + counted->count * 3 / 2 * (int64_t)sizeof(BagSlot);
   if (needed <= bag_allowance(workspace) || workspace->stays_in_memory) {
     ask_in_memory(&question, counted, probing);

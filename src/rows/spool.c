@@ -4,7 +4,13 @@
 #include "base/sql.h"
 #include "base/text.h"
 
-/* A record is its id if the spool has them, its hash and size, 4 bytes each, then its bytes. */
+/* A spool is a list of chunks, and then a tail that is being filled. Each holds whole records:
+ *
+ *   | id, 8 bytes, if the spool has ids | hash, 4 | size, 4 | `size` bytes |
+ *
+ * A full chunk stays in memory, or moves to the workspace's file for good. One in memory never
+ * moves, so a pointer to one of its records lasts until the spool is cleared. MvWorkspace.used is
+ * the capacity of all chunks and tails in memory. */
 enum { SPOOL_CHUNK_SIZE = 64 * 1024, RECORD_HEADER = 8, RECORD_ID = 8 };
 
 static void close_workspace(void *object) {
@@ -84,6 +90,7 @@ static int transfer_chunk(sqlite3_file *file, const MvChunk *chunk, uint8_t *byt
 
 static void free_chunk(MvWorkspace *workspace, MvChunk *chunk) {
   if (chunk->bytes) workspace->used -= (int64_t)chunk->capacity;
+  MV_ASSERT(workspace->used >= 0);
   sqlite3_free(chunk->bytes);
   *chunk = (MvChunk){0};
 }
@@ -93,7 +100,10 @@ void mv_spool_clear(MvSpool *spool) {
   free_chunk(spool->workspace, &spool->tail);
   sqlite3_free(spool->chunks);
   sqlite3_free(spool->marks);
-  *spool = (MvSpool){spool->workspace, spool->has_ids, spool->chunk_size, spool->unhashed};
+  *spool = (MvSpool){.workspace = spool->workspace,
+                     .has_ids = spool->has_ids,
+                     .chunk_size = spool->chunk_size,
+                     .unhashed = spool->unhashed};
 }
 
 static void free_spool(void *spool) {
@@ -103,13 +113,14 @@ static void free_spool(void *spool) {
 MvSpool *mv_spool_new(MvWorkspace *workspace, bool has_ids) {
   MvSpool *spool = workspace ? mv_alloc(workspace->ctx, sizeof *spool) : NULL;
   if (!spool) return NULL;
-  *spool = (MvSpool){workspace, has_ids, SPOOL_CHUNK_SIZE};
+  *spool = (MvSpool){.workspace = workspace, .has_ids = has_ids, .chunk_size = SPOOL_CHUNK_SIZE};
   return mv_defer(workspace->ctx, free_spool, spool) ? spool : NULL;
 }
 
 /* Moves the tail to the list of full chunks. If it goes to the file, its buffer stays the tail. */
 static bool retire_tail(MvSpool *spool) {
   MvWorkspace *workspace = spool->workspace;
+  /* The list doubles whenever its length reaches a power of two, so it needs no capacity. */
   if ((spool->chunk_count & (spool->chunk_count - 1)) == 0) {
     void *grown =
         sqlite3_realloc64(spool->chunks, sizeof(MvChunk) * (2 * (size_t)spool->chunk_count + 1));
@@ -164,6 +175,8 @@ uint8_t *mv_spool_reserve(MvSpool *spool, size_t limit) {
 uint32_t mv_spool_commit(MvSpool *spool, const uint8_t *end, int64_t id) {
   uint8_t *header = spool->tail.bytes + spool->tail.size;
   uint8_t *bytes = header + header_size(spool);
+  MV_ASSERT(end >= bytes && end <= spool->tail.bytes + spool->tail.capacity);
+  MV_ASSERT(!spool->marks); /* they would be one short */
   uint32_t size = (uint32_t)(end - bytes);
   uint32_t hash = spool->unhashed ? 0 : mv_hash(bytes, size);
   if (spool->has_ids) memcpy(header, &id, RECORD_ID);
@@ -225,6 +238,7 @@ int mv_reader_next(MvReader *reader, MvRecord *records, int most) {
     memcpy(&record->size, record->bytes - 4, 4);
     record->ordinal = reader->ordinal++;
     reader->at = record->bytes + record->size;
+    MV_ASSERT(reader->at <= reader->end);
   }
   return count;
 }

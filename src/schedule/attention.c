@@ -1,5 +1,6 @@
 #include "schedule/attention.h"
 
+#include "base/cause.h"
 #include "base/json.h"
 #include "base/memo.h"
 #include "base/sql.h"
@@ -82,7 +83,7 @@ static const char *quoted_name_error(MvCtx *ctx, const char *table, int64_t id, 
   MvCtx trial = mv_child(ctx);
   const char *error = NULL;
   mv_quoted_names_require(&trial, table, id, sql);
-  if (mv_has_prefix(mv_error(&trial), "no such column")) error = mv_copy(ctx, mv_error(&trial));
+  if (mv_cause(&trial) == MV_CAUSE_NO_COLUMN) error = mv_copy(ctx, mv_error(&trial));
   mv_tried(ctx, &trial);
   return error;
 }

@@ -1,25 +1,8 @@
 #include "schema/breakage.h"
 
+#include "base/cause.h"
 #include "schema/inputs.h"
 #include "syntax/parse.h"
-
-/* The other errors that a change of schema can bring. Most come of a `*` that has changed width. */
-static bool is_about_columns(const char *error) {
-  static const char *const patterns[] = {"no such column*",
-                                         "no such index*",
-                                         "ambiguous column name*",
-                                         "cannot join using column*",
-                                         "SELECTs to the left and right*",
-                                         "sub-select returns * columns*",
-                                         "expected * columns for*",
-                                         "table * has * values for * columns",
-                                         "* BY term out of range*",
-                                         "* ORDER BY term does not match*",
-                                         "view * is circularly defined"};
-  for (int i = 0; i < MV_COUNT(patterns); i++)
-    if (sqlite3_strglob(patterns[i], error) == 0) return true;
-  return false;
-}
 
 static bool names_what_connection_lacks(MvCtx *ctx, const char *sql) {
   const MvParsed *parsed = mv_parse(ctx, sql);
@@ -43,8 +26,10 @@ static bool reads_what_connection_lacks(MvCtx *ctx, const char *sql) {
 }
 
 MvBreakage mv_breakage(const MvCtx *failed, const char *sql) {
-  if (is_about_columns(mv_error(failed))) return MV_BREAKAGE_SCHEMA;
-  if (!mv_has_prefix(mv_error(failed), "no such table")) return MV_BREAKAGE_OTHER;
+  MvCause cause = mv_cause(failed);
+  if (cause == MV_CAUSE_NO_COLUMN || cause == MV_CAUSE_NO_INDEX || cause == MV_CAUSE_MISFIT)
+    return MV_BREAKAGE_SCHEMA;
+  if (cause != MV_CAUSE_NO_TABLE) return MV_BREAKAGE_OTHER;
   MvCtx scratch = mv_child(failed);
   bool lacks = reads_what_connection_lacks(&scratch, sql) || mv_is_transient(scratch.rc);
   mv_close(&scratch);

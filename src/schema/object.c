@@ -217,10 +217,9 @@ MvIndex mv_index(MvCtx *ctx, const char *name, const char *sql) {
     if (column) mv_names_add(ctx, &index.mentioned, column);
     MV_APPEND(ctx, index.columns.items, index.columns.count, column);
     MV_APPEND(ctx, index.collations.items, index.collations.count, mv_column_word(ctx, stmt, 4));
-    MV_APPEND(ctx, index.terms.items, index.terms.count,
-              column              ? mv_format(ctx, "\"%w\"", column)
-              : i < written.count ? written.items[i]
-                                  : "NULL");
+    const char *term = i < written.count ? written.items[i] : "NULL";
+    if (column) term = mv_format(ctx, "\"%w\"", column);
+    MV_APPEND(ctx, index.terms.items, index.terms.count, term);
   }
   mv_release(ctx, stmt);
   return mv_ok(ctx) ? index : (MvIndex){0};

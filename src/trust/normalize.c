@@ -1,5 +1,6 @@
 #include "trust/normalize.h"
 
+#include "base/cause.h"
 #include "base/sql.h"
 #include "schema/inputs.h"
 #include "syntax/parse.h"
@@ -242,7 +243,7 @@ static void list_input_columns(MvCtx *ctx, const char *query) {
 }
 
 const char *mv_settle_query(MvCtx *ctx, const char *typed, const char *query) {
-  if (mv_has_prefix(mv_error(ctx), "no such column")) list_input_columns(ctx, typed);
+  if (mv_cause(ctx) == MV_CAUSE_NO_COLUMN) list_input_columns(ctx, typed);
   MvTokens typed_tokens = mv_tokenize(ctx, typed);
   const MvParsed *parsed = mv_ok(ctx) ? mv_parse(ctx, query) : NULL;
   if (!parsed || parsed->tokens.count != typed_tokens.count) return query;

@@ -1,5 +1,6 @@
 #include "trust/vet.h"
 
+#include "base/cause.h"
 #include "base/connection.h"
 #include "base/memo.h"
 #include "base/sql.h"
@@ -179,7 +180,7 @@ static void try_in_view(MvCtx *ctx, const MvObject *table) {
              mv_compile(&trial, mv_format(ctx, "SELECT 1 FROM \"%w\"._mv_vetting", table->schema)));
   MvCtx cleanup = mv_child(ctx);
   mv_script(&cleanup, mv_format(ctx, "DROP VIEW \"%w\"._mv_vetting", table->schema));
-  if (strstr(mv_error(&trial), "unsafe use"))
+  if (mv_cause(&trial) == MV_CAUSE_UNSAFE)
     mv_fail_code(ctx, schema_is_trusted(ctx) ? SQLITE_ERROR : SQLITE_AUTH,
                  "unsafe use of virtual table \"%s\": neither a view nor stored SQL may read it%s",
                  table->name, schema_is_trusted(ctx) ? "" : " while trusted_schema is off");
@@ -189,7 +190,7 @@ static void try_in_view(MvCtx *ctx, const MvObject *table) {
 
 typedef struct TriedTables {
   MvCtx memory;
-  MvNames passed;
+  MvStrings passed;
 } TriedTables;
 
 static void forget_tried_tables(void *tried) {
@@ -203,10 +204,10 @@ static void vet_virtual_table(MvCtx *ctx, const MvObject *table) {
   TriedTables *tried = mv_attachment(ctx, &key, sizeof *tried, forget_tried_tables);
   const char *name =
       mv_format(ctx, "%d %s %s", schema_is_trusted(ctx), mv_object_sql(ctx, table), table->sql);
-  if (!mv_ok(ctx) || mv_names_find(&tried->passed, name) >= 0) return;
+  if (!mv_ok(ctx) || mv_strings_find(&tried->passed, name) >= 0) return;
   try_in_view(ctx, table);
   name = mv_ok(ctx) ? mv_copy(&tried->memory, name) : NULL;
-  if (name) mv_names_add(&tried->memory, &tried->passed, name);
+  if (name) mv_strings_add(&tried->memory, &tried->passed, name);
   mv_clear_error(&tried->memory);
 }
 

@@ -1,0 +1,28 @@
+/* What an error is about. SQLite gives most errors of compiling the one code SQLITE_ERROR, so only
+ * their wording tells them apart. This is the one place that reads it. */
+#ifndef MV_BASE_CAUSE_H
+#define MV_BASE_CAUSE_H
+
+#include "base/context.h"
+
+typedef enum MvCause {
+  MV_CAUSE_OTHER, /* also if there is no error */
+  MV_CAUSE_SYNTAX,
+  MV_CAUSE_NO_TABLE,
+  MV_CAUSE_NO_COLUMN,
+  MV_CAUSE_NO_INDEX,
+  MV_CAUSE_MISFIT,       /* the names are there, but a change of columns has made them not fit */
+  MV_CAUSE_NO_EXTENSION, /* a function, collation, module or database that a connection adds */
+  MV_CAUSE_UNSAFE,       /* something direct-only, in a view */
+  MV_CAUSE_AUTHORIZER
+} MvCause;
+
+MV_PRIVATE MvCause mv_cause(const MvCtx *failed);
+
+/* Whether the SQL names anything that is not there. */
+MV_PRIVATE bool mv_is_about_missing(const MvCtx *failed);
+
+/* For an error such as "no such table: t", all that follows the colon and the space. */
+MV_PRIVATE const char *mv_missing_name(const MvCtx *failed);
+
+#endif
