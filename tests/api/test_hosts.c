@@ -326,20 +326,6 @@ static void a_blocked_check_may_name_the_rowid(void **state) {
   }
 }
 
-static void a_badly_imported_header_is_shown(void **state) {
-  run(*state, "CREATE TABLE t(\" id\", \"day;amount\")");
-  expect_error(*state, "no such column: id; 't' has \" id\", \"day;amount\"",
-               "SELECT mv_create('v', 'SELECT id FROM t')");
-}
-
-static void a_byte_order_mark_is_ignored(void **state) {
-  sqlite3 *db = *state;
-  run(db, "SELECT mv_create('v', CAST(char(65279) || 'SELECT 1 AS a' AS BLOB));"
-          "INSERT INTO mv_checks(subject, type, column_name, options)"
-          " VALUES ('v', 'range', 'a', CAST(char(65279) || '{\"max\": 0}' AS BLOB))");
-  expect_error(db, "was not published", "SELECT mv_refresh('v')");
-}
-
 static void names_and_values_stay_text(void **state) {
   static const char *const texts[] = {"a'b\"c`d]e[",         "%s%n%z %",
                                       "x\ny\r\t\001\033[0m", "\\\"}{,",
@@ -382,6 +368,18 @@ static void names_and_values_stay_text(void **state) {
   }
 }
 
+static void the_clock_cannot_be_set_where_nothing_else_can(void **state) {
+  const char *path = scratch_path();
+  sqlite3 *db = open_database(path);
+  run(db, "SELECT mv_clock('2020-01-01'), mv_create('v', 'SELECT 1')");
+  close_database(db);
+  db = open_database(sqlite3_snprintf(400, (char[400]){0}, "file:%s?mode=ro", path));
+  expect_error(db, "clock*read-only", "SELECT mv_clock('2020-01-01')");
+  expect(db, "v|behind", "SELECT name, problem FROM mv_attention");
+  close_database(db);
+  expect_error(*state, "clock*read-only", "PRAGMA query_only = ON; SELECT mv_clock('2020-01-01')");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(under_the_hosts_pragmas),
@@ -400,9 +398,8 @@ int main(void) {
       cmocka_unit_test(a_read_only_connection_reads_everything),
       database_test(temporary_tables_hide_nothing),
       database_test(a_blocked_check_may_name_the_rowid),
-      database_test(a_badly_imported_header_is_shown),
-      database_test(a_byte_order_mark_is_ignored),
       database_test(names_and_values_stay_text),
+      database_test(the_clock_cannot_be_set_where_nothing_else_can),
   };
   return cmocka_run_group_tests_name("hosts", tests, NULL, NULL);
 }

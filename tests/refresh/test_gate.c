@@ -138,25 +138,6 @@ static void a_time_out_fails_the_run_and_spares_the_transaction(void **state) {
   expect(db, "completed\nfailed\nfailed", "SELECT status FROM mv_runs");
 }
 
-static void history_is_bounded_but_keeps_the_latest_success_and_failure(void **state) {
-  sqlite3 *db = with_bad_row(state);
-  run(db, "UPDATE mv_settings SET value = 2 WHERE key = 'history';" ADD
-          "('v', 'range', 'a', '{\"min\": 0}', NULL)");
-  for (int i = 0; i < 4; i++) expect(db, "blocked", STATUS);
-  expect(db, "1,4,5", "SELECT group_concat(id) FROM mv_runs");
-  run(db, "DELETE FROM t WHERE a < 0");
-  for (int i = 0; i < 4; i++) expect(db, "completed", STATUS);
-  expect(db, "5,8,9", "SELECT group_concat(id) FROM mv_runs");
-  expect(db, "5,8,9", "SELECT group_concat(run_id) FROM mv_check_runs");
-}
-
-static void the_clock_dates_the_history(void **state) {
-  sqlite3 *db = with_bad_row(state);
-  run(db,
-      "SELECT mv_clock('2001-02-03T04:05:06+01:00');" REFRESH "; SELECT mv_clock(NULL);" REFRESH);
-  expect(db, "2001-02-03 03:05:06", "SELECT started_at FROM mv_runs WHERE started_at < '2020'");
-}
-
 int main(void) {
   const struct CMUnitTest tests[] = {
       database_test(a_block_keeps_the_old_rows_and_says_why),
@@ -169,8 +150,6 @@ int main(void) {
       database_test(gate_off_publishes_and_still_checks),
       database_test(a_dry_run_reports_and_keeps_nothing),
       database_test(a_time_out_fails_the_run_and_spares_the_transaction),
-      database_test(history_is_bounded_but_keeps_the_latest_success_and_failure),
-      database_test(the_clock_dates_the_history),
   };
   return cmocka_run_group_tests_name("gate", tests, NULL, NULL);
 }

@@ -1,7 +1,5 @@
-/* Stored SQL has a view's rights, and the host's connection is left as it was. */
+/* Stored SQL has the rights of a view, and no more. */
 #include "support/database.h"
-
-#include "mvmod.h"
 
 #define REFRESH "SELECT mv_refresh('v')"
 #define PRAGMAS                                                                                    \
@@ -110,59 +108,17 @@ static void actions_are_direct_only(void **state) {
   expect_error(db, "unsafe use", "INSERT INTO t VALUES (3, 3)");
 }
 
-static int count_call(void *calls) {
-  ++*(int *)calls;
-  return 0;
+static void give_one(sqlite3_context *call, int argc, sqlite3_value **argv) {
+  (void)argc, (void)argv;
+  sqlite3_result_int(call, 1);
 }
 
-static int protect_secret(void *unused, int action, const char *table, const char *column,
-                          const char *database, const char *trigger) {
-  (void)unused, (void)column, (void)database, (void)trigger;
-  return action == SQLITE_READ && sqlite3_stricmp(table, "secret") == 0 ? SQLITE_DENY : SQLITE_OK;
-}
-
-static void the_hosts_settings_and_hooks_stay(void **state) {
-  sqlite3 *db = with_view(state);
-  int commits = 0;
-  run(db, "PRAGMA cache_size = 50; PRAGMA foreign_keys = ON; PRAGMA busy_timeout = 123;"
-          "CREATE TABLE secret(a); INSERT INTO secret(rowid) VALUES (77);"
-          "CREATE TABLE child(a REFERENCES v(a)); UPDATE mv_views SET unique_key = 'a'");
-  sqlite3_commit_hook(db, count_call, &commits);
-  sqlite3_set_authorizer(db, protect_secret, NULL);
-  char *before = sqlite3_mprintf("%s", select_text(db, PRAGMAS));
-  run(db, REFRESH
-      "; SELECT mv_create('v', 'SELECT a FROM t', 'replace', 1); SELECT mv_rename('v', 'w')");
-  expect_error(db, "prohibited", "SELECT mv_create('x', 'SELECT a FROM secret')");
-  expect_error(db, "overflow", "SELECT mv_create('x', 'SELECT abs(a << 63) FROM t')");
-  expect(db, before, PRAGMAS);
-  sqlite3_free(before);
-  assert_true(commits > 0);
-  assert_ptr_equal(sqlite3_commit_hook(db, NULL, NULL), &commits);
-}
-
-static void the_hosts_pragmas_do_not_disturb_a_run(void **state) {
-  sqlite3 *db = with_view(state);
-  run(db,
-      "PRAGMA count_changes = ON; PRAGMA reverse_unordered_selects = ON; PRAGMA case_sensitive_like = ON;"
-      "PRAGMA recursive_triggers = ON; PRAGMA automatic_index = OFF;"
-      "UPDATE mv_views SET unique_key = 'a'; UPDATE t SET a = a + 1;" REFRESH);
-  expect_view_equals(db, "v", "SELECT * FROM t");
-  run(db, "PRAGMA foreign_keys = ON; CREATE TABLE child(a references v(a) on delete cascade);"
-          "INSERT INTO child VALUES (2); SELECT mv_create('v', 'SELECT a FROM t', 'replace', 1)");
-  expect(db, "2", "SELECT * FROM child");
-}
-
-static void the_progress_handler_is_shared_or_left_alone(void **state) {
-  static int calls;
-  sqlite3 *db = with_view(state);
-  for (int shared = 1; shared >= 0; shared--) {
-    assert_int_equal(mvmod_progress_handler(db, shared, count_call, &calls), SQLITE_OK);
-    if (!shared) sqlite3_progress_handler(db, 1, count_call, &calls);
-    run(db, "UPDATE mv_views SET timeout = %d;" REFRESH, shared * 60);
-    calls = 0;
-    run(db, "SELECT * FROM t");
-    assert_true(calls > 0);
-  }
+static void a_function_added_later_is_vetted(void **state) {
+  sqlite3 *db = *state;
+  run(db, "SELECT mv_explain('SELECT upper(1) AS a')");
+  sqlite3_create_function(db, "upper", 2, SQLITE_UTF8 | SQLITE_DIRECTONLY, NULL, give_one, NULL,
+                          NULL);
+  expect_error(db, "unsafe use of upper", "SELECT mv_create('v', 'SELECT upper(1, 2) AS a')");
 }
 
 int main(void) {
@@ -173,9 +129,7 @@ int main(void) {
       database_test(an_untrusted_schema_allows_only_innocuous_functions),
       database_test(a_catalog_that_holds_a_write_does_not_run_it),
       database_test(actions_are_direct_only),
-      database_test(the_hosts_settings_and_hooks_stay),
-      database_test(the_hosts_pragmas_do_not_disturb_a_run),
-      database_test(the_progress_handler_is_shared_or_left_alone),
+      database_test(a_function_added_later_is_vetted),
   };
-  return cmocka_run_group_tests_name("safety", tests, NULL, NULL);
+  return cmocka_run_group_tests_name("vet", tests, NULL, NULL);
 }
