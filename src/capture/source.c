@@ -32,7 +32,7 @@ static const char *with_plain_strings(MvCtx *ctx, const MvShape *shape, const ch
   return mv_tokens_edited(ctx, &tokens, 0, tokens.count, &edits);
 }
 
-static void settle_index_strings(MvCtx *ctx, const MvShape *shape, MvIndex *index) {
+static void quote_index_strings(MvCtx *ctx, const MvShape *shape, MvIndex *index) {
   if (index->where) index->where = with_plain_strings(ctx, shape, index->where);
   for (int i = 0; i < index->terms.count; i++)
     if (!index->columns.items[i])
@@ -40,19 +40,14 @@ static void settle_index_strings(MvCtx *ctx, const MvShape *shape, MvIndex *inde
 }
 
 static void read_indexes(MvCtx *ctx, MvTrackedTable *table) {
-  sqlite3_stmt *stmt =
-      mv_compile(ctx, mv_format(ctx, "PRAGMA main.index_list(%Q)", table->base.object.name));
-  while (mv_step(ctx, stmt)) {
-    const char *name = mv_column_word(ctx, stmt, 1);
-    const char *origin = mv_column_word(ctx, stmt, 3);
-    const char *sql = mv_same_text(origin, "c") ? mv_object(ctx, "main", name).sql : NULL;
-    MvSourceIndex index = {name, mv_index(ctx, name, sql), sqlite3_column_int(stmt, 2),
-                           mv_same_text(origin, "pk")};
-    if (index.unique) settle_index_strings(ctx, &table->base.shape, &index.parts);
-    if (index.primary && !table->rowid) table->key = index.parts;
-    if (index.parts.terms.count > 0) MV_APPEND(ctx, table->indexes, table->index_count, index);
+  MvTableIndexes indexes = mv_table_indexes(ctx, &table->base.object);
+  table->indexes = indexes.items;
+  table->index_count = indexes.count;
+  for (int i = 0; i < indexes.count; i++) {
+    MvTableIndex *index = &indexes.items[i];
+    if (index->unique) quote_index_strings(ctx, &table->base.shape, &index->parts);
+    if (index->primary && !table->rowid) table->key = index->parts;
   }
-  mv_release(ctx, stmt);
 }
 
 static void read_defaults(MvCtx *ctx, MvTrackedTable *table) {

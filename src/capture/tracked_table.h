@@ -3,20 +3,14 @@
 #define MV_CAPTURE_TRACKED_TABLE_H
 
 #include "bind/relation.h"
-
-typedef struct MvSourceIndex {
-  const char *name;
-  MvIndex parts;
-  bool unique;
-  bool primary;
-} MvSourceIndex;
+#include "schema/index.h"
 
 typedef struct MvTrackedTable {
   MvBaseTable base;
   const char *obstacle; /* why triggers cannot follow it, or NULL */
   const char *rowid;    /* its name; NULL for a WITHOUT ROWID table */
   MvIndex key;          /* what identifies a row: the rowid, or else the primary key */
-  MvSourceIndex *indexes;
+  MvTableIndex *indexes;
   int index_count;
   const char **defaults; /* for each NOT NULL column, what REPLACE puts in place of NULL; or NULL */
   MvNames generated;     /* its generated columns */

@@ -114,7 +114,7 @@ static const char *log_announcement(const LogWriter *writer) {
   return mv_finish(ctx, sql);
 }
 
-static bool is_other_unique(const MvTrackedTable *table, const MvSourceIndex *index) {
+static bool is_other_unique(const MvTrackedTable *table, const MvTableIndex *index) {
   return index->unique && (table->rowid || !index->primary);
 }
 

@@ -101,7 +101,7 @@ static bool has_converting_expression(MvCtx *ctx, const MvShape *shape, const Mv
 const char *mv_unique_obstacle(MvCtx *ctx, const MvTrackedTable *table) {
   const char *name = table->base.object.name;
   for (int i = 0; i < table->index_count; i++) {
-    const MvSourceIndex *index = &table->indexes[i];
+    const MvTableIndex *index = &table->indexes[i];
     if (index->unique && is_computed_from_rowid(table, &index->parts))
       return mv_format(ctx, "a unique index of '%s' is computed from its rowid", name);
     if (index->unique && has_converting_expression(ctx, &table->base.shape, &index->parts))

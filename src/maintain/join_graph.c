@@ -54,32 +54,21 @@ const char *mv_unqualified_sql(MvCtx *ctx, const MvTerm *term) {
   return mv_tokens_edited(ctx, &tokens, !term->plain, tokens.count - !term->plain, &edits);
 }
 
-static bool same_but_for_quotes(MvCtx *ctx, const char *left, const char *right) {
-  MvTokens a = mv_tokenize(ctx, left);
-  MvTokens b = mv_tokenize(ctx, right);
-  for (int i = 0; i < a.count && a.count == b.count; i++) {
-    const char *one = mv_token_name(ctx, &a.items[i]);
-    const char *other = mv_token_name(ctx, &b.items[i]);
-    bool is_string = a.items[i].kind == MV_TOKEN_STRING || b.items[i].kind == MV_TOKEN_STRING;
-    if (is_string ? !mv_same_text(one, other) : !mv_same_name(one, other)) return false;
-  }
-  return a.count == b.count;
-}
-
 static MvAccessCost table_lookup_cost(MvCtx *ctx, const MvBaseTable *base, const MvTerm *term,
                                       const char *collation) {
   if (term->plain && term->column == base->rowid_column) return MV_BY_UNIQUE_INDEX;
   const MvTrackedTable *table = mv_tracked_table(ctx, base->object.name);
+  MvSearchTerm wanted = {.collation = collation};
+  if (!term->plain)
+    wanted.expression = mv_unqualified_sql(ctx, term);
+  else if (term->column >= 0 && term->column < base->shape.count)
+    wanted.column = base->shape.columns[term->column].name;
+  else
+    return MV_BY_SCAN;
   MvAccessCost best = MV_BY_SCAN;
   for (int i = 0; table && i < table->index_count; i++) {
     const MvIndex *index = &table->indexes[i].parts;
-    const char *column = index->columns.items[0];
-    if (index->where || !mv_same_name(index->collations.items[0], collation) ||
-        term->plain != (column != NULL))
-      continue;
-    if (column ? !mv_same_name(column, base->shape.columns[term->column].name)
-               : !same_but_for_quotes(ctx, index->terms.items[0], mv_unqualified_sql(ctx, term)))
-      continue;
+    if (!mv_index_serves(ctx, index, wanted)) continue;
     MvAccessCost cost =
         table->indexes[i].unique && index->terms.count == 1 ? MV_BY_UNIQUE_INDEX : MV_BY_INDEX;
     if (cost > best) best = cost;

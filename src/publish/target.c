@@ -3,6 +3,7 @@
 #include "base/memo.h"
 #include "base/sql.h"
 #include "rows/scan.h"
+#include "schema/index.h"
 #include "schema/trigger.h"
 
 static void read_attached(MvCtx *ctx, MvTarget *target, const char *schema) {
@@ -48,7 +49,7 @@ bool mv_is_parent(MvCtx *ctx, const char *name) {
 }
 
 static MvUniqueKey read_unique_key(MvCtx *ctx, const MvTarget *target, const MvAttached *index) {
-  MvIndex parts = mv_index(ctx, index->name, index->sql);
+  MvIndex parts = mv_index(ctx, "main", index->name, index->sql);
   MvUniqueKey key = {index->name, parts.terms, parts.collations, parts.where};
   for (int i = 0; i < parts.mentioned.count; i++)
     if (mv_shape_find(&target->shape, parts.mentioned.items[i]) >= 0)

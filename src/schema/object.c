@@ -18,8 +18,7 @@ static void note_schema_use(MvCtx *ctx, const char *schema) {
   if (mv_image_is_new(ctx->db, schema)) mv_statements_forget(ctx->connection);
 }
 
-/* SQLite reads one statement from a schema row and ignores the rest, so the rest is unchecked. */
-static const char *first_statement(MvCtx *ctx, const char *sql) {
+const char *mv_first_statement(MvCtx *ctx, const char *sql) {
   if (!strchr(sql, ';')) return sql;
   MvTokens tokens = mv_tokenize(ctx, sql);
   for (int i = 0; i < tokens.count; i++)
@@ -66,7 +65,7 @@ static const void *look_up_object(MvCtx *ctx, const char *key, const void *argum
       MV_BIND(mv_text(object->name)));
   if (mv_step(ctx, stmt)) {
     object->name = mv_column_word(ctx, stmt, 1);
-    object->sql = first_statement(ctx, mv_column_word(ctx, stmt, 2));
+    object->sql = mv_first_statement(ctx, mv_column_word(ctx, stmt, 2));
     object->kind = kind_of(ctx, mv_column_word(ctx, stmt, 0), object->sql);
   } else if (mv_same_name(object->schema, "main") || mv_has_prefix(object->name, "sqlite_")) {
     object->kind = implicit_kind(ctx, object);
@@ -184,45 +183,6 @@ static const void *read_table_shape(MvCtx *ctx, const char *key, const void *arg
 MvShape mv_table_shape(MvCtx *ctx, const MvObject *table) {
   const MvShape *shape = mv_memo(ctx, read_table_shape, mv_object_sql(ctx, table), table);
   return shape ? *shape : (MvShape){0};
-}
-
-/* Splits CREATE INDEX into the text of its terms and its condition. */
-static MvStrings split_index(MvCtx *ctx, const char *sql, MvIndex *index) {
-  MvTokens tokens = mv_tokenize(ctx, sql);
-  MvStrings terms = {0};
-  int at = 0;
-  while (at < tokens.count && !mv_token_is(&tokens.items[at], "(")) at++;
-  for (int i = at; i < tokens.count; i++)
-    if (tokens.items[i].kind == MV_TOKEN_WORD || tokens.items[i].kind == MV_TOKEN_QUOTED)
-      mv_names_add(ctx, &index->mentioned, mv_token_name(ctx, &tokens.items[i]));
-  for (int depth = 1, first = ++at; depth > 0 && at < tokens.count; at++) {
-    const MvToken *token = &tokens.items[at];
-    depth += mv_token_is(token, "(") - mv_token_is(token, ")");
-    if (depth > 1 || (depth == 1 && !mv_token_is(token, ","))) continue;
-    bool has_order =
-        at - first > 1 && (mv_token_is(token - 1, "ASC") || mv_token_is(token - 1, "DESC"));
-    MV_APPEND(ctx, terms.items, terms.count, mv_tokens_text(ctx, &tokens, first, at - has_order));
-    first = at + 1;
-  }
-  if (at + 1 < tokens.count) index->where = mv_tokens_text(ctx, &tokens, at + 1, tokens.count);
-  return terms;
-}
-
-MvIndex mv_index(MvCtx *ctx, const char *name, const char *sql) {
-  MvIndex index = {0};
-  MvStrings written = sql ? split_index(ctx, first_statement(ctx, sql), &index) : (MvStrings){0};
-  sqlite3_stmt *stmt = mv_compile(ctx, mv_format(ctx, "PRAGMA main.index_xinfo(%Q)", name));
-  for (int i = 0; mv_step(ctx, stmt) && sqlite3_column_int(stmt, 5); i++) {
-    const char *column = mv_column_text(ctx, stmt, 2);
-    if (column) mv_names_add(ctx, &index.mentioned, column);
-    MV_APPEND(ctx, index.columns.items, index.columns.count, column);
-    MV_APPEND(ctx, index.collations.items, index.collations.count, mv_column_word(ctx, stmt, 4));
-    const char *term = i < written.count ? written.items[i] : "NULL";
-    if (column) term = mv_format(ctx, "\"%w\"", column);
-    MV_APPEND(ctx, index.terms.items, index.terms.count, term);
-  }
-  mv_release(ctx, stmt);
-  return mv_ok(ctx) ? index : (MvIndex){0};
 }
 
 const char *mv_bind_past_temporary(MvCtx *ctx, const char *query, const char *home) {

@@ -53,18 +53,9 @@ MV_PRIVATE MvShape mv_table_shape(MvCtx *ctx, const MvObject *table);
 /* Whether the word, such as STRICT or WITHOUT, follows the table's column list. */
 MV_PRIVATE bool mv_table_has_option(MvCtx *ctx, const MvObject *table, const char *word);
 
-typedef struct MvIndex {
-  MvStrings terms; /* as SQL over the table's unqualified columns */
-  MvNames collations;
-  MvNames columns;   /* for each term its column, or NULL for an expression */
-  const char *where; /* or NULL */
-  MvNames mentioned; /* every word of the terms and the condition that could be a column */
-} MvIndex;
-
-/* The parts of an index in main. `sql` is NULL for the index of a constraint. */
-MV_PRIVATE MvIndex mv_index(MvCtx *ctx, const char *name, const char *sql);
-
 /* The query of a view in the database `home`, with each table that a temporary one hides qualified.
  */
 MV_PRIVATE const char *mv_bind_past_temporary(MvCtx *ctx, const char *query, const char *home);
+/* SQLite reads one statement from a schema row and ignores the rest, so the rest is unchecked. */
+MV_PRIVATE const char *mv_first_statement(MvCtx *ctx, const char *sql);
 #endif

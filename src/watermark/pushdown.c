@@ -4,6 +4,7 @@
 #include "base/sql.h"
 #include "bind/lineage_nulls.h"
 #include "rows/row.h"
+#include "schema/index.h"
 
 /* Views can double the work at each level, and a + b + ... has no bound. */
 enum { MOST_NARROWING_STEPS = 2000, MOST_BUCKETS = 16 };
@@ -51,27 +52,6 @@ static const char *term_sql(MvCtx *ctx, const MvBranch *branch, const MvOrigin *
       mv_tokens_edited(ctx, &branch->text->parsed->tokens, expr->first, expr->end, &edits));
 }
 
-static bool same_term(MvCtx *ctx, const char *a, const char *b) {
-  const MvParsed *parsed = mv_parse(ctx, mv_format(ctx, "SELECT %s, %s", a, b));
-  const MvResultColumn *terms = parsed ? parsed->select->cores[0]->columns : NULL;
-  return terms && mv_expr_equal(&parsed->tokens, terms[0].expr, terms[1].expr, NULL, NULL);
-}
-
-/* `column` is NULL for an expression, which only an index in main is searched for. */
-static bool index_starts_with(MvCtx *ctx, const MvSourceRange *range, const char *index,
-                              const char *column, const char *collation) {
-  const char *schema = range->table.schema;
-  sqlite3_stmt *stmt =
-      mv_compile(ctx, mv_format(ctx, "PRAGMA \"%w\".index_xinfo(%Q)", schema, index));
-  bool fits = mv_step(ctx, stmt) && mv_same_name(mv_column_text(ctx, stmt, 2), column) &&
-              mv_same_name(mv_column_word(ctx, stmt, 4), collation);
-  mv_release(ctx, stmt);
-  if (!fits || column) return fits;
-  if (!mv_same_name(schema, "main")) return false;
-  MvIndex parts = mv_index(ctx, index, mv_object(ctx, schema, index).sql);
-  return parts.terms.count > 0 && same_term(ctx, parts.terms.items[0], range->table_term);
-}
-
 static bool is_in_primary_key(MvCtx *ctx, const MvObject *table, const char *column) {
   int is_key = 0;
   mv_check_rc(ctx, sqlite3_table_column_metadata(ctx->db, table->schema, table->name, column, NULL,
@@ -82,18 +62,14 @@ static bool is_in_primary_key(MvCtx *ctx, const MvObject *table, const char *col
 static const char *find_index(MvCtx *ctx, const MvSourceRange *range, const char *column,
                               const char *collation) {
   const MvObject *table = &range->table;
-  const char *found = NULL;
+  MvSearchTerm term = {.column = column, .expression = range->table_term, .collation = collation};
+  MvTableIndexes indexes = mv_table_indexes(ctx, table);
   bool key_has_index = false;
-  sqlite3_stmt *stmt =
-      mv_compile(ctx, mv_format(ctx, "PRAGMA \"%w\".index_list(%Q)", table->schema, table->name));
-  while (!found && mv_step(ctx, stmt)) {
-    const char *name = mv_column_word(ctx, stmt, 1);
-    bool partial = sqlite3_column_int(stmt, 4);
-    key_has_index |= mv_same_name(mv_column_word(ctx, stmt, 3), "pk");
-    if (!partial && index_starts_with(ctx, range, name, column, collation)) found = name;
+  for (int i = 0; i < indexes.count; i++) {
+    if (mv_index_serves(ctx, &indexes.items[i].parts, term)) return indexes.items[i].name;
+    key_has_index |= indexes.items[i].primary;
   }
-  mv_release(ctx, stmt);
-  if (found || !column || key_has_index) return found;
+  if (!column || key_has_index) return NULL;
   /* The only primary key without an index is the rowid. */
   return is_in_primary_key(ctx, table, column) ? "rowid" : NULL;
 }
