@@ -3,12 +3,27 @@
 
 #define COUNT_TO(n) "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT " n ") "
 
-/* The default VFS, but it counts temporary files, and its clock can run fast. */
+/* The default VFS, but its clock can gain this much at each reading. */
 static sqlite3_vfs *real_vfs;
-static sqlite3_vfs watched_vfs;
-static int temporary_files;
 static sqlite3_int64 clock_step;
-static sqlite3_int64 clock_lead;
+
+static int read_fast_clock(sqlite3_vfs *vfs, sqlite3_int64 *now) {
+  static sqlite3_int64 lead;
+  (void)vfs;
+  int rc = real_vfs->xCurrentTimeInt64(real_vfs, now);
+  if (clock_step) *now += lead += clock_step;
+  return rc;
+}
+
+static int install_fast_clock(void **state) {
+  static sqlite3_vfs fast;
+  (void)state;
+  real_vfs = sqlite3_vfs_find(NULL);
+  fast = *real_vfs;
+  fast.zName = "fast";
+  fast.xCurrentTimeInt64 = read_fast_clock;
+  return sqlite3_vfs_register(&fast, 1);
+}
 
 static int count_progress(void *calls) {
   ++*(int *)calls;
@@ -62,5 +77,5 @@ int main(void) {
       database_test(the_progress_handler_is_taken_only_for_a_time_out_that_was_set),
       database_test(the_default_hour_acts_between_rows_or_with_the_hosts_leave),
   };
-  return cmocka_run_group_tests_name("deadline", tests, NULL, NULL);
+  return cmocka_run_group_tests_name("deadline", tests, install_fast_clock, NULL);
 }

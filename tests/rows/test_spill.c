@@ -3,12 +3,26 @@
 
 #define COUNT_TO(n) "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT " n ") "
 
-/* The default VFS, but it counts temporary files, and its clock can run fast. */
+/* The default VFS, but it counts temporary files. */
 static sqlite3_vfs *real_vfs;
-static sqlite3_vfs watched_vfs;
 static int temporary_files;
-static sqlite3_int64 clock_step;
-static sqlite3_int64 clock_lead;
+
+static int open_counted(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int flags,
+                        int *out) {
+  (void)vfs;
+  temporary_files += !name;
+  return real_vfs->xOpen(real_vfs, name, file, flags, out);
+}
+
+static int count_temporary_files(void **state) {
+  static sqlite3_vfs counting;
+  (void)state;
+  real_vfs = sqlite3_vfs_find(NULL);
+  counting = *real_vfs;
+  counting.zName = "counting";
+  counting.xOpen = open_counted;
+  return sqlite3_vfs_register(&counting, 1);
+}
 
 static void rows_spill_only_where_the_sorter_would(void **state) {
   sqlite3 *db = *state;
@@ -30,5 +44,5 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       database_test(rows_spill_only_where_the_sorter_would),
   };
-  return cmocka_run_group_tests_name("spill", tests, NULL, NULL);
+  return cmocka_run_group_tests_name("spill", tests, count_temporary_files, NULL);
 }
