@@ -235,6 +235,7 @@ CREATE TABLE IF NOT EXISTS main._mv_source_records(
   source TEXT NOT NULL,
   edge_rowid INTEGER NOT NULL,
   older_rows INTEGER, -- NULL if the source has no tallies
+  since_rebuild INTEGER NOT NULL, -- the tallies have been kept since the table was last built
   PRIMARY KEY (view_id, source)
 ) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS main._mv_tallies(
@@ -252,5 +253,6 @@ CREATE TABLE IF NOT EXISTS main._mv_rewrites(
   reader_id INTEGER NOT NULL,
   column_name TEXT NOT NULL COLLATE NOCASE,
   since, -- NULL if the reader has taken in all that the input wrote
+  purged_through, -- the last bucket of the input that a purge has reached, or NULL
   PRIMARY KEY (input_id, reader_id, column_name)
 ) WITHOUT ROWID;

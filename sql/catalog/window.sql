@@ -19,7 +19,8 @@ _mv_years(found) AS (
 SELECT min(max(coalesce(found, %s)), %s) FROM _mv_years)
 
 -- name: load_source_record
-SELECT edge_rowid, older_rows FROM main._mv_source_records WHERE view_id = ?1 AND source = ?2
+SELECT edge_rowid, older_rows, since_rebuild FROM main._mv_source_records
+WHERE view_id = ?1 AND source = ?2
 
 -- name: load_tallies
 SELECT rank, bucket, rows, first_rowid, head FROM main._mv_tallies

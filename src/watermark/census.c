@@ -15,7 +15,7 @@ MvCensus mv_census_blank(MvRun *run, const MvDating *dating) {
   for (int i = 0; i < dating->source_count; i++)
     MV_APPEND(run->ctx, census.sources, census.count,
               (MvCensusSource){.source = &dating->sources[i]});
-  for (int i = 0; i < dating->joined.count; i++) {
+  for (int i = 0; dating->is_group && i < dating->joined.count; i++) {
     const MvObject *table = &dating->joined.items[i];
     MV_APPEND(run->ctx, census.joined, census.joined_count,
               (MvJoinedTable){.id = mv_object_sql(run->ctx, table),
@@ -31,7 +31,7 @@ MvCensus mv_census_take(MvRun *run, const MvDating *dating, MvRunWindow window) 
     MvCensusSource *entry = &census.sources[i];
     entry->recorded = mv_source_record_load(run->ctx, run->view, entry->source->id);
     if (entry->source->grouped && entry->recorded.tallies.is_complete)
-      entry->present = mv_tally_source(run->ctx, entry->source, &window);
+      entry->present = mv_tally_source(run->ctx, entry->source, &window, entry->recorded.rowid);
   }
   for (int i = 0; i < census.joined_count; i++) {
     MvJoinedTable *table = &census.joined[i];
@@ -49,6 +49,18 @@ int64_t mv_count_source_rows(MvCtx *ctx, const MvDatedSource *source) {
       mv_format(ctx, "SELECT (SELECT count(*) FROM %s) - count(*) FROM %s WHERE %s IS NULL", table,
                 table, source->position),
       NULL);
+}
+
+bool mv_joined_tables_look_whole(MvCtx *ctx, const MvDating *dating) {
+  for (int i = 0; i < dating->joined.count; i++) {
+    const MvObject *table = &dating->joined.items[i];
+    int64_t rows = mv_select_int(
+        ctx, mv_format(ctx, "SELECT count(*) FROM %s", mv_object_sql(ctx, table)), NULL);
+    /* A materialized view numbers its rows anew. */
+    if (rows == 0 || rows != find_edge_rowid(ctx, table, "max") || mv_view_find(ctx, table->name))
+      return false;
+  }
+  return true;
 }
 
 /* The latest buckets before a window, the latest first. */
@@ -93,9 +105,9 @@ static void start_record(MvRun *run, MvCensusSource *entry, const MvRunWindow *n
   MvCtx *ctx = run->ctx;
   MvSourceRecord *record = &entry->next;
   /* A window with too many buckets comes here in every run, and must not read all of the source. */
-  if (entry->recorded.exists && !mv_tally_source(ctx, entry->source, next).is_complete) return;
+  if (entry->recorded.exists && !mv_tally_source(ctx, entry->source, next, 0).is_complete) return;
   MvRunWindow span = recorded_span(run, next);
-  record->tallies = mv_tally_source(ctx, entry->source, &span);
+  record->tallies = mv_tally_source(ctx, entry->source, &span, 0);
   if (!record->tallies.is_complete) return;
   record->older_rows = mv_count_source_rows(ctx, entry->source);
   for (int i = 0; i < record->tallies.count; i++)
@@ -145,11 +157,13 @@ static void fold_old_tallies(MvSourceRecord *record, const MvRunWindow *next) {
 }
 
 void mv_census_advance(MvRun *run, MvCensus *census, const MvRanks *cut) {
-  MvRunWindow next = mv_run_window(run->ctx, run->view);
+  MvRunWindow next = mv_own_window(run->ctx, run->view, census->dating);
   for (int i = 0; i < census->count && mv_ok(run->ctx); i++) {
     MvCensusSource *entry = &census->sources[i];
-    entry->next =
-        (MvSourceRecord){.rowid = find_edge_rowid(run->ctx, &entry->source->table, "max")};
+    entry->next = (MvSourceRecord){
+        .rowid = find_edge_rowid(run->ctx, &entry->source->table, "max"),
+        .since_rebuild = run->slice.kind == MV_RUN_FULL ||
+                         (entry->recorded.since_rebuild && entry->present.is_complete)};
     if (!entry->source->grouped) continue;
     if (entry->present.is_complete)
       update_record(run->ctx, entry, cut);

@@ -26,6 +26,8 @@ typedef struct MvCensus {
   MvJoinedTable *joined;
   int joined_count;
   MvRunWindow window;
+  MvPoint
+      purged_through; /* the last bucket that an input knows a purge to have reached, if dated */
 } MvCensus;
 
 /* Loads the records, and counts the rows that each grouped source has in the window. */
@@ -36,6 +38,10 @@ MV_PRIVATE MvCensus mv_census_blank(MvRun *run, const MvDating *dating);
 
 /* How many of the source's rows have a position, in any bucket or none. This reads them all. */
 MV_PRIVATE int64_t mv_count_source_rows(MvCtx *ctx, const MvDatedSource *source);
+
+/* Whether their rowids run from 1 without a gap, which a delete would have left. This counts their
+ * rows. */
+MV_PRIVATE bool mv_joined_tables_look_whole(MvCtx *ctx, const MvDating *dating);
 
 /* In the snapshot, with the view's watermark advanced: works out the next records. Those of the
  * buckets in `cut` stay as they were. */

@@ -160,6 +160,7 @@ static void wrap_sources(Tracer *tracer, const MvBranch *branch, MvOrigin origin
 static void trace_branch(Tracer *tracer, const MvBranch *branch, int column, Descent descent) {
   add_literals(tracer->ctx, branch, &descent);
   if (mv_branch_aggregates(branch) && !mv_is_grouped_by(branch, column)) {
+    tracer->dating->has_moving_rows |= !descent.behind_table;
     lose_trace(tracer, &descent);
     return;
   }
@@ -246,6 +247,8 @@ const char *mv_rowid_name(MvCtx *ctx, const MvObject *table) {
 /* Returns false if its SQL does not compile, as when a column is hidden behind a join's alias. */
 static bool finish_source(MvCtx *ctx, MvDatedSource *source) {
   source->rowid = mv_rowid_name(ctx, &source->table);
+  source->is_view =
+      mv_same_name(source->table.schema, "main") && mv_view_find(ctx, source->table.name);
   const char *from = mv_object_sql(ctx, &source->table);
   source->id = mv_sql_signature(ctx, mv_format(ctx, "%s FROM %s", source->bucket, from));
   const char *sql =
@@ -307,7 +310,7 @@ static const void *trace_dating(MvCtx *ctx, const char *key, const void *argumen
                  (Descent){.result_names = names, .literals = "1"});
   finish_sources(ctx, tracer.dating);
   tracer.dating->is_group = group_condition(&tracer);
-  if (tracer.dating->is_group) find_joined_tables(ctx, tracer.dating, request->query);
+  find_joined_tables(ctx, tracer.dating, request->query);
   tracer.dating->size = find_group_size(query, shape->count);
   return tracer.dating;
 }
@@ -322,4 +325,40 @@ const MvDating *mv_dating(MvCtx *ctx, const char *query, const MvShape *shape, i
 
 const char *mv_bucket_of_value_sql(MvCtx *ctx, const MvDatedSource *source) {
   return mv_format(ctx, "SELECT %s FROM (SELECT ?1 AS \"%w\")", source->bucket, source->column);
+}
+
+MvPoint mv_bucket_of_value(MvCtx *ctx, const MvDatedSource *source, MvValue value) {
+  MvPoint bucket = {.form = MV_TIME_BLANK};
+  sqlite3_stmt *stmt = mv_prepare(ctx, mv_bucket_of_value_sql(ctx, source), MV_BIND(value));
+  if (mv_step(ctx, stmt)) bucket = mv_point(ctx, mv_column_value(ctx, stmt, 0));
+  mv_release(ctx, stmt);
+  return bucket;
+}
+
+/* The source's bucket in which the window starts, or else that start. How the source spells its
+ * times is not known, but a wrong spelling gives no bucket, or one that is years away. */
+static MvPoint bucket_at_start(MvCtx *ctx, const MvDatedSource *source, const MvRunWindow *window) {
+  int64_t instant = window->start.instant;
+  MvValue spellings[] = {mv_text(mv_time_text(ctx, instant)), mv_int(instant / MV_SECOND),
+                         mv_int(instant / MV_MILLISECOND)};
+  for (int i = 0; source->column && i < MV_COUNT(spellings); i++) {
+    MvPoint bucket = mv_bucket_of_value(ctx, source, spellings[i]);
+    if (mv_point_is_time(&bucket) && bucket.instant <= instant &&
+        bucket.instant >= instant - 366 * MV_DAY)
+      return bucket;
+  }
+  return window->start;
+}
+
+MvRunWindow mv_own_window(MvCtx *ctx, const MvView *view, const MvDating *dating) {
+  MvRunWindow window = mv_run_window(ctx, view);
+  if (dating->source_count < 2 || !dating->is_group || !window.by_time) return window;
+  MvPoint earliest = bucket_at_start(ctx, &dating->sources[0], &window);
+  bool differ = false;
+  for (int i = 1; i < dating->source_count; i++) {
+    MvPoint bucket = bucket_at_start(ctx, &dating->sources[i], &window);
+    differ |= bucket.instant != earliest.instant;
+    if (bucket.instant < earliest.instant) earliest = bucket;
+  }
+  return differ ? mv_window_from(&window, &earliest) : window;
 }

@@ -19,6 +19,7 @@ typedef struct MvDatedSource {
   const char *position; /* SQL for what orders the rows of a bucket */
   const char *rowid;    /* its name, or NULL */
   bool grouped;         /* its rows end up in groups */
+  bool is_view;         /* the table is that of a materialized view */
   const char *id;       /* the same in each query that dates the table's rows this way */
   MvNarrowed rows;      /* each row's bucket, position and rowid, without the query's filters */
 } MvDatedSource;
@@ -33,7 +34,8 @@ typedef struct MvDating {
   MvDatedSource *sources;
   int source_count;
   bool has_unknown_source; /* some groups come from rows that `sources` does not cover */
-  MvObjects joined;        /* if there are groups: the other tables that the query reads */
+  bool has_moving_rows; /* some are dated by an aggregate, so a new row can change their bucket */
+  MvObjects joined;     /* the other tables that the query reads */
   /* A condition on a row `t` of the result, true if it is certain to be a group of its bucket.
    * NULL if no row is. */
   const char *is_group;
@@ -55,5 +57,13 @@ static inline bool mv_source_reads(const MvDatedSource *source, const MvObject *
 
 /* For a source with a `column`: the query for the bucket of the value ?1. */
 MV_PRIVATE const char *mv_bucket_of_value_sql(MvCtx *ctx, const MvDatedSource *source);
+
+/* The bucket of a value of the source's `column`; blank if it has none. */
+MV_PRIVATE MvPoint mv_bucket_of_value(MvCtx *ctx, const MvDatedSource *source, MvValue value);
+
+/* The view's window by its watermark and lookback. Where the arms of a UNION have buckets of
+ * different lengths, the watermark can pass the start of one that is still filling, so the window
+ * starts with the longest. */
+MV_PRIVATE MvRunWindow mv_own_window(MvCtx *ctx, const MvView *view, const MvDating *dating);
 
 #endif

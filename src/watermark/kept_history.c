@@ -7,6 +7,7 @@
 #include "schema/columns.h"
 #include "trust/vet.h"
 #include "watermark/purge.h"
+#include "watermark/rewrites.h"
 #include "watermark/shrink.h"
 
 #define ASK_BY_NAME                                                                                \
@@ -50,6 +51,22 @@ static ShapedQuery published_query(MvRun *run) {
   const char *sql = mv_copy(ctx, mv_vet(&trial, run->view->published.query));
   if (!mv_tried(ctx, &trial)) return (ShapedQuery){0};
   return (ShapedQuery){sql, mv_query_shape(ctx, sql)};
+}
+
+/* Where the published query no longer compiles, as after a rename, the new one stands in for it. A
+ * column with a new name stands for the stored one in its place, if that name has gone. */
+static ShapedQuery stand_in_query(const MvRun *run) {
+  const MvShape *stored = &run->compiled.target->shape;
+  const MvShape *shape = &run->compiled.shape;
+  ShapedQuery query = {.sql = run->compiled.query};
+  for (int i = 0; i < shape->count; i++) {
+    MvColumn column = shape->columns[i];
+    if (i < stored->count && mv_shape_find(stored, column.name) < 0 &&
+        mv_shape_find(shape, stored->columns[i].name) < 0)
+      column.name = stored->columns[i].name;
+    MV_APPEND(run->reading, query.shape.columns, query.shape.count, column);
+  }
+  return query;
 }
 
 /* A table from another mode has no watermark, so its newest value stands in. The lookback may have
@@ -120,31 +137,46 @@ static const char *lost_values_sql(const History *history, const ShapedQuery *su
                    stored_values_sql(history), stored, select_from(ctx, successor, returned));
 }
 
+typedef struct LostRows {
+  int64_t count;
+  const char *example;
+} LostRows;
+
 /* A row in the window may go, as after an ordinary delete, unless all that was older has gone too.
- * Returns whether it refused. */
-static bool refuse_losing_keys(const History *history, const ShapedQuery *successor) {
+ */
+static LostRows find_lost_rows(const History *history, const ShapedQuery *successor) {
   MvCtx *ctx = history->ctx;
-  MvRun *run = history->run;
   const char *column = successor_column(history, successor);
   int64_t oldest_returned = oldest_returned_rank(history, successor, column);
   sqlite3_stmt *stmt = mv_compile(ctx, lost_values_sql(history, successor, column));
-  int64_t lost = 0;
-  const char *example = NULL;
+  LostRows lost = {0};
   while (mv_step(ctx, stmt)) {
     MvValue value = mv_column_value(ctx, stmt, 0);
     MvPoint point = mv_point(ctx, value);
     if (mv_point_is_dated(&point) && mv_window_holds(&history->window, &point) &&
         mv_point_rank(&point) >= oldest_returned)
       continue;
-    if (lost++ == 0) example = mv_value_describe(ctx, &value);
+    if (lost.count++ == 0) lost.example = mv_value_describe(ctx, &value);
   }
-  if (lost > 0 && mv_ok(ctx))
+  return lost;
+}
+
+static void refuse_losing_rows(const History *history, LostRows lost, bool is_by_edit) {
+  MvRun *run = history->run;
+  const char *plural = lost.count == 1 ? "" : "s";
+  if (!mv_ok(history->ctx)) return;
+  if (is_by_edit)
+    mv_refuse(
+        run,
+        "it needs a rebuild (%s), and the new query does not return the key%s of %lld stored row%s, such as %s = %s; that comes from the edit, not from a purge, so if you meant it, run SELECT mv_refresh(%Q, 'rebuild', 1)",
+        run->slice.reason, plural, (sqlite3_int64)lost.count, plural, history->column, lost.example,
+        run->view->name);
+  else
     mv_refuse(
         run,
         "it needs a rebuild (%s), which would lose %lld stored row%s that the query no longer returns, such as %s = %s; " ASK_BY_NAME,
-        run->slice.reason, (sqlite3_int64)lost, lost == 1 ? "" : "s", history->column, example,
+        run->slice.reason, (sqlite3_int64)lost.count, plural, history->column, lost.example,
         run->view->name);
-  return lost > 0;
 }
 
 static bool changes_rows_before_window(const History *history) {
@@ -173,11 +205,12 @@ static MvPoints stored_buckets_in_window(const History *history) {
 }
 
 /* For a view without tallies. Sums in another unit say nothing about the number of rows. */
-static bool looks_purged(const History *history, const MvDating *dating, const MvPoints *buckets) {
+static bool looks_purged(const History *history, const ShapedQuery *query, const MvDating *dating,
+                         const MvPoints *buckets) {
   MvRun *run = history->run;
-  MvStoredQuery stored = {.query = {.sql = history->old.sql, .whole_sql = history->old.sql},
-                          .shape = history->old.shape,
-                          .column = mv_shape_find(&history->old.shape, history->column),
+  MvStoredQuery stored = {.query = {.sql = query->sql, .whole_sql = query->sql},
+                          .shape = query->shape,
+                          .column = mv_shape_find(&query->shape, history->column),
                           .size = dating->size};
   if (!stored.size.exact && mv_view_inputs_changed(run->view)) return false;
   return mv_history_has_shrunk(run, &stored, &history->window) ||
@@ -185,31 +218,60 @@ static bool looks_purged(const History *history, const MvDating *dating, const M
           mv_bucket_looks_cut(run, &stored, &history->window, &buckets->items[0]));
 }
 
-static void refuse_shrinking_buckets(const History *history, const ShapedQuery *successor) {
+/* Where the tallies cannot vouch for the sources, the stored rows are compared with the query's. */
+static bool old_rows_show_a_loss(const History *history, const ShapedQuery *query,
+                                 const MvCensus *census) {
   MvCtx *ctx = history->ctx;
   MvRun *run = history->run;
-  bool has_old = mv_shape_find(&history->old.shape, history->column) >= 0;
-  const ShapedQuery *query = has_old ? &history->old : successor;
-  int column = mv_shape_find(&query->shape, history->column);
-  if (column < 0) return;
-  const MvDating *dating = mv_dating(ctx, query->sql, &query->shape, column, run->view->inputs);
-  if (!dating->is_group) return;
+  const MvDating *dating = census->dating;
+  MvComparison comparison = {.shape = &query->shape,
+                             .key = &history->key,
+                             .column = history->column,
+                             .size = dating->size,
+                             .doubts_source = !mv_census_covers_history(census),
+                             .has_joins = dating->joined.count > 0};
+  if (run->view->published.mode != MV_MODE_INCREMENTAL || history->key.count == 0 ||
+      !has_columns(&query->shape, &history->key) ||
+      !(comparison.doubts_source || comparison.has_joins))
+    return false;
+  comparison.doubts_joins = !mv_joined_tables_look_whole(ctx, dating);
+  comparison.rows = mv_statement_rows(ctx, mv_compile(ctx, query->sql), query->shape.count);
+  MvLosses losses = mv_compare_history(run, &comparison, &history->window);
+  /* A redefined input shows in the old query too. But that changes every row, and a purge only the
+   * oldest. */
+  if (mv_view_inputs_changed(run->view) && losses.buckets.count > 1 && !losses.spares_a_row)
+    return false;
+  return losses.buckets.count > 0;
+}
+
+/* Returns whether it refused. */
+static bool refuse_shrinking_buckets(const History *history) {
+  MvCtx *ctx = history->ctx;
+  MvRun *run = history->run;
+  ShapedQuery query = history->old.sql ? history->old : stand_in_query(run);
+  int column = mv_shape_find(&query.shape, history->column);
+  if (column < 0) return false;
+  const MvDating *dating = mv_dating(ctx, query.sql, &query.shape, column, run->view->inputs);
   MvCensus census = mv_census_take(run, dating, history->window);
-  MvPoints buckets = stored_buckets_in_window(history);
+  MvFollowedInputs inputs = mv_followed_inputs(ctx, query.sql, dating);
+  census.purged_through = mv_inputs_purged_through(ctx, run->view, &inputs);
+  MvPoints buckets = dating->is_group ? stored_buckets_in_window(history) : (MvPoints){0};
   MvRanks cut = mv_cut_buckets(ctx, &census, &buckets);
   int new_column = mv_shape_find(&run->compiled.shape, history->column);
-  bool shrinks = mv_lost_rows_before_window(ctx, &census) && changes_rows_before_window(history);
+  bool shrinks = (mv_lost_rows_before_window(ctx, &census) ||
+                  old_rows_show_a_loss(history, &query, &census)) &&
+                 changes_rows_before_window(history);
   shrinks |= new_column < 0 && cut.count > 0;
-  if (!shrinks && has_old && !mv_census_is_conclusive(&census))
-    shrinks = looks_purged(history, dating, &buckets);
-  if (!mv_ok(ctx)) return;
-  if (shrinks)
-    mv_refuse(
-        run,
-        "it needs a rebuild (%s), but the source has lost rows that stored buckets were computed from, as after a purge, so those would shrink; " ASK_BY_NAME,
-        run->slice.reason, run->view->name);
-  else if (new_column >= 0)
-    mv_refuse_overwriting(run, &cut, new_column);
+  if (!shrinks && dating->is_group && !mv_census_is_conclusive(&census))
+    shrinks = looks_purged(history, &query, dating, &buckets);
+  if (!mv_ok(ctx)) return true;
+  if (!shrinks)
+    return new_column >= 0 && mv_refuse_overwriting(run, &census, &cut, new_column, NULL);
+  mv_refuse(
+      run,
+      "it needs a rebuild (%s), but a source seems to have lost rows that stored ones were computed from, as after a purge, so those would shrink; " ASK_BY_NAME,
+      run->slice.reason, run->view->name);
+  return true;
 }
 
 /* The column that dates the stored rows, or NULL if they need no protection. */
@@ -233,5 +295,9 @@ void mv_protect_history(MvRun *run) {
   history.window = published_window(&history);
   history.old = published_query(run);
   ShapedQuery successor = find_successor(&history);
-  if (!refuse_losing_keys(&history, &successor)) refuse_shrinking_buckets(&history, &successor);
+  LostRows lost = find_lost_rows(&history, &successor);
+  bool is_by_edit = lost.count > 0 && history.old.sql && history.old.sql != successor.sql &&
+                    find_lost_rows(&history, &history.old).count == 0;
+  if ((lost.count == 0 || is_by_edit) && refuse_shrinking_buckets(&history)) return;
+  if (lost.count > 0) refuse_losing_rows(&history, lost, is_by_edit);
 }

@@ -3,9 +3,6 @@
 #include "base/sql.h"
 #include "refresh/refusal.h"
 
-/* This many rows, with nothing before them, do not show that the past is whole. */
-enum { MOST_STRAY_ROWS = 2 };
-
 /* What has become of the first rows of a bucket. */
 typedef struct HeadLoss {
   int64_t rows;
@@ -26,9 +23,27 @@ static int64_t rows_gained_elsewhere(const MvCensus *census, const MvCensusSourc
   return gained;
 }
 
+/* Where all rows of a bucket have one position, as when the bucket is a stored column, only their
+ * rowids tell the first rows from new ones. If none of the old ones is left, it was loaded anew. */
+static HeadLoss measure_loss_by_rowid(const MvCensus *census, const MvCensusSource *entry,
+                                      const MvBucketTally *before, const MvBucketTally *now) {
+  if (!now || before->head_count > 1 || entry->source->is_view ||
+      now->first_rowid <= before->first_rowid || now->appended == now->rows)
+    return (HeadLoss){0};
+  int64_t lost = before->rows - (now->rows - now->appended) -
+                 rows_gained_elsewhere(census, entry, before->rank, before->head[0].position);
+  bool is_bulk = lost >= MV_FEWEST_BULK_ROWS;
+  /* REPLACE gives a row a new rowid too, but leaves the number of rows alone. */
+  return (HeadLoss){.rows = lost,
+                    .has_first = is_bulk || (lost > 0 && now->rows < before->rows),
+                    .is_bulk = is_bulk};
+}
+
 static HeadLoss measure_head_loss(const MvCensus *census, const MvCensusSource *entry,
                                   const MvBucketTally *before) {
   const MvBucketTally *now = mv_tallies_find(&entry->present, before->rank);
+  HeadLoss by_rowid = measure_loss_by_rowid(census, entry, before, now);
+  if (by_rowid.has_first) return by_rowid;
   HeadLoss loss = {0};
   int64_t compared = 0;
   int64_t lost_before_a_survivor = 0;
@@ -88,7 +103,7 @@ static double share_left_before(MvCtx *ctx, const MvCensus *census, const MvCens
   MvTallies present = entry->present;
   if (!mv_window_holds(&census->window, &recorded[first].bucket)) {
     MvRunWindow wider = mv_window_from(&census->window, &recorded[first].bucket);
-    present = mv_tally_source(ctx, entry->source, &wider);
+    present = mv_tally_source(ctx, entry->source, &wider, 0);
   }
   int64_t left = 0;
   for (int i = first; i < at; i++) {
@@ -112,6 +127,13 @@ static bool is_recorded_bucket_cut(MvCtx *ctx, const MvCensus *census, const MvC
   return count_rows_before(ctx, entry->source, before->rank, enough) < enough;
 }
 
+/* Then a row or two are a whole bucket, and no strays. */
+static bool has_small_buckets(const MvTallies *tallies) {
+  for (int i = 0; i < tallies->count; i++)
+    if (tallies->items[i].rows > MV_MOST_STRAY_ROWS) return false;
+  return true;
+}
+
 /* A window can reach back past the tallies, where only the number of all rows is known. If some are
  * gone, this gives the last rank that cannot be trusted: that of the oldest bucket which is left.
  */
@@ -120,13 +142,14 @@ static bool find_old_cut(MvCtx *ctx, const MvCensusSource *entry, int64_t *last_
   const MvTallies *present = &entry->present;
   int64_t end = recorded->count > 0 ? recorded->items[0].rank : INT64_MAX;
   int64_t start = present->count > 0 && present->items[0].rank < end ? present->items[0].rank : end;
-  int64_t rows = count_rows_before(ctx, entry->source, start, MOST_STRAY_ROWS + 1);
-  if (rows > MOST_STRAY_ROWS || end == INT64_MIN) return false;
+  int64_t strays = has_small_buckets(present) ? 0 : MV_MOST_STRAY_ROWS;
+  int64_t rows = count_rows_before(ctx, entry->source, start, strays + 1);
+  if (rows > strays || end == INT64_MIN) return false;
   *last_cut = end - 1;
   for (int i = 0; i < present->count && present->items[i].rank < end; i++) {
-    bool were_strays = rows <= MOST_STRAY_ROWS;
+    bool were_strays = rows <= strays;
     rows += present->items[i].rows;
-    if (were_strays && rows > MOST_STRAY_ROWS) *last_cut = present->items[i].rank;
+    if (were_strays && rows > strays) *last_cut = present->items[i].rank;
   }
   return rows < entry->recorded.older_rows;
 }
@@ -142,7 +165,8 @@ static void add_cut_buckets(MvCtx *ctx, const MvCensus *census, const MvCensusSo
   bool reaches_older = entry->recorded.older_rows > 0 &&
                        mv_tallies_seek(recorded, mv_point_rank(&buckets->items[0])) == 0 &&
                        !mv_tallies_find(recorded, mv_point_rank(&buckets->items[0]));
-  bool has_old_cut = reaches_older && find_old_cut(ctx, entry, &last_old_cut);
+  bool input_knows = entry->source->is_view && mv_point_is_dated(&census->purged_through);
+  bool has_old_cut = reaches_older && !input_knows && find_old_cut(ctx, entry, &last_old_cut);
   for (int i = 0; i < buckets->count && mv_ok(ctx); i++) {
     int64_t rank = mv_point_rank(&buckets->items[i]);
     const MvBucketTally *before = mv_tallies_find(recorded, rank);
@@ -170,6 +194,21 @@ bool mv_census_is_conclusive(const MvCensus *census) {
   return !census->dating->has_unknown_source;
 }
 
+bool mv_census_covers_history(const MvCensus *census) {
+  for (int i = 0; i < census->count; i++) {
+    const MvCensusSource *entry = &census->sources[i];
+    if (entry->source->grouped && !(has_tallies(entry) && entry->recorded.since_rebuild))
+      return false;
+  }
+  return !census->dating->has_unknown_source && !mv_point_is_dated(&census->purged_through);
+}
+
+bool mv_is_oldest_bucket(MvCtx *ctx, const MvCensus *census, int64_t rank) {
+  for (int i = 0; i < census->count; i++)
+    if (count_rows_before(ctx, census->sources[i].source, rank, 1) > 0) return false;
+  return true;
+}
+
 bool mv_lost_rows_before_window(MvCtx *ctx, const MvCensus *census) {
   int64_t had = 0;
   int64_t left = 0;
@@ -187,24 +226,44 @@ bool mv_lost_rows_before_window(MvCtx *ctx, const MvCensus *census) {
   return left < had;
 }
 
-bool mv_refuse_overwriting(MvRun *run, const MvRanks *cut, int column) {
-  MvCtx *ctx = run->reading;
-  if (cut->count == 0) return false;
-  MvRows *replaced = mv_spool_rows(ctx, run->changes.stale, run->compiled.shape.count,
-                                   MV_MARK_SAME | MV_MARK_MOVED);
-  while (mv_next(replaced)) {
-    MvPoint bucket = mv_point(ctx, replaced->row[column]);
-    if (!mv_ranks_have(cut, mv_point_rank(&bucket))) continue;
-    const char *other_way =
-        run->slice.kind == MV_RUN_FULL
-            ? "or undo the change that calls for a rebuild"
-            : "or wait: once newer rows move the window past that bucket, a run leaves it as it is stored (a shorter lookback brings that sooner)";
-    mv_refuse(
-        run,
-        "the source has lost the start of the bucket %s = %s, as after a purge, so the run would overwrite the stored bucket with only a part of it; restore those rows, %s",
-        run->compiled.shape.columns[column].name, mv_value_describe(ctx, &replaced->row[column]),
-        other_way);
-    return true;
+/* For a bucket that is cut. */
+static bool has_new_rows(const MvCensus *census, int64_t rank) {
+  for (int i = 0; i < census->count; i++) {
+    const MvBucketTally *before = mv_tallies_find(&census->sources[i].recorded.tallies, rank);
+    const MvBucketTally *now = mv_tallies_find(&census->sources[i].present, rank);
+    if (before && now &&
+        (now->appended > 0 ||
+         (now->rows >= before->rows && now->head[0].position != before->head[0].position)))
+      return true;
   }
   return false;
+}
+
+static void refuse_cut_bucket(MvRun *run, int column, const MvValue *bucket) {
+  const char *other_way =
+      run->slice.kind == MV_RUN_FULL
+          ? "or undo the change that calls for a rebuild"
+          : "or wait: once newer rows move the window past that bucket, a run leaves it as it is stored (a shorter lookback brings that sooner)";
+  mv_refuse(
+      run,
+      "the source has lost the start of the bucket %s = %s, as after a purge, so the run would overwrite the stored bucket with only a part of it; restore those rows, %s",
+      run->compiled.shape.columns[column].name, mv_value_describe(run->reading, bucket), other_way);
+}
+
+bool mv_refuse_overwriting(MvRun *run, const MvCensus *census, const MvRanks *cut, int column,
+                           const MvSpool *wanted) {
+  MvCtx *ctx = run->reading;
+  int width = run->compiled.shape.count;
+  if (cut->count == 0) return false;
+  MvRows *replaced = mv_spool_rows(ctx, run->changes.stale, width, MV_MARK_SAME | MV_MARK_MOVED);
+  const MvValue *bucket = mv_find_bucket(ctx, replaced, column, cut);
+  if (!bucket && wanted) {
+    /* If as many rows come as go, a count stays the same, and is still only that of a part. */
+    MvRanks refilled = {0};
+    for (int i = 0; i < cut->count; i++)
+      if (has_new_rows(census, cut->items[i])) mv_ranks_add(ctx, &refilled, cut->items[i]);
+    bucket = mv_find_bucket(ctx, mv_spool_rows(ctx, wanted, width, 0), column, &refilled);
+  }
+  if (bucket) refuse_cut_bucket(run, column, bucket);
+  return bucket != NULL;
 }

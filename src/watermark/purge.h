@@ -12,8 +12,17 @@
 /* Fewer are single deletes. */
 enum { MV_FEWEST_BULK_ROWS = 3 };
 
+/* This many rows, with nothing before them, do not show that the past is whole. */
+enum { MV_MOST_STRAY_ROWS = 2 };
+
 /* Whether the census has tallies for every source of groups, and no sign of a purge elsewhere. */
 MV_PRIVATE bool mv_census_is_conclusive(const MvCensus *census);
+
+/* Whether the tallies would show any purge of a dated source since the table was last built. */
+MV_PRIVATE bool mv_census_covers_history(const MvCensus *census);
+
+/* Whether no source has a row in an earlier bucket. */
+MV_PRIVATE bool mv_is_oldest_bucket(MvCtx *ctx, const MvCensus *census, int64_t rank);
 
 /* Those of `buckets`, which are sorted, that the census shows to be cut. */
 MV_PRIVATE MvRanks mv_cut_buckets(MvCtx *ctx, const MvCensus *census, const MvPoints *buckets);
@@ -21,8 +30,9 @@ MV_PRIVATE MvRanks mv_cut_buckets(MvCtx *ctx, const MvCensus *census, const MvPo
 /* Whether a source of groups has fewer rows before the census's window than it had. */
 MV_PRIVATE bool mv_lost_rows_before_window(MvCtx *ctx, const MvCensus *census);
 
-/* Refuses the run if it changes a stored row of a cut bucket. Returns whether it did.
- * `column` is in the run's shape. */
-MV_PRIVATE bool mv_refuse_overwriting(MvRun *run, const MvRanks *cut, int column);
+/* Refuses the run if it changes a stored row of a cut bucket, or if such a bucket of `wanted`,
+ * which may be NULL, has new rows. Returns whether it did. `column` is in the run's shape. */
+MV_PRIVATE bool mv_refuse_overwriting(MvRun *run, const MvCensus *census, const MvRanks *cut,
+                                      int column, const MvSpool *wanted);
 
 #endif

@@ -24,6 +24,14 @@ bool mv_ranks_have(const MvRanks *sorted, int64_t rank) {
          bsearch(&rank, sorted->items, (size_t)sorted->count, sizeof rank, compare_ranks);
 }
 
+const MvValue *mv_find_bucket(MvCtx *ctx, MvRows *rows, int column, const MvRanks *sorted) {
+  while (mv_next(rows)) {
+    MvPoint bucket = mv_point(ctx, rows->row[column]);
+    if (mv_ranks_have(sorted, mv_point_rank(&bucket))) return &rows->row[column];
+  }
+  return NULL;
+}
+
 static int compare_points(const void *a, const void *b) {
   int64_t left = mv_point_rank(a);
   int64_t right = mv_point_rank(b);
@@ -44,4 +52,11 @@ void mv_points_sort(MvPoints *points) {
     if (compare_points(&points->items[kept - 1], &points->items[i]) != 0)
       points->items[kept++] = points->items[i];
   points->count = kept;
+}
+
+int mv_points_find(const MvPoints *sorted, const MvPoint *point) {
+  if (sorted->count == 0) return -1;
+  const MvPoint *found =
+      bsearch(point, sorted->items, (size_t)sorted->count, sizeof *point, compare_points);
+  return found ? (int)(found - sorted->items) : -1;
 }

@@ -1,8 +1,10 @@
 #include "watermark/rewrites.h"
 
+#include "base/hash.h"
 #include "base/sql.h"
 #include "catalog/format.h"
 #include "schema/inputs.h"
+#include "watermark/input_purge.h"
 
 static bool is_published_incrementally(const MvView *view) {
   return view->published.query && view->published.mode == MV_MODE_INCREMENTAL;
@@ -49,11 +51,7 @@ static MvPoint bucket_of_value(MvCtx *ctx, const MvFollowedInput *input, MvValue
   if (input->is_joined && point.is_number &&
       !(source && mv_same_name(source->column, input->column)))
     return bucket;
-  if (!source) return point;
-  sqlite3_stmt *stmt = mv_prepare(ctx, mv_bucket_of_value_sql(ctx, source), MV_BIND(value));
-  if (mv_step(ctx, stmt)) bucket = mv_point(ctx, mv_column_value(ctx, stmt, 0));
-  mv_release(ctx, stmt);
-  return bucket;
+  return source ? mv_bucket_of_value(ctx, source, value) : point;
 }
 
 static MvRunWindow window_with_input(MvCtx *ctx, const MvView *reader, const MvFollowedInput *input,
@@ -65,8 +63,8 @@ static MvRunWindow window_with_input(MvCtx *ctx, const MvView *reader, const MvF
   bool was_followed = mv_step(ctx, stmt);
   MvValue since = was_followed ? mv_value_copy(ctx, mv_column_value(ctx, stmt, 0)) : mv_null();
   mv_release(ctx, stmt);
-  /* Catalog format 1 kept no such rows. An incremental input has all of its history, so if it is
-   * the only source, reading everything once loses nothing. */
+  /* Catalog format 1 kept no such rows. If an incremental input is the only source, one run
+   * reads all of it to catch up. */
   if (!was_followed && is_published_incrementally(input->view) && !input->is_joined &&
       dating->source_count == 1 && !dating->has_unknown_source)
     return (MvRunWindow){0};
@@ -85,6 +83,23 @@ MvRunWindow mv_window_with_rewrites(MvCtx *ctx, const MvView *reader,
   return window;
 }
 
+MvPoint mv_inputs_purged_through(MvCtx *ctx, const MvView *reader, const MvFollowedInputs *inputs) {
+  MvPoint last = {.form = MV_TIME_BLANK};
+  for (int i = 0; i < inputs->count && !mv_catalog_is_old(ctx); i++) {
+    const MvFollowedInput *input = &inputs->items[i];
+    sqlite3_stmt *stmt = mv_prepare(
+        ctx,
+        "SELECT purged_through FROM main._mv_rewrites WHERE input_id = ?1 AND reader_id = ?2 AND column_name = ?3 AND purged_through NOT NULL",
+        MV_BIND(mv_int(input->view->id), mv_int(reader->id), mv_text(input->column)));
+    if (mv_step(ctx, stmt)) {
+      MvPoint bucket = bucket_of_value(ctx, input, mv_column_value(ctx, stmt, 0));
+      if (mv_point_rank(&bucket) > mv_point_rank(&last)) last = bucket;
+    }
+    mv_release(ctx, stmt);
+  }
+  return last;
+}
+
 void mv_confirm_inputs(MvRun *run, const MvFollowedInputs *inputs) {
   for (int i = 0; i < inputs->count; i++) {
     const MvView *input = inputs->items[i].view;
@@ -98,8 +113,10 @@ void mv_confirm_inputs(MvRun *run, const MvFollowedInputs *inputs) {
 void mv_follow_inputs(MvRun *run, const MvFollowedInputs *inputs) {
   MvValue reader = mv_int(run->view->id);
   for (int i = 0; i < inputs->count; i++)
-    mv_exec(run->ctx, "REPLACE INTO main._mv_rewrites VALUES (?1, ?2, ?3, NULL)",
-            MV_BIND(mv_int(inputs->items[i].view->id), reader, mv_text(inputs->items[i].column)));
+    mv_exec(
+        run->ctx,
+        "INSERT INTO main._mv_rewrites VALUES (?1, ?2, ?3, NULL, NULL) ON CONFLICT DO UPDATE SET since = NULL",
+        MV_BIND(mv_int(inputs->items[i].view->id), reader, mv_text(inputs->items[i].column)));
 }
 
 typedef struct OldestValue {
@@ -114,18 +131,45 @@ static void keep_oldest(MvCtx *ctx, OldestValue *oldest, MvValue value) {
     *oldest = (OldestValue){.point = point, .value = mv_value_copy(ctx, value)};
 }
 
-static void keep_oldest_of(MvRun *run, OldestValue *oldest, const MvSpool *changed, int column) {
-  MvRows *rows =
-      mv_spool_rows(run->ctx, changed, run->compiled.shape.count, MV_MARK_SAME | MV_MARK_MOVED);
-  while (mv_next(rows)) keep_oldest(run->ctx, oldest, rows->row[column]);
+static MvRows *changed_rows(MvRun *run, const MvSpool *changed) {
+  return mv_spool_rows(run->ctx, changed, run->compiled.shape.count, MV_MARK_SAME | MV_MARK_MOVED);
 }
 
-/* In the other modes rows leave with the source's purges, which a reader is there to outlive. */
+/* Two keys with one hash only make a window wider than it need be. */
+static int64_t hash_of_key(const MvRun *run, const MvValue *row) {
+  const MvNames *key = &run->compiled.key.columns;
+  uint64_t hash = 0;
+  for (int i = 0; i < key->count; i++) {
+    int column = mv_shape_find(&run->compiled.shape, key->items[i]);
+    if (column < 0) continue;
+    MvValue value = mv_key_value(row[column], MV_COLLATE_BINARY);
+    if (value.type == SQLITE_TEXT || value.type == SQLITE_BLOB)
+      hash = mv_hash_mix(hash, mv_hash(value.bytes, (size_t)value.size));
+    else if (value.type != SQLITE_NULL)
+      hash = mv_hash_mix(hash, (uint64_t)value.integer);
+  }
+  return (int64_t)hash;
+}
+
+/* Outside incremental mode, rows leave with the source's purges, which a reader is there to
+ * outlive. But a row whose key comes back has only changed, and may have left an older bucket. */
 static MvValue oldest_rewritten(MvRun *run, int column) {
+  MvCtx *ctx = run->ctx;
+  bool counts_all = run->view->mode == MV_MODE_INCREMENTAL;
+  bool goes_by_key =
+      !counts_all && run->compiled.key.columns.count > 0 && mv_changes_removed(&run->changes) > 0;
   OldestValue oldest = {.value = mv_null()};
-  keep_oldest_of(run, &oldest, run->changes.fresh, column);
-  if (run->view->mode == MV_MODE_INCREMENTAL)
-    keep_oldest_of(run, &oldest, run->changes.stale, column);
+  MvRanks keys = {0};
+  MvRows *rows = changed_rows(run, run->changes.fresh);
+  while (mv_next(rows)) {
+    keep_oldest(ctx, &oldest, rows->row[column]);
+    if (goes_by_key) mv_ranks_add(ctx, &keys, hash_of_key(run, rows->row));
+  }
+  mv_ranks_sort(&keys);
+  rows = counts_all || goes_by_key ? changed_rows(run, run->changes.stale) : NULL;
+  while (mv_next(rows))
+    if (counts_all || mv_ranks_have(&keys, hash_of_key(run, rows->row)))
+      keep_oldest(ctx, &oldest, rows->row[column]);
   return oldest.value;
 }
 
@@ -133,6 +177,7 @@ typedef struct Follower {
   int64_t reader_id;
   const char *column;
   MvValue since;
+  MvValue purged_through;
 } Follower;
 
 void mv_note_rewrites(MvRun *run) {
@@ -142,13 +187,15 @@ void mv_note_rewrites(MvRun *run) {
   Follower *followers = NULL;
   int count = 0;
   sqlite3_stmt *stmt = mv_prepare(
-      ctx, "SELECT reader_id, column_name, since FROM main._mv_rewrites WHERE input_id = ?1",
+      ctx,
+      "SELECT reader_id, column_name, since, purged_through FROM main._mv_rewrites WHERE input_id = ?1",
       MV_BIND(input));
   while (mv_step(ctx, stmt))
     MV_APPEND(ctx, followers, count,
               (Follower){.reader_id = sqlite3_column_int64(stmt, 0),
                          .column = mv_column_word(ctx, stmt, 1),
-                         .since = mv_value_copy(ctx, mv_column_value(ctx, stmt, 2))});
+                         .since = mv_value_copy(ctx, mv_column_value(ctx, stmt, 2)),
+                         .purged_through = mv_value_copy(ctx, mv_column_value(ctx, stmt, 3))});
   mv_release(ctx, stmt);
   for (int i = 0; i < count && mv_ok(ctx); i++) {
     const Follower *follower = &followers[i];
@@ -157,7 +204,8 @@ void mv_note_rewrites(MvRun *run) {
     OldestValue oldest = {.value = mv_null()};
     keep_oldest(ctx, &oldest, follower->since);
     keep_oldest(ctx, &oldest, oldest_rewritten(run, column));
-    mv_exec(ctx, "REPLACE INTO main._mv_rewrites VALUES (?1, ?2, ?3, ?4)",
-            MV_BIND(input, mv_int(follower->reader_id), mv_text(follower->column), oldest.value));
+    mv_exec(ctx, "REPLACE INTO main._mv_rewrites VALUES (?1, ?2, ?3, ?4, ?5)",
+            MV_BIND(input, mv_int(follower->reader_id), mv_text(follower->column), oldest.value,
+                    mv_purged_through(run, column, follower->purged_through)));
   }
 }

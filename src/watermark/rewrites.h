@@ -3,7 +3,9 @@
  *
  * Each incremental reader has a row in _mv_rewrites for each column that dates a materialized
  * input. A publish of the input lowers `since` to the oldest value that it has written there, and a
- * publish of the reader clears it. */
+ * publish of the reader clears it. A full or tracked rollup also passes on the purges of its
+ * source, as rows that it rewrites, so it raises `purged_through`. That stays until the reader is
+ * rebuilt. */
 #ifndef MV_WATERMARK_REWRITES_H
 #define MV_WATERMARK_REWRITES_H
 
@@ -29,6 +31,11 @@ MV_PRIVATE MvFollowedInputs mv_followed_inputs(MvCtx *ctx, const char *query,
 MV_PRIVATE MvRunWindow mv_window_with_rewrites(MvCtx *ctx, const MvView *reader,
                                                const MvFollowedInputs *inputs,
                                                const MvDating *dating, MvRunWindow window);
+
+/* The reader's last bucket that a purge beneath an input has reached; not dated if there is none.
+ */
+MV_PRIVATE MvPoint mv_inputs_purged_through(MvCtx *ctx, const MvView *reader,
+                                            const MvFollowedInputs *inputs);
 
 /* Under the lock: sets run->must_retry if an input was published since the snapshot. */
 MV_PRIVATE void mv_confirm_inputs(MvRun *run, const MvFollowedInputs *inputs);

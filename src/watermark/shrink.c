@@ -1,5 +1,7 @@
 #include "watermark/shrink.h"
 
+#include "base/sql.h"
+#include "rows/feed.h"
 #include "watermark/purge.h"
 
 /* The sizes of the buckets in a span of ranks, added up. */
@@ -93,4 +95,79 @@ bool mv_history_has_shrunk(MvRun *run, const MvStoredQuery *stored, const MvRunW
   double had = stored_size(run, stored, (MvRunWindow){0}, past).total;
   double left = present_size(run, stored, present_rows(run, stored, (MvRunWindow){0}), past);
   return stored->size.exact ? left < had : has_shrunk_far(stored, had, left);
+}
+
+/* `form` is a condition on a stored value and its present one, which it names as @ and #. */
+static const char *column_condition(MvCtx *ctx, const char *form, const char *name) {
+  sqlite3_str *sql = sqlite3_str_new(NULL);
+  for (const char *at = form; *at; at++) {
+    if (*at == '@' || *at == '#')
+      sqlite3_str_appendf(sql, "%s.\"%w\"", *at == '@' ? "t" : "w", name);
+    else
+      sqlite3_str_appendchar(sql, 1, *at);
+  }
+  return mv_finish(ctx, sql);
+}
+
+static const char *any_column(const MvRun *run, const MvShape *shape, const char *form) {
+  MvCtx *ctx = run->reading;
+  const char *cases = "";
+  for (int i = 0; i < shape->count; i++)
+    if (mv_shape_find(&run->compiled.target->shape, shape->columns[i].name) >= 0)
+      cases = mv_format(ctx, "%s WHEN %s THEN 1", cases,
+                        column_condition(ctx, form, shape->columns[i].name));
+  return mv_format(ctx, "CASE%s ELSE 0 END", cases);
+}
+
+/* Adding up in another order changes the last digits of a REAL. */
+#define DIFFERS                                                                                    \
+  "(@ IS NOT # AND NOT coalesce(typeof(@) = 'real' AND abs(@ - #) <= abs(@) * 1e-9, 0))"
+
+/* A group that has grown got late rows, and one with the same count had its values corrected. But a
+ * count says nothing of the rows of an outer join or a subquery, and without one any change may be
+ * a loss. */
+static const char *loss_condition(const MvRun *run, const MvComparison *comparison) {
+  MvCtx *ctx = run->reading;
+  const MvShape *shape = comparison->shape;
+  const char *size =
+      comparison->size.column < 0 ? NULL : shape->columns[comparison->size.column].name;
+  bool has_size = size && mv_shape_find(&run->compiled.target->shape, size) >= 0;
+  const char *lost = "0";
+  if (comparison->doubts_joins ||
+      (comparison->doubts_source && !(has_size && comparison->size.exact)))
+    lost = any_column(run, shape, DIFFERS);
+  else if (comparison->has_joins) /* A table that was emptied and filled again has no gaps. */
+    lost = any_column(run, shape, "coalesce(#, 0) = 0 AND @ <> 0");
+  if (!has_size) return lost;
+  if (comparison->doubts_source)
+    lost = mv_format(ctx, "%s OR %s", lost, column_condition(ctx, DIFFERS, size));
+  return mv_format(ctx, "(%s) AND NOT %s", lost,
+                   column_condition(ctx, "coalesce(# > @ AND @ >= 0 AND " DIFFERS ", 0)", size));
+}
+
+MvLosses mv_compare_history(MvRun *run, const MvComparison *comparison, const MvRunWindow *window) {
+  MvCtx *ctx = run->reading;
+  MvStrings same_key = {0};
+  for (int i = 0; i < comparison->key->count; i++)
+    MV_APPEND(ctx, same_key.items, same_key.count,
+              column_condition(ctx, "@ = #", comparison->key->items[i]));
+  sqlite3_stmt *stmt = mv_prepare(
+      ctx,
+      mv_format(ctx, "SELECT t.\"%w\", %s, %s FROM %s(?1) AS w CROSS JOIN %s AS t ON %s",
+                comparison->column, loss_condition(run, comparison),
+                any_column(run, comparison->shape, DIFFERS), mv_feed(ctx, comparison->shape),
+                mv_object_sql(ctx, &run->compiled.target->object),
+                mv_strings_join(ctx, &same_key, "%s", " AND ")),
+      NULL);
+  mv_feed_bind(ctx, stmt, 1, comparison->rows);
+  MvLosses losses = {0};
+  while (mv_step(ctx, stmt)) {
+    MvPoint bucket = mv_point(ctx, mv_column_value(ctx, stmt, 0));
+    if (mv_window_holds(window, &bucket)) continue;
+    if (sqlite3_column_int(stmt, 1)) mv_ranks_add(ctx, &losses.buckets, mv_point_rank(&bucket));
+    losses.spares_a_row |= !sqlite3_column_int(stmt, 2);
+  }
+  mv_release(ctx, stmt);
+  mv_ranks_sort(&losses.buckets);
+  return losses;
 }

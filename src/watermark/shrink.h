@@ -1,7 +1,6 @@
-/* Tells a purge from the stored rows alone, for a view with no tallies to go by: one last published
- * under catalog format 1 or in another mode, one whose buckets come from no ordinary table, or one
- * whose joined table was purged. It needs a count or a sum among the columns, and new rows can hide
- * what it looks for. */
+/* Tells a purge from the stored rows alone, where the tallies cannot: for a view that was built
+ * under catalog format 1 or in another mode, or whose source was renamed, is no ordinary table, or
+ * is only joined. New rows can hide what it looks for. */
 #ifndef MV_WATERMARK_SHRINK_H
 #define MV_WATERMARK_SHRINK_H
 
@@ -17,7 +16,8 @@ typedef struct MvStoredQuery {
   const MvSpool *computed; /* its rows in the window if the run has them, or NULL */
 } MvStoredQuery;
 
-/* Whether `bucket`, the oldest that the query returns in the window, has shrunk together with what
+/* This and the next need a count or a sum among the columns.
+ * Whether `bucket`, the oldest that the query returns in the window, has shrunk together with what
  * came before it. */
 MV_PRIVATE bool mv_bucket_looks_cut(MvRun *run, const MvStoredQuery *stored,
                                     const MvRunWindow *window, const MvPoint *bucket);
@@ -25,5 +25,27 @@ MV_PRIVATE bool mv_bucket_looks_cut(MvRun *run, const MvStoredQuery *stored,
 /* Whether the buckets before the window have shrunk in all. */
 MV_PRIVATE bool mv_history_has_shrunk(MvRun *run, const MvStoredQuery *stored,
                                       const MvRunWindow *window);
+
+/* Stored rows, beside the rows that have their keys now. */
+typedef struct MvComparison {
+  MvRows *rows;
+  const MvShape *shape; /* of `rows`; the table has `key` and `column`, and maybe others of it */
+  const MvNames *key;
+  const char *column; /* the incremental one */
+  MvGroupSize size;
+  bool doubts_source; /* a dated source may have lost rows */
+  bool has_joins;
+  bool doubts_joins; /* a joined table may have */
+} MvComparison;
+
+typedef struct MvLosses {
+  MvRanks buckets;   /* sorted; those with a row that has changed as a loss of source rows could
+                        change it */
+  bool spares_a_row; /* some row is just as it is stored */
+} MvLosses;
+
+/* Looks at the stored rows before the window. */
+MV_PRIVATE MvLosses mv_compare_history(MvRun *run, const MvComparison *comparison,
+                                       const MvRunWindow *window);
 
 #endif

@@ -25,7 +25,7 @@ static MvSpool *rowids_of_groups(MvRun *run, const MvDating *dating, const MvPoi
                                  const MvRunWindow *window) {
   MvCtx *ctx = run->reading;
   MvSpool *rowids = mv_spool_new(run->workspace, false);
-  if (!rowids || buckets->count == 0) return rowids;
+  if (!rowids || !dating->is_group) return rowids;
   MvRanks ranks = {0};
   for (int i = 0; i < buckets->count; i++)
     mv_ranks_add(ctx, &ranks, mv_point_rank(&buckets->items[i]));
@@ -36,7 +36,7 @@ static MvSpool *rowids_of_groups(MvRun *run, const MvDating *dating, const MvPoi
   MvRows *rows = mv_statement_rows(ctx, mv_narrowed_prepare(ctx, &groups, window), 2);
   while (mv_next(rows)) {
     MvPoint bucket = mv_point(ctx, rows->row[0]);
-    if (mv_ranks_have(&ranks, mv_point_rank(&bucket)))
+    if (bucket.form == MV_TIME_BLANK || mv_ranks_have(&ranks, mv_point_rank(&bucket)))
       mv_spool_add_row(rowids, &rows->row[1], 1, 0);
   }
   return rowids;
@@ -75,8 +75,10 @@ static const char *in_recomputed_bucket_sql(MvRun *run, const MvDating *dating) 
   if (!dating->is_group) return "0";
   const char *column = mv_format(ctx, "t.\"%w\"", run->view->incremental_column);
   const char *bucket = mv_format(ctx, "coalesce(%s, %s)", mv_timestamp_sql(ctx, column), column);
-  return mv_format(ctx, "%s AND %s IN (SELECT %s FROM _mv_window AS t WHERE %s)", dating->is_group,
-                   bucket, bucket, dating->is_group);
+  return mv_format(
+      ctx,
+      "%s AND (coalesce(trim(%s), '') = '' OR %s IN (SELECT %s FROM _mv_window AS t WHERE %s))",
+      dating->is_group, column, bucket, bucket, dating->is_group);
 }
 
 const char *mv_table_after_run_sql(MvRun *run, const MvDating *dating, const MvRunWindow *window) {

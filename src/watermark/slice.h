@@ -1,5 +1,6 @@
 /* The stored rows that a run replaces: those with the key of a row that it computes, and the other
- * groups of each bucket in which it computes a group. */
+ * groups of each bucket in which it computes a group. Every run computes the blank bucket, so that
+ * is replaced also when it has no rows left. */
 #ifndef MV_WATERMARK_SLICE_H
 #define MV_WATERMARK_SLICE_H
 

@@ -54,7 +54,8 @@ MvSourceRecord mv_source_record_load(MvCtx *ctx, const MvView *view, const char 
     record = (MvSourceRecord){.exists = true,
                               .rowid = sqlite3_column_int64(stmt, 0),
                               .tallies.is_complete = sqlite3_column_type(stmt, 1) != SQLITE_NULL,
-                              .older_rows = bounded_count(sqlite3_column_int64(stmt, 1))};
+                              .older_rows = bounded_count(sqlite3_column_int64(stmt, 1)),
+                              .since_rebuild = sqlite3_column_int(stmt, 2)};
   mv_release(ctx, stmt);
   if (record.tallies.is_complete) load_tallies(ctx, &record.tallies, key);
   return record;
@@ -76,9 +77,10 @@ void mv_source_record_save(MvCtx *ctx, const MvView *view, const char *source,
                            const MvSourceRecord *record, const MvSourceRecord *old) {
   const MvTallies *tallies = &record->tallies;
   MvValue id = mv_int(view->id);
-  mv_exec(ctx, "REPLACE INTO main._mv_source_records VALUES (?1, ?2, ?3, ?4)",
+  mv_exec(ctx, "REPLACE INTO main._mv_source_records VALUES (?1, ?2, ?3, ?4, ?5)",
           MV_BIND(id, mv_text(source), mv_int(record->rowid),
-                  tallies->is_complete ? mv_int(record->older_rows) : mv_null()));
+                  tallies->is_complete ? mv_int(record->older_rows) : mv_null(),
+                  mv_int(record->since_rebuild)));
   for (int i = 0; i < old->tallies.count; i++)
     if (!mv_tallies_find(tallies, old->tallies.items[i].rank))
       mv_exec(ctx, "DELETE FROM main._mv_tallies WHERE view_id = ?1 AND source = ?2 AND rank = ?3",

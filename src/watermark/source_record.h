@@ -15,6 +15,7 @@ typedef struct MvSourceRecord {
   int64_t rowid;      /* the largest of a dated source, and the smallest of a joined table */
   MvTallies tallies;  /* not complete if none were recorded */
   int64_t older_rows; /* those before the first tally */
+  bool since_rebuild; /* if not, rows may have been purged before any were counted */
 } MvSourceRecord;
 
 /* `source` is any text that tells it from the view's others. */

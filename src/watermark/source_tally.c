@@ -31,6 +31,7 @@ typedef struct Counter {
   MvCtx *ctx;
   const MvDatedSource *source;
   const MvRunWindow *window;
+  int64_t last_rowid;
   MvTallies tallies;
 } Counter;
 
@@ -62,6 +63,7 @@ static bool add_to_head(MvCtx *ctx, MvBucketTally *tally, MvValue value, int64_t
   if (at == MV_HEAD_SIZE) return false;
   if (at < tally->head_count && tally->head[at].position == position) {
     tally->head[at].rows++;
+    if (at == 0 && rowid < tally->first_rowid) tally->first_rowid = rowid;
     return true;
   }
   if (tally->head_count < MV_HEAD_SIZE) tally->head_count++;
@@ -80,6 +82,7 @@ static void count_each_row(Counter *counter) {
     MvBucketTally *tally = tally_for(counter, &bucket);
     if (!tally) continue;
     tally->rows++;
+    tally->appended += sqlite3_column_int64(stmt, 2) > counter->last_rowid;
     add_to_head(ctx, tally, mv_column_value(ctx, stmt, 1), sqlite3_column_int64(stmt, 2));
   }
   mv_release(ctx, stmt);
@@ -124,6 +127,8 @@ static void count_part(Counter *counter, const Stretch *stretch, int first, int 
   MvBucketTally *tally = tally_for(counter, bucket);
   if (!tally) return;
   tally->rows += last - first + 1;
+  for (int i = first; i <= last; i++)
+    tally->appended += stretch->rows[i].rowid > counter->last_rowid;
   for (int i = first; i <= last; i++)
     if (!add_to_head(ctx, tally, stretch->rows[i].value, stretch->rows[i].rowid)) break;
 }
@@ -189,8 +194,13 @@ static void count_in_stretches(Counter *counter, const MvSourceRange *range) {
   mv_release(ctx, stmt);
 }
 
-MvTallies mv_tally_source(MvCtx *ctx, const MvDatedSource *source, const MvRunWindow *window) {
-  Counter counter = {.ctx = ctx, .source = source, .window = window, .tallies.is_complete = true};
+MvTallies mv_tally_source(MvCtx *ctx, const MvDatedSource *source, const MvRunWindow *window,
+                          int64_t last_rowid) {
+  Counter counter = {.ctx = ctx,
+                     .source = source,
+                     .window = window,
+                     .last_rowid = last_rowid,
+                     .tallies.is_complete = true};
   /* A range reaches the column itself only through buckets that rise with it. */
   const MvSourceRange *range = source->rows.range_count == 1 ? source->rows.ranges : NULL;
   if (range && source->column && mv_same_text(range->table_term, source->position) &&

@@ -19,7 +19,8 @@ typedef struct MvBucketTally {
   int64_t rank;
   MvPoint bucket;
   int64_t rows;
-  int64_t first_rowid;
+  int64_t first_rowid; /* the lowest at the first position */
+  int64_t appended;    /* the rows above the rowid given to mv_tally_source(); not saved */
   MvHeadRows head[MV_HEAD_SIZE]; /* the earliest positions, rising */
   int head_count;
   bool is_saved;
@@ -34,7 +35,7 @@ typedef struct MvTallies {
 
 /* Counts the source's rows in the window. */
 MV_PRIVATE MvTallies mv_tally_source(MvCtx *ctx, const MvDatedSource *source,
-                                     const MvRunWindow *window);
+                                     const MvRunWindow *window, int64_t last_rowid);
 
 /* The position of the first tally whose rank is at least this, or their count. */
 MV_PRIVATE int mv_tallies_seek(const MvTallies *tallies, int64_t rank);

@@ -48,7 +48,8 @@ static MvRunWindow window_with_inputs(MvCtx *ctx, const MvView *view) {
   const MvDating *dating = mv_dating(&trial, query, &shape,
                                      mv_shape_find(&shape, view->incremental_column), view->inputs);
   MvFollowedInputs inputs = mv_followed_inputs(&trial, query, dating);
-  MvRunWindow widened = mv_window_with_rewrites(&trial, view, &inputs, dating, window);
+  MvRunWindow widened =
+      mv_window_with_rewrites(&trial, view, &inputs, dating, mv_own_window(&trial, view, dating));
   return mv_tried(ctx, &trial) ? widened : window;
 }
 

@@ -33,7 +33,8 @@ typedef struct WatermarkRun {
   /* The rest lasts until staging ends. */
   const WatermarkPlan *plan;
   WindowRows *rows;
-  MvRanks cut; /* the recomputed buckets whose start was purged */
+  const MvSpool *wanted; /* NULL in a rebuild */
+  MvRanks cut;           /* the recomputed buckets whose start was purged */
 } WatermarkRun;
 
 static void add_warnings(MvCtx *ctx, MvStrings *warnings, const MvEligibility *eligibility) {
@@ -112,22 +113,63 @@ static MvSpool *compute_window(MvRun *run, WatermarkRun *state) {
   return spool_window(run, state->rows);
 }
 
-static MvRanks find_cut_buckets(MvRun *run, const WatermarkRun *state, const MvSpool *computed,
-                                const MvPoints *buckets) {
+/* Whether the stored rows have to tell if this bucket is cut, since the tallies cannot. */
+static bool needs_measuring(const MvCensus *census, const MvPoint *bucket) {
+  return !mv_census_is_conclusive(census) ||
+         mv_point_rank(bucket) <= mv_point_rank(&census->purged_through);
+}
+
+static void add_shrunk_buckets(MvRun *run, WatermarkRun *state, const MvSpool *computed,
+                               const MvPoints *buckets) {
   const MvCensus *census = &state->census;
-  MvRanks cut = mv_cut_buckets(run->reading, census, buckets);
-  if (buckets->count == 0 || mv_census_is_conclusive(census)) return cut;
+  const MvDating *dating = census->dating;
   MvStoredQuery stored = {.query = state->plan->narrowed,
                           .shape = run->compiled.shape,
                           .column = state->plan->eligibility.column,
-                          .size = census->dating->size,
+                          .size = dating->size,
                           .computed = computed};
   /* The oldest can be a stray row's, with the cut in the next. */
-  for (int i = 0; i < buckets->count && i < 2; i++)
-    if (mv_bucket_looks_cut(run, &stored, &census->window, &buckets->items[i]))
-      mv_ranks_add(run->reading, &cut, mv_point_rank(&buckets->items[i]));
-  mv_ranks_sort(&cut);
-  return cut;
+  for (int i = 0; i < buckets->count && i < 2; i++) {
+    const MvPoint *bucket = &buckets->items[i];
+    if (!needs_measuring(census, bucket) ||
+        !mv_bucket_looks_cut(run, &stored, &census->window, bucket))
+      continue;
+    bool rows_only_moved =
+        dating->has_moving_rows && mv_joined_tables_look_whole(run->reading, dating);
+    if (!rows_only_moved) mv_ranks_add(run->reading, &state->cut, mv_point_rank(bucket));
+  }
+}
+
+/* An input can widen the window into a purge that no tally shows: one beneath that input, or one
+ * from before the tallies began. */
+static void add_cuts_before_own_window(MvRun *run, WatermarkRun *state, const MvSpool *computed,
+                                       const MvPoints *buckets) {
+  MvCtx *ctx = run->reading;
+  const MvCensus *census = &state->census;
+  if (buckets->count == 0 || mv_census_covers_history(census)) return;
+  MvRunWindow own = mv_own_window(ctx, run->view, census->dating);
+  for (int i = 0; i < buckets->count && !mv_window_holds(&own, &buckets->items[i]); i++) {
+    int64_t rank = mv_point_rank(&buckets->items[i]);
+    if (rank <= mv_point_rank(&census->purged_through)) mv_ranks_add(ctx, &state->cut, rank);
+  }
+  int64_t oldest = mv_point_rank(buckets->items);
+  if (mv_window_holds(&own, buckets->items) || !mv_is_oldest_bucket(ctx, census, oldest)) return;
+  MvComparison comparison = {.rows = mv_spool_rows(ctx, computed, run->compiled.shape.count, 0),
+                             .shape = &run->compiled.shape,
+                             .key = &run->compiled.key.columns,
+                             .column = run->view->incremental_column,
+                             .size = census->dating->size,
+                             .doubts_source = !mv_point_is_dated(&census->purged_through)};
+  MvLosses losses = mv_compare_history(run, &comparison, &own);
+  if (mv_ranks_have(&losses.buckets, oldest)) mv_ranks_add(ctx, &state->cut, oldest);
+}
+
+static void find_cut_buckets(MvRun *run, WatermarkRun *state, const MvSpool *computed,
+                             const MvPoints *buckets) {
+  state->cut = mv_cut_buckets(run->reading, &state->census, buckets);
+  add_shrunk_buckets(run, state, computed, buckets);
+  add_cuts_before_own_window(run, state, computed, buckets);
+  mv_ranks_sort(&state->cut);
 }
 
 /* The window that a cut bucket must lie before, for the run to leave it as it is stored and go on.
@@ -142,7 +184,7 @@ static MvRunWindow window_that_must_be_computed(MvRun *run, WatermarkRun *state)
   MvPoint reached = mv_point(ctx, next.watermark);
   bool has_moved_on = mv_point_is_dated(&refused) && mv_point_is_dated(&reached) &&
                       mv_point_before(&refused, &reached) && !run->request->force;
-  return mv_run_window(ctx, has_moved_on ? &next : run->view);
+  return mv_own_window(ctx, has_moved_on ? &next : run->view, state->census.dating);
 }
 
 /* Returns the rows that are still wanted. */
@@ -158,13 +200,17 @@ static MvSpool *leave_out_cut_buckets(MvRun *run, WatermarkRun *state, MvSpool *
       last = bucket;
   }
   if (!last) return wanted;
-  MvValue value = mv_point_value(ctx, last);
+  int64_t rank = mv_point_rank(last);
+  const MvValue *value =
+      mv_find_bucket(ctx, mv_spool_rows(run->reading, wanted, run->compiled.shape.count, 0),
+                     state->plan->eligibility.column, &(MvRanks){.items = &rank, .count = 1});
+  if (!value) return wanted;
   mv_strings_add(
       ctx, &run->warnings,
       mv_format(
           ctx,
           "the source has lost rows of the buckets up to %s = %s, as after a purge, so those were left as they are stored, without any later change",
-          run->view->incremental_column, mv_value_describe(ctx, &value)));
+          run->view->incremental_column, mv_value_describe(ctx, value)));
   state->rows = window_rows(run, mv_spool_rows(run->reading, wanted, run->compiled.shape.count, 0),
                             mv_window_after(&needed, last));
   return spool_window(run, state->rows);
@@ -173,17 +219,19 @@ static MvSpool *leave_out_cut_buckets(MvRun *run, WatermarkRun *state, MvSpool *
 static void plan_window(MvRun *run, WatermarkRun *state, const MvDating *dating) {
   MvCtx *ctx = run->reading;
   MvRunWindow window = mv_window_with_rewrites(ctx, run->view, &state->inputs, dating,
-                                               mv_run_window(ctx, run->view));
+                                               mv_own_window(ctx, run->view, dating));
   run->slice = (MvSlice){.kind = MV_RUN_INCREMENTAL,
                          .reason = mv_window_describe(run->ctx, run->view, &window),
                          .counts_reread = true};
   state->census = mv_census_take(run, dating, window);
+  state->census.purged_through = mv_inputs_purged_through(ctx, run->view, &state->inputs);
   MvSpool *computed = compute_window(run, state);
   if (!computed || !mv_ok(run->ctx)) return;
   MvPoints buckets = mv_recomputed_buckets(run, dating, computed);
-  state->cut = find_cut_buckets(run, state, computed, &buckets);
+  find_cut_buckets(run, state, computed, &buckets);
   MvSpool *wanted = leave_out_cut_buckets(run, state, computed, &buckets);
   if (!wanted) return;
+  state->wanted = wanted;
   if (wanted != computed) buckets = mv_recomputed_buckets(run, dating, wanted);
   run->slice.wanted = mv_spool_rows(ctx, wanted, run->compiled.shape.count, 0);
   run->slice.stored = mv_replaced_rows(run, dating, wanted, &buckets, &window);
@@ -233,7 +281,8 @@ static void advance_watermark(MvRun *run) {
     run->slice.would_be = mv_table_after_run_sql(run, state->census.dating, &state->rows->window);
   view->watermark = mv_gauge_watermark(gauge, rebuilt ? mv_null() : view->watermark);
   mv_gauge_warn(gauge, &run->warnings);
-  if (mv_refuse_overwriting(run, &state->cut, state->plan->eligibility.column))
+  if (mv_refuse_overwriting(run, &state->census, &state->cut, state->plan->eligibility.column,
+                            state->wanted))
     view->refused_watermark = view->watermark;
   /* What a forced run stores is the bucket from then on. */
   mv_census_advance(run, &state->census, run->request->force ? &(MvRanks){0} : &state->cut);
