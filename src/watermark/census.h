@@ -39,8 +39,9 @@ MV_PRIVATE MvCensus mv_census_blank(MvRun *run, const MvDating *dating);
 /* How many of the source's rows have a position, in any bucket or none. This reads them all. */
 MV_PRIVATE int64_t mv_count_source_rows(MvCtx *ctx, const MvDatedSource *source);
 
-/* Whether their rowids run from 1 without a gap, which a delete would have left. This counts their
- * rows. */
+/* Whether its INTEGER PRIMARY KEY runs from 1 without a gap, which a delete would have left. This
+ * may count its rows. */
+MV_PRIVATE bool mv_table_looks_whole(MvCtx *ctx, const MvObject *table);
 MV_PRIVATE bool mv_joined_tables_look_whole(MvCtx *ctx, const MvDating *dating);
 
 /* In the snapshot, with the view's watermark advanced: works out the next records. Those of the

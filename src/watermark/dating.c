@@ -228,15 +228,14 @@ static const char *function_behind(const MvLineage *lineage, int column) {
   return NULL;
 }
 
-static MvGroupSize find_group_size(const MvLineage *query, int width) {
-  MvGroupSize size = {.column = -1};
-  for (int i = 0; i < width; i++) {
+static void find_group_sizes(MvDating *dating, const MvLineage *query, int width) {
+  dating->size = dating->sum = (MvGroupSize){.column = -1};
+  for (int i = width - 1; i >= 0; i--) {
     const char *function = function_behind(query, i);
-    if (mv_same_name(function, "count")) return (MvGroupSize){.column = i, .exact = true};
-    if (size.column < 0 && (mv_same_name(function, "sum") || mv_same_name(function, "total")))
-      size.column = i;
+    if (mv_same_name(function, "count")) dating->size = (MvGroupSize){.column = i, .exact = true};
+    if (mv_same_name(function, "sum") || mv_same_name(function, "total")) dating->sum.column = i;
   }
-  return size;
+  if (!dating->size.exact) dating->size = dating->sum;
 }
 
 const char *mv_rowid_name(MvCtx *ctx, const MvObject *table) {
@@ -311,13 +310,13 @@ static const void *trace_dating(MvCtx *ctx, const char *key, const void *argumen
   finish_sources(ctx, tracer.dating);
   tracer.dating->is_group = group_condition(&tracer);
   find_joined_tables(ctx, tracer.dating, request->query);
-  tracer.dating->size = find_group_size(query, shape->count);
+  find_group_sizes(tracer.dating, query, shape->count);
   return tracer.dating;
 }
 
 const MvDating *mv_dating(MvCtx *ctx, const char *query, const MvShape *shape, int column,
                           int64_t inputs) {
-  static const MvDating none = {.size.column = -1};
+  static const MvDating none = {.size.column = -1, .sum.column = -1};
   const char *key = mv_format(ctx, "%d %lld %s", column, (sqlite3_int64)inputs, query);
   const MvDating *dating = mv_memo(ctx, trace_dating, key, &(DatingRequest){query, shape, column});
   return dating ? dating : &none;

@@ -40,6 +40,7 @@ typedef struct MvDating {
    * NULL if no row is. */
   const char *is_group;
   MvGroupSize size;
+  MvGroupSize sum; /* the first, which unlike a count also falls with the rows of an outer join */
 } MvDating;
 
 /* For a vetted query, by the position of its incremental column. `inputs` is its

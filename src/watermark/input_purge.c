@@ -13,7 +13,7 @@ typedef struct BucketChange {
 typedef struct Rewrite {
   MvRun *run;
   int column;
-  MvGroupSize size;
+  const MvDating *dating;
   MvPoints buckets;      /* those with a group removed */
   BucketChange *changes; /* one for each */
 } Rewrite;
@@ -30,8 +30,8 @@ static BucketChange *change_of(const Rewrite *rewrite, const MvPoint *bucket) {
 }
 
 static double size_of_group(const Rewrite *rewrite, const MvValue *row) {
-  if (rewrite->size.column < 0) return 1;
-  const MvValue *size = &row[rewrite->size.column];
+  if (rewrite->dating->size.column < 0) return 1;
+  const MvValue *size = &row[rewrite->dating->size.column];
   if (size->type == SQLITE_FLOAT) return size->real;
   return size->type == SQLITE_INTEGER ? (double)size->integer : 0;
 }
@@ -50,7 +50,8 @@ static void add_up_groups(const Rewrite *rewrite, const MvSpool *spool, bool are
 
 /* Without a count or a positive sum, any change may be a loss. Takes NULL. */
 static bool may_have_lost(const Rewrite *rewrite, const BucketChange *change) {
-  return change && (rewrite->size.column < 0 || change->had < 0 || change->left < change->had);
+  return change &&
+         (rewrite->dating->size.column < 0 || change->had < 0 || change->left < change->had);
 }
 
 /* The rank of the oldest bucket that lost nothing, or of any such before the bucket `first`.
@@ -61,7 +62,7 @@ static int64_t find_whole_bucket(const Rewrite *rewrite, int64_t known, int firs
   MvCtx *ctx = run->ctx;
   const BucketChange *loss = &rewrite->changes[first];
   int64_t start = mv_point_rank(&rewrite->buckets.items[first]);
-  bool is_bulk = rewrite->size.exact && loss->had - loss->left >= MV_FEWEST_BULK_ROWS;
+  bool is_bulk = rewrite->dating->size.exact && loss->had - loss->left >= MV_FEWEST_BULK_ROWS;
   double strays = is_bulk ? MV_MOST_STRAY_ROWS : -1;
   sqlite3_stmt *stmt =
       mv_prepare(ctx,
@@ -83,6 +84,12 @@ static int64_t find_whole_bucket(const Rewrite *rewrite, int64_t known, int firs
   return whole;
 }
 
+static bool sources_look_whole(MvCtx *ctx, const MvDating *dating) {
+  for (int i = 0; i < dating->source_count; i++)
+    if (!mv_table_looks_whole(ctx, &dating->sources[i].table)) return false;
+  return !dating->has_unknown_source && mv_joined_tables_look_whole(ctx, dating);
+}
+
 static MvValue last_purged_bucket(const Rewrite *rewrite, MvValue known) {
   MvPoint known_point = mv_point(rewrite->run->ctx, known);
   int64_t known_rank = mv_point_rank(&known_point);
@@ -99,7 +106,10 @@ static MvValue last_purged_bucket(const Rewrite *rewrite, MvValue known) {
     /* A purge that goes on into the next bucket leaves little of this one. */
     if (change->left != 0 && change->left > change->had * 0.75) break;
   }
-  return last;
+  /* A sum or an average also changes when a value is corrected. */
+  bool is_in_doubt =
+      !rewrite->dating->size.exact && known.type == SQLITE_NULL && last.type != SQLITE_NULL;
+  return is_in_doubt && sources_look_whole(rewrite->run->ctx, rewrite->dating) ? known : last;
 }
 
 MvValue mv_purged_through(MvRun *run, int column, MvValue known) {
@@ -111,7 +121,7 @@ MvValue mv_purged_through(MvRun *run, int column, MvValue known) {
   const MvDating *dating =
       mv_dating(ctx, run->compiled.query, &run->compiled.shape, column, view->inputs);
   if (!dating->is_group) return known;
-  Rewrite rewrite = {.run = run, .column = column, .size = dating->size};
+  Rewrite rewrite = {.run = run, .column = column, .dating = dating};
   MvRows *rows = rewritten_groups(&rewrite, run->changes.stale);
   while (mv_next(rows)) mv_points_add(ctx, &rewrite.buckets, mv_point(ctx, rows->row[column]));
   mv_points_sort(&rewrite.buckets);

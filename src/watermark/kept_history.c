@@ -258,11 +258,14 @@ static bool refuse_shrinking_buckets(const History *history) {
   MvPoints buckets = dating->is_group ? stored_buckets_in_window(history) : (MvPoints){0};
   MvRanks cut = mv_cut_buckets(ctx, &census, &buckets);
   int new_column = mv_shape_find(&run->compiled.shape, history->column);
-  bool shrinks = (mv_lost_rows_before_window(ctx, &census) ||
-                  old_rows_show_a_loss(history, &query, &census)) &&
-                 changes_rows_before_window(history);
+  bool shrinks =
+      changes_rows_before_window(history) &&
+      (mv_point_is_dated(&census.purged_through) || mv_lost_rows_before_window(ctx, &census) ||
+       old_rows_show_a_loss(history, &query, &census));
   shrinks |= new_column < 0 && cut.count > 0;
-  if (!shrinks && dating->is_group && !mv_census_is_conclusive(&census))
+  bool tallies_tell =
+      mv_census_is_conclusive(&census) && !mv_point_is_dated(&census.purged_through);
+  if (!shrinks && dating->is_group && !tallies_tell)
     shrinks = looks_purged(history, &query, dating, &buckets);
   if (!mv_ok(ctx)) return true;
   if (!shrinks)

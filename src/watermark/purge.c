@@ -186,12 +186,16 @@ MvRanks mv_cut_buckets(MvCtx *ctx, const MvCensus *census, const MvPoints *bucke
   return cut;
 }
 
+bool mv_joined_table_lost_first_row(const MvCensus *census) {
+  for (int i = 0; i < census->joined_count; i++)
+    if (census->joined[i].lost_first_row) return true;
+  return false;
+}
+
 bool mv_census_is_conclusive(const MvCensus *census) {
   for (int i = 0; i < census->count; i++)
     if (census->sources[i].source->grouped && !has_tallies(&census->sources[i])) return false;
-  for (int i = 0; i < census->joined_count; i++)
-    if (census->joined[i].lost_first_row) return false;
-  return !census->dating->has_unknown_source;
+  return !mv_joined_table_lost_first_row(census) && !census->dating->has_unknown_source;
 }
 
 bool mv_census_covers_history(const MvCensus *census) {

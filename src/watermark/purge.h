@@ -15,6 +15,8 @@ enum { MV_FEWEST_BULK_ROWS = 3 };
 /* This many rows, with nothing before them, do not show that the past is whole. */
 enum { MV_MOST_STRAY_ROWS = 2 };
 
+MV_PRIVATE bool mv_joined_table_lost_first_row(const MvCensus *census);
+
 /* Whether the census has tallies for every source of groups, and no sign of a purge elsewhere. */
 MV_PRIVATE bool mv_census_is_conclusive(const MvCensus *census);
 

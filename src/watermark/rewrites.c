@@ -115,8 +115,9 @@ void mv_follow_inputs(MvRun *run, const MvFollowedInputs *inputs) {
   for (int i = 0; i < inputs->count; i++)
     mv_exec(
         run->ctx,
-        "INSERT INTO main._mv_rewrites VALUES (?1, ?2, ?3, NULL, NULL) ON CONFLICT DO UPDATE SET since = NULL",
-        MV_BIND(mv_int(inputs->items[i].view->id), reader, mv_text(inputs->items[i].column)));
+        "INSERT INTO main._mv_rewrites VALUES (?1, ?2, ?3, NULL, NULL) ON CONFLICT DO UPDATE SET since = NULL, purged_through = iif(?4, NULL, purged_through)",
+        MV_BIND(mv_int(inputs->items[i].view->id), reader, mv_text(inputs->items[i].column),
+                mv_int(inputs->purges_are_taken_in)));
 }
 
 typedef struct OldestValue {

@@ -4,8 +4,8 @@
  * Each incremental reader has a row in _mv_rewrites for each column that dates a materialized
  * input. A publish of the input lowers `since` to the oldest value that it has written there, and a
  * publish of the reader clears it. A full or tracked rollup also passes on the purges of its
- * source, as rows that it rewrites, so it raises `purged_through`. That stays until the reader is
- * rebuilt. */
+ * source, as rows that it rewrites, so it raises `purged_through`. That stays until the reader
+ * recomputes that bucket. */
 #ifndef MV_WATERMARK_REWRITES_H
 #define MV_WATERMARK_REWRITES_H
 
@@ -22,6 +22,7 @@ typedef struct MvFollowedInput {
 typedef struct MvFollowedInputs {
   MvFollowedInput *items;
   int count;
+  bool purges_are_taken_in; /* the reader's run recomputes the last bucket that they reached */
 } MvFollowedInputs;
 
 MV_PRIVATE MvFollowedInputs mv_followed_inputs(MvCtx *ctx, const char *query,

@@ -2,10 +2,10 @@
 
 #include "base/memo.h"
 #include "base/sql.h"
+#include "watermark/cuts.h"
 #include "watermark/purge.h"
 #include "watermark/rewrites.h"
 #include "watermark/seal.h"
-#include "watermark/shrink.h"
 #include "watermark/slice.h"
 #include "watermark/undated.h"
 
@@ -113,65 +113,6 @@ static MvSpool *compute_window(MvRun *run, WatermarkRun *state) {
   return spool_window(run, state->rows);
 }
 
-/* Whether the stored rows have to tell if this bucket is cut, since the tallies cannot. */
-static bool needs_measuring(const MvCensus *census, const MvPoint *bucket) {
-  return !mv_census_is_conclusive(census) ||
-         mv_point_rank(bucket) <= mv_point_rank(&census->purged_through);
-}
-
-static void add_shrunk_buckets(MvRun *run, WatermarkRun *state, const MvSpool *computed,
-                               const MvPoints *buckets) {
-  const MvCensus *census = &state->census;
-  const MvDating *dating = census->dating;
-  MvStoredQuery stored = {.query = state->plan->narrowed,
-                          .shape = run->compiled.shape,
-                          .column = state->plan->eligibility.column,
-                          .size = dating->size,
-                          .computed = computed};
-  /* The oldest can be a stray row's, with the cut in the next. */
-  for (int i = 0; i < buckets->count && i < 2; i++) {
-    const MvPoint *bucket = &buckets->items[i];
-    if (!needs_measuring(census, bucket) ||
-        !mv_bucket_looks_cut(run, &stored, &census->window, bucket))
-      continue;
-    bool rows_only_moved =
-        dating->has_moving_rows && mv_joined_tables_look_whole(run->reading, dating);
-    if (!rows_only_moved) mv_ranks_add(run->reading, &state->cut, mv_point_rank(bucket));
-  }
-}
-
-/* An input can widen the window into a purge that no tally shows: one beneath that input, or one
- * from before the tallies began. */
-static void add_cuts_before_own_window(MvRun *run, WatermarkRun *state, const MvSpool *computed,
-                                       const MvPoints *buckets) {
-  MvCtx *ctx = run->reading;
-  const MvCensus *census = &state->census;
-  if (buckets->count == 0 || mv_census_covers_history(census)) return;
-  MvRunWindow own = mv_own_window(ctx, run->view, census->dating);
-  for (int i = 0; i < buckets->count && !mv_window_holds(&own, &buckets->items[i]); i++) {
-    int64_t rank = mv_point_rank(&buckets->items[i]);
-    if (rank <= mv_point_rank(&census->purged_through)) mv_ranks_add(ctx, &state->cut, rank);
-  }
-  int64_t oldest = mv_point_rank(buckets->items);
-  if (mv_window_holds(&own, buckets->items) || !mv_is_oldest_bucket(ctx, census, oldest)) return;
-  MvComparison comparison = {.rows = mv_spool_rows(ctx, computed, run->compiled.shape.count, 0),
-                             .shape = &run->compiled.shape,
-                             .key = &run->compiled.key.columns,
-                             .column = run->view->incremental_column,
-                             .size = census->dating->size,
-                             .doubts_source = !mv_point_is_dated(&census->purged_through)};
-  MvLosses losses = mv_compare_history(run, &comparison, &own);
-  if (mv_ranks_have(&losses.buckets, oldest)) mv_ranks_add(ctx, &state->cut, oldest);
-}
-
-static void find_cut_buckets(MvRun *run, WatermarkRun *state, const MvSpool *computed,
-                             const MvPoints *buckets) {
-  state->cut = mv_cut_buckets(run->reading, &state->census, buckets);
-  add_shrunk_buckets(run, state, computed, buckets);
-  add_cuts_before_own_window(run, state, computed, buckets);
-  mv_ranks_sort(&state->cut);
-}
-
 /* The window that a cut bucket must lie before, for the run to leave it as it is stored and go on.
  * That is the run's own, before any input widened it. But a refused run does not advance the
  * watermark, so it could never pass the bucket. Once the user has been told, and newer rows have
@@ -218,8 +159,8 @@ static MvSpool *leave_out_cut_buckets(MvRun *run, WatermarkRun *state, MvSpool *
 
 static void plan_window(MvRun *run, WatermarkRun *state, const MvDating *dating) {
   MvCtx *ctx = run->reading;
-  MvRunWindow window = mv_window_with_rewrites(ctx, run->view, &state->inputs, dating,
-                                               mv_own_window(ctx, run->view, dating));
+  MvRunWindow own = mv_own_window(ctx, run->view, dating);
+  MvRunWindow window = mv_window_with_rewrites(ctx, run->view, &state->inputs, dating, own);
   run->slice = (MvSlice){.kind = MV_RUN_INCREMENTAL,
                          .reason = mv_window_describe(run->ctx, run->view, &window),
                          .counts_reread = true};
@@ -228,7 +169,14 @@ static void plan_window(MvRun *run, WatermarkRun *state, const MvDating *dating)
   MvSpool *computed = compute_window(run, state);
   if (!computed || !mv_ok(run->ctx)) return;
   MvPoints buckets = mv_recomputed_buckets(run, dating, computed);
-  find_cut_buckets(run, state, computed, &buckets);
+  MvStoredQuery stored = {.query = state->plan->narrowed,
+                          .shape = run->compiled.shape,
+                          .column = state->plan->eligibility.column,
+                          .size = dating->size,
+                          .computed = computed};
+  state->cut = mv_find_cuts(run, &state->census, &stored, &buckets);
+  state->inputs.purges_are_taken_in =
+      state->cut.count == 0 && mv_window_holds(&own, &state->census.purged_through);
   MvSpool *wanted = leave_out_cut_buckets(run, state, computed, &buckets);
   if (!wanted) return;
   state->wanted = wanted;

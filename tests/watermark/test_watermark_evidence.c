@@ -88,6 +88,32 @@ static void a_purge_from_before_an_upgrade_stays_guarded(void **state) {
   }
 }
 
+static void an_average_from_before_an_upgrade_is_guarded_in_the_window(void **state) {
+  for (int is_cut = 0; is_cut < 2; is_cut++) {
+    sqlite3 *db = with_100_days(state);
+    create_incremental(db, "m", rollups[2], "b", "0");
+    revert_to_format_1(db);
+    run(db, "DELETE FROM e WHERE ts < %Q", is_cut ? "2024-04-05" : "2024-04-01");
+    add_days(db, "a", "2024-04-10", 1);
+    if (is_cut)
+      expect_error(db, "lost the start", "SELECT mv_refresh('m')");
+    else
+      expect_refresh(db, "m", "incremental");
+  }
+}
+
+static void a_purge_of_an_outer_joined_table_cuts_the_window(void **state) {
+  sqlite3 *db = with_100_days(state);
+  run(db,
+      "CREATE TABLE items(id INTEGER PRIMARY KEY, amount); INSERT INTO items SELECT id, 10 FROM e");
+  create_incremental(
+      db, "m",
+      "SELECT substr(ts, 1, 7) b, count(*), sum(amount) FROM e LEFT JOIN items USING (id) GROUP BY 1",
+      "b", "0");
+  run(db, "DELETE FROM items WHERE id < 96");
+  expect_error(db, "lost the start", "SELECT mv_refresh('m')");
+}
+
 static void catching_up_after_an_upgrade_keeps_a_cut_bucket(void **state) {
   sqlite3 *db = with_100_days(state);
   create_incremental(db, "d", "SELECT date(ts) b, max(id) n FROM e GROUP BY 1", "b", "0");
@@ -124,6 +150,22 @@ static void corrections_pass_through_a_rollup(void **state) {
   add_days(db, "a", "2024-01-05", 1);
   run(db, "DELETE FROM e WHERE id BETWEEN 40 AND 55; SELECT mv_refresh_all()");
   expect_view_equals(db, "m", rollups[0]);
+  db = with_100_days(state);
+  run(db, "SELECT mv_create('d', %Q)", rollups[1]);
+  create_incremental(db, "m", "SELECT * FROM d", "b", "0");
+  run(db, "UPDATE e SET v = 0 WHERE id < 20; SELECT mv_refresh_all()");
+  expect_view_equals(db, "m", rollups[1]);
+}
+
+static void a_vacuum_does_not_hide_the_purge_of_a_joined_table(void **state) {
+  sqlite3 *db = with_100_days(state);
+  run(db, "CREATE TABLE items AS SELECT id, 10 amount FROM e ORDER BY id");
+  create_incremental(
+      db, "m",
+      "SELECT substr(ts, 1, 7) b, count(*) c, sum(amount) n FROM e LEFT JOIN items USING (id) GROUP BY 1",
+      "b", "0");
+  run(db, "DELETE FROM items WHERE id < 9; VACUUM; %s", ADD_COLUMN);
+  expect_rebuild_refused(db);
 }
 
 static void a_rebuild_keeps_what_a_joined_table_has_lost(void **state) {
@@ -227,6 +269,9 @@ int main(void) {
       database_test(new_rows_do_not_hide_the_cut_of_a_stored_bucket),
       database_test(a_rename_does_not_hide_a_purge),
       database_test(a_purge_from_before_an_upgrade_stays_guarded),
+      database_test(an_average_from_before_an_upgrade_is_guarded_in_the_window),
+      database_test(a_purge_of_an_outer_joined_table_cuts_the_window),
+      database_test(a_vacuum_does_not_hide_the_purge_of_a_joined_table),
       database_test(catching_up_after_an_upgrade_keeps_a_cut_bucket),
       database_test(a_purge_does_not_pass_through_a_rollup),
       database_test(corrections_pass_through_a_rollup),
