@@ -179,7 +179,8 @@ static void a_rebuild_keeps_what_a_joined_table_has_lost(void **state) {
   for (size_t i = 0; i < COUNT_OF(queries); i++) {
     for (size_t j = 0; j < COUNT_OF(changes); j++) {
       sqlite3 *db = with_100_days(state);
-      run(db, "CREATE TABLE items AS SELECT id, 10 amount FROM e ORDER BY id");
+      run(db,
+          "CREATE TABLE items(id INTEGER PRIMARY KEY, amount); INSERT INTO items SELECT id, 10 FROM e");
       create_incremental(db, "m", queries[i], "b", "0");
       run(db, "%s; SELECT mv_refresh('m', 'force', 1); %s", changes[j], ADD_COLUMN);
       if (j > 0)
