@@ -70,7 +70,8 @@ CREATE TABLE main._mv_views(
   slot_run_id INTEGER, -- the newest run when the slot was last used
   watched_schema TEXT, -- this and the next: see catalog/watch.h
   watched_empty TEXT,
-  defined_at INTEGER
+  defined_at INTEGER,
+  plain_inputs TEXT -- see catalog/plain_inputs.h
 );
 CREATE UNIQUE INDEX main._mv_views_by_name ON _mv_views(name);
 CREATE INDEX main._mv_views_by_cadence ON _mv_views(pinned, cadence);

@@ -3,6 +3,7 @@
 #include "base/sql.h"
 #include "catalog/format.h"
 #include "catalog/meaning.h"
+#include "catalog/plain_inputs.h"
 #include "catalog/quoted_names.h"
 #include "sql/schema.h"
 
@@ -14,5 +15,6 @@ void mv_catalog_upgrade(MvCtx *ctx) {
   mv_script(ctx, MV_SQL_WATERMARK_TABLES);
   mv_adopt_meanings(ctx);
   mv_quoted_names_adopt(ctx);
+  mv_plain_inputs_adopt(ctx);
   mv_exec(ctx, "UPDATE main._mv_meta SET format = ?1", MV_BIND(mv_int(MV_CATALOG_FORMAT)));
 }

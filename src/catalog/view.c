@@ -6,6 +6,7 @@
 #include "catalog/format.h"
 #include "catalog/lease.h"
 #include "catalog/meaning.h"
+#include "catalog/plain_inputs.h"
 #include "catalog/quoted_names.h"
 #include "catalog/readers.h"
 #include "schema/inputs.h"
@@ -129,6 +130,7 @@ void mv_view_save_definition(MvCtx *ctx, MvView *view) {
           MV_BIND(mv_int(view->id)));
   mv_inputs_save(ctx, "view", view->id, view->settled_query);
   mv_quoted_names_save(ctx, "_mv_views", view->id, view->settled_query);
+  mv_plain_inputs_save(ctx, view->id, view->settled_query);
 }
 
 void mv_view_save_publish(MvCtx *ctx, const MvView *view) {

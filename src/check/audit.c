@@ -5,7 +5,9 @@
 #include "base/time.h"
 #include "catalog/catalog.h"
 #include "catalog/quoted_names.h"
+#include "catalog/readers.h"
 #include "catalog/streak.h"
+#include "check/blind.h"
 #include "schema/columns.h"
 #include "syntax/token.h"
 #include "trust/normalize.h"
@@ -31,7 +33,11 @@ MvAudited *mv_audit_add(MvAudit *audit, const MvCheck *check) {
                                     .observed = MV_NO_COUNT,
                                     .checked_at = audited->form.now};
   MV_APPEND(ctx, audit->items, audit->count, audited);
-  if (!mv_ok(&audited->ctx)) mv_audit_judge(audit, audited);
+  mv_refuse_unread_bounds(&audited->form);
+  if (mv_ok(&audited->ctx))
+    mv_refuse_masked_check(ctx, audited->form);
+  else
+    mv_audit_judge(audit, audited);
   return mv_ok(ctx) ? audited : NULL;
 }
 
@@ -149,12 +155,49 @@ bool mv_audit_blocks(const MvAudit *audit, MvGate gate) {
   return false;
 }
 
+static const char *describe_row_count(MvCtx *ctx, const MvAudited *audited) {
+  const MvCheckForm *form = &audited->form;
+  sqlite3_int64 rows = audited->result.observed;
+  int64_t least = 0;
+  int64_t most = 0;
+  mv_row_count_limits(form, &least, &most);
+  bool has_baseline = form->options->limits_change && form->baseline > 0;
+  const char *after =
+      has_baseline ? mv_format(ctx, ", after %lld", (sqlite3_int64)form->baseline) : "";
+  if (rows < least)
+    return mv_format(ctx, "%lld rows%s; the least allowed is %lld", rows, after,
+                     (sqlite3_int64)least);
+  return mv_format(ctx, "%lld rows%s; the most allowed is %lld", rows, after, (sqlite3_int64)most);
+}
+
+/* A source's check that reads a view further down can wait for ever, since that view waits for the
+ * one that the check holds back. It still blocks: it may mean to compare with the old rows. */
+static const char *deadlock_advice(MvCtx *ctx, const MvAudited *audited) {
+  if (!audited->held_view || audited->result.status != MV_CHECK_FAILED) return "";
+  MvCtx trial = mv_child(ctx);
+  MvCheckForm form = audited->form;
+  form.ctx = &trial;
+  const char *sql = mv_failing_sql(&form);
+  MvReaders readers = mv_readers(&trial, audited->held_view, true);
+  const char *advice = "";
+  for (int i = 0; i < readers.count && !*advice; i++) {
+    const MvReaderOf *reader = &readers.items[i];
+    if (!reader->subject && mv_reads(&trial, sql, reader->name))
+      advice = mv_format(
+          ctx,
+          "; it reads '%s', which cannot catch up before '%s' is published, so if it needs that, give it the option {\"gate\": false}",
+          reader->name, audited->held_view);
+  }
+  mv_tried(ctx, &trial);
+  return advice;
+}
+
 static const char *describe_failure(MvCtx *ctx, const MvAudited *audited) {
   const MvCheckRecord *result = &audited->result;
   MvCheckKind kind = audited->form.kind;
   if (result->status == MV_CHECK_ERRORED) return mv_format(ctx, "could not run: %s", result->error);
   if (result->error) return result->error;
-  if (kind == MV_ROW_COUNT) return mv_format(ctx, "%lld rows", (sqlite3_int64)result->observed);
+  if (kind == MV_ROW_COUNT) return describe_row_count(ctx, audited);
   if (kind == MV_FRESHNESS && result->observed == MV_NO_COUNT)
     return "1 failure: there is no timestamp, or none within a day of now or before";
   if (kind == MV_FRESHNESS)
@@ -175,9 +218,9 @@ MvStrings mv_audit_complaints(const MvAudit *audit, MvGate gate) {
         result->id && result->diagnostic_sql
             ? mv_format(ctx, "; see SELECT * FROM mv_failing_rows(%lld)", (sqlite3_int64)result->id)
             : "";
-    MV_APPEND(
-        ctx, complaints.items, complaints.count,
-        mv_format(ctx, "%s (%s%s)", result->name, describe_failure(ctx, audit->items[i]), hint));
+    MV_APPEND(ctx, complaints.items, complaints.count,
+              mv_format(ctx, "%s (%s%s%s)", result->name, describe_failure(ctx, audit->items[i]),
+                        deadlock_advice(ctx, audit->items[i]), hint));
   }
   return complaints;
 }

@@ -17,6 +17,7 @@ typedef struct MvAudited {
   bool ran_in_place;
 
   /* For a check of a source; see check/shared.h. */
+  const char *held_view; /* the view whose run has it, or NULL */
   bool is_shareable;
   bool is_reused;
   int64_t data_version;

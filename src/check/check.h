@@ -18,7 +18,7 @@ typedef struct MvCheck {
   bool enabled;
   const char *description;
   const char *tags;
-  int64_t baseline; /* what it observed when it last passed, or MV_NO_COUNT */
+  int64_t baseline; /* what it observed when it last passed or was forced, or MV_NO_COUNT */
 } MvCheck;
 
 typedef struct MvChecks {
@@ -35,6 +35,8 @@ MV_PRIVATE MvCheck *mv_check_with_id(MvCtx *ctx, int64_t id);
 
 /* Saves the check, and what it reads. */
 MV_PRIVATE void mv_check_save(MvCtx *ctx, MvCheck *check);
+
+MV_PRIVATE void mv_check_set_baseline(MvCtx *ctx, int64_t id, int64_t count);
 
 /* Its results stay in the history. */
 MV_PRIVATE void mv_check_delete(MvCtx *ctx, int64_t id);

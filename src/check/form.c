@@ -39,8 +39,13 @@ static const char *ago_sql(const MvCheckForm *form, int64_t duration) {
   return mv_format(form->ctx, "(SELECT _mv_now() - (%lld))", (sqlite3_int64)duration);
 }
 
+/* As a Unix time, 20240131 lies in 1970, so the row would never be checked. It is read as a day. */
 static const char *recent_sql(const MvCheckForm *form, const char *column, int64_t duration) {
-  return mv_format(form->ctx, "%s >= %s", instant_sql(form, column), ago_sql(form, duration));
+  const char *time = mv_format(
+      form->ctx,
+      "CASE WHEN CAST(%s AS INTEGER) BETWEEN 19000101 AND 20991231 THEN coalesce(date(printf('%%.4s-%%.2s-%%.2s', %s, substr(%s, 5), substr(%s, 7)), '+0 days'), %s) ELSE %s END",
+      column, column, column, column, column, column);
+  return mv_format(form->ctx, "%s >= %s", instant_sql(form, time), ago_sql(form, duration));
 }
 
 static bool is_placeholder_word(const char *word) {
@@ -100,10 +105,19 @@ const char *mv_considered_sql(const MvCheckForm *form, const char *what) {
   return select_sql(form, what, NULL);
 }
 
+/* An empty cell of a CSV file is loaded as blank text, and stands for NULL. */
+static const char *not_blank(const MvCheckForm *form, const char *value) {
+  return mv_format(form->ctx,
+                   "(typeof(%s) = 'blob' OR trim(%s, char(32, 9, 10, 11, 12, 13)) <> '')", value,
+                   value);
+}
+
 static const char *not_null_violation(const MvCheckForm *form) {
   const char *column = tested_column(form);
-  if (form->options->blank) return mv_format(form->ctx, "(%s IS NULL OR %s = '')", column, column);
-  return mv_format(form->ctx, "%s IS NULL", column);
+  if (!form->options->blank) return mv_format(form->ctx, "%s IS NULL", column);
+  /* White space sorts before '!', so BETWEEN spares nearly every value the trimming. */
+  return mv_format(form->ctx, "(%s IS NULL OR (%s COLLATE BINARY BETWEEN '' AND '!' AND NOT %s))",
+                   column, column, not_blank(form, column));
 }
 
 static void validate_unique(const MvCheckForm *form) {
@@ -158,11 +172,11 @@ static void validate_relationships(const MvCheckForm *form) {
 
 static const char *target_from(const MvCheckForm *form) {
   MvObject target = mv_object_named(form->ctx, form->options->to);
-  return mv_format(form->ctx, "%s AS _mv_to", mv_object_sql(form->ctx, &target));
+  return mv_format(form->ctx, "%s AS \"%w\"", mv_object_sql(form->ctx, &target), form->options->to);
 }
 
 static const char *target_column(const MvCheckForm *form, const char *name) {
-  return mv_format(form->ctx, "_mv_to.\"%w\"", name);
+  return mv_format(form->ctx, "\"%w\".\"%w\"", form->options->to, name);
 }
 
 const char *mv_target_sql(const MvCheckForm *form) {
@@ -269,6 +283,10 @@ static RangeKind range_kind(const MvCheckForm *form) {
   return bound_kind(form, options->min.value.type ? &options->min : &options->max, &(int64_t){0});
 }
 
+bool mv_has_text_bounds(const MvCheckForm *form) {
+  return form->kind == MV_RANGE && range_kind(form) == RANGE_OF_TEXT;
+}
+
 static void validate_range(const MvCheckForm *form) {
   const MvLimit *min = &form->options->min;
   const MvLimit *max = &form->options->max;
@@ -297,13 +315,6 @@ static void add_bound(const MvCheckForm *form, MvStrings *terms, const char *val
             mv_format(form->ctx, "%s %c %s", value, sign, literal));
 }
 
-/* An empty cell of a CSV file is loaded as blank text, and stands for NULL. */
-static const char *not_blank(const MvCheckForm *form, const char *value) {
-  return mv_format(form->ctx,
-                   "(typeof(%s) = 'blob' OR trim(%s, char(32, 9, 10, 11, 12, 13)) <> '')", value,
-                   value);
-}
-
 static const char *range_violation(const MvCheckForm *form) {
   MvCtx *ctx = form->ctx;
   const char *value = tested_column(form);
@@ -315,6 +326,9 @@ static const char *range_violation(const MvCheckForm *form) {
     mv_strings_add(ctx, &terms, mv_format(ctx, "%s <> +%s", number, value));
     value = number;
   }
+  /* SQLite sorts every number before any text, so a number would meet any such max. */
+  if (kind == RANGE_OF_TEXT)
+    mv_strings_add(ctx, &terms, mv_format(ctx, "typeof(%s) IN ('integer', 'real')", value));
   if (kind == RANGE_OF_TIMES) value = instant_sql(form, value);
   add_bound(form, &terms, value, '<', &form->options->min);
   add_bound(form, &terms, value, '>', &form->options->max);

@@ -76,6 +76,9 @@ MV_PRIVATE const char *mv_newest_counted_sql(const MvCheckForm *form);
 /* The rows in which a value that the check reads as a timestamp is none. */
 MV_PRIVATE const char *mv_bad_timestamps_sql(const MvCheckForm *form);
 
+/* Whether it is a range check whose bounds are neither numbers nor timestamps. */
+MV_PRIVATE bool mv_has_text_bounds(const MvCheckForm *form);
+
 /* The least and most rows that a row_count check allows. */
 MV_PRIVATE void mv_row_count_limits(const MvCheckForm *form, int64_t *least, int64_t *most);
 

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/sql.h"
 #include "catalog/history.h"
+#include "check/blind.h"
 #include "check/form.h"
 #include "define/check_names.h"
 #include "define/definition.h"
@@ -28,9 +29,13 @@ static const char *resolve_subject(MvCtx *ctx, const char *name) {
   const MvView *view = mv_view_find(ctx, name);
   if (view) return view->name;
   MvObject object = mv_object_named(ctx, name);
-  if (object.kind == MV_OBJECT_NONE || object.kind == MV_OBJECT_INDEX ||
-      !mv_same_name(object.schema, "main"))
+  if (object.kind == MV_OBJECT_NONE || object.kind == MV_OBJECT_INDEX)
     mv_fail(ctx, "no such table or view in main: '%s'; create the subject first", name);
+  else if (!mv_same_name(object.schema, "main"))
+    mv_fail(
+        ctx,
+        "'%s' is not in main, where a check's subject must be; check a table or view in main that takes its rows",
+        mv_object_label(ctx, &object));
   return object.name;
 }
 
@@ -58,6 +63,18 @@ static const char *embed_check_part(MvCtx *ctx, const char *text, const void *da
   return sql;
 }
 
+/* A column that the check's earlier self named must not become a string because it is gone. */
+static void refuse_lost_columns(MvCtx *ctx, const MvCheck *check, const char *typed,
+                                const char *settled) {
+  MvChecks saved = strchr(typed, '"') ? mv_checks_of(ctx, check->subject) : (MvChecks){0};
+  for (int i = 0; i < saved.count; i++) {
+    const MvCheck *earlier = &saved.items[i];
+    if (!mv_may_be_earlier_self(ctx, earlier, check)) continue;
+    mv_refuse_lost_names(ctx, typed, settled, earlier->settled_query);
+    mv_refuse_lost_names(ctx, typed, settled, earlier->settled_where);
+  }
+}
+
 static void settle_part(MvCtx *ctx, MvCheck *check, const char **field, bool is_query) {
   const char *typed = *field;
   if (!typed || !mv_ok(ctx)) return;
@@ -65,8 +82,26 @@ static void settle_part(MvCtx *ctx, MvCheck *check, const char **field, bool is_
       mv_settle_quotes(ctx, typed, embed_check_part, &(CheckPart){check, field}, &(MvStrings){0});
   const char *form = is_query ? "%s" : "SELECT NOT (%s)";
   mv_refuse_doubtful_strings(ctx, mv_format(ctx, form, typed), mv_format(ctx, form, settled));
+  refuse_lost_columns(ctx, check, typed, settled);
   mv_point_out_lookalike(ctx, typed);
   *field = settled;
+}
+
+static const char *all_rows_sql(MvCtx *ctx, const MvObject *table) {
+  return mv_as_defined(ctx, mv_format(ctx, "SELECT * FROM %s", mv_object_sql(ctx, table)));
+}
+
+/* NUMERIC affinity is no sign of numbers: DATE and TIME columns have it too. */
+static void refuse_text_bounds_on_numbers(MvCtx *ctx, const MvCheckForm *form) {
+  if (!mv_ok(ctx) || !mv_has_text_bounds(form)) return;
+  MvObject subject = mv_object(ctx, "main", form->check->subject);
+  MvShape shape = mv_query_shape(ctx, all_rows_sql(ctx, &subject));
+  int column = mv_shape_find(&shape, form->check->column_name);
+  if (column >= 0 && shape.columns[column].affinity >= MV_AFFINITY_INTEGER)
+    mv_fail(
+        ctx,
+        "the column '%s' holds numbers, but a bound is text; write it like 1000 or \"2024-01-31\"",
+        form->check->column_name);
 }
 
 /* Adds the subject's columns to an error about a missing one. */
@@ -74,16 +109,12 @@ static void suggest_columns(MvCtx *ctx, const MvCheck *check) {
   if (!mv_has_prefix(mv_error(ctx), "no such column")) return;
   MvCtx scratch = mv_child(ctx);
   const char *to = mv_check_form(&scratch, check).options->to;
-  bool in_target = to && strstr(mv_error(ctx), "_mv_to.");
+  bool in_target =
+      to && mv_has_prefix(mv_error(ctx), mv_format(&scratch, "no such column: %s.", to));
   MvObject table = mv_object_named(&scratch, in_target ? to : check->subject);
-  MvNames columns =
-      mv_query_names(&scratch, mv_as_defined(&scratch, mv_format(&scratch, "SELECT * FROM %s",
-                                                                 mv_object_sql(&scratch, &table))));
-  const char *cause = in_target ? mv_format(&scratch, "no such column: %s%s", to,
-                                            strstr(mv_error(ctx), "_mv_to.") + 6)
-                                : mv_error(ctx);
+  MvNames columns = mv_query_names(&scratch, all_rows_sql(&scratch, &table));
   if (mv_ok(&scratch))
-    mv_reword(ctx, "%s; the columns of '%s' are: %s", cause, table.name,
+    mv_reword(ctx, "%s; the columns of '%s' are: %s", mv_error(ctx), table.name,
               mv_names_join(&scratch, &columns, "%s", ", "));
   mv_close(&scratch);
 }
@@ -118,6 +149,8 @@ static void compile_check(MvCtx *ctx, MvCheck *check) {
   /* As it will run, one level deeper. */
   mv_vet(ctx, mv_format(ctx, "SELECT count(*) FROM (%s)", sql));
   suggest_columns(ctx, check);
+  mv_refuse_unread_bounds(&form);
+  refuse_text_bounds_on_numbers(ctx, &form);
 }
 
 /* `enabled` counts only where the insert gives it, so that a definition script can be run again

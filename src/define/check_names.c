@@ -16,6 +16,15 @@ bool mv_same_test(MvCtx *ctx, const MvCheck *a, const MvCheck *b) {
                       mv_check_form(ctx, b).options->signature);
 }
 
+bool mv_may_be_earlier_self(MvCtx *ctx, const MvCheck *saved, const MvCheck *check) {
+  if (saved->id == check->id || mv_same_name(saved->name, check->name)) return true;
+  MvCtx trial = mv_child(ctx);
+  bool has_same_text = same_sql(&trial, saved->query, check->query) &&
+                       same_sql(&trial, mv_check_form(&trial, saved).options->where,
+                                mv_check_form(&trial, check).options->where);
+  return mv_tried(ctx, &trial) && has_same_text;
+}
+
 static bool has_numbered_name(const MvCheck *check, const char *base) {
   if (!mv_has_prefix(check->name, base)) return false;
   const char *rest = check->name + strlen(base);

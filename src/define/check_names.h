@@ -15,4 +15,7 @@ MV_PRIVATE bool mv_same_test(MvCtx *ctx, const MvCheck *a, const MvCheck *b);
 MV_PRIVATE const char *mv_default_check_name(MvCtx *ctx, const MvCheck *check,
                                              const MvInsert *insert);
 
+/* Whether `saved` has the check's id, its name, or its SQL as typed. */
+MV_PRIVATE bool mv_may_be_earlier_self(MvCtx *ctx, const MvCheck *saved, const MvCheck *check);
+
 #endif

@@ -1,6 +1,8 @@
 #include "refresh/gate.h"
 
 #include "base/sql.h"
+#include "catalog/plain_inputs.h"
+#include "catalog/streak.h"
 #include "check/pass.h"
 #include "check/shared.h"
 #include "trust/vet.h"
@@ -61,8 +63,14 @@ static void gather_input_checks(MvRun *run, const MvObject *input) {
   for (int i = 0; i < checks.count; i++) {
     MvAudited *audited =
         holds_back(run, &checks.items[i]) ? mv_audit_add(&run->audit, &checks.items[i]) : NULL;
-    if (audited && mv_audited_is_pending(audited) && !reads_view(run, audited))
+    if (!audited || !mv_audited_is_pending(audited)) continue;
+    audited->held_view = run->view->name;
+    if (input->kind == MV_OBJECT_NONE) {
+      mv_fail(&audited->ctx, "%s", mv_subject_gone_text(ctx, input->name));
+      mv_audit_judge(&run->audit, audited);
+    } else if (!reads_view(run, audited)) {
       mv_reuse_result(ctx, audited);
+    }
   }
 }
 
@@ -70,6 +78,8 @@ void mv_checks_gather(MvRun *run) {
   gather_own_checks(run);
   MvObjects inputs = mv_all_inputs(run->ctx, run->compiled.query);
   for (int i = 0; i < inputs.count; i++) gather_input_checks(run, &inputs.items[i]);
+  MvObjects renamed = mv_renamed_subjects(run->ctx, run->view->id, run->compiled.query);
+  for (int i = 0; i < renamed.count; i++) gather_input_checks(run, &renamed.items[i]);
   for (int i = 0; i < run->audit.count; i++)
     mv_audited_warn(run->ctx, run->audit.items[i], &run->warnings);
 }
@@ -85,6 +95,15 @@ static void reopen_exposed_checks(MvRun *run) {
         mv_same_name(audited->result.subject, run->view->name) &&
         (edits_itself || check_reads(run, audited, true)))
       audited->result.status = MV_CHECK_PENDING;
+  }
+}
+
+void mv_checks_accept_counts(MvRun *run) {
+  for (int i = 0; i < run->audit.count && run->request->force; i++) {
+    const MvAudited *audited = run->audit.items[i];
+    if (audited->held_view && audited->form.kind == MV_ROW_COUNT &&
+        audited->result.observed != MV_NO_COUNT)
+      mv_check_set_baseline(run->ctx, audited->result.check_id, audited->result.observed);
   }
 }
 

@@ -10,6 +10,9 @@ MV_PRIVATE void mv_checks_gather(MvRun *run);
 /* After the diff: runs the pending checks that do not need the changes applied. */
 MV_PRIVATE void mv_checks_run_unlocked(MvRun *run);
 
+/* While publishing: the counts of its inputs that a forced run overruled become their baselines. */
+MV_PRIVATE void mv_checks_accept_counts(MvRun *run);
+
 /* After the run is recorded: offers the results of its inputs' checks to the rest of its batch. */
 MV_PRIVATE void mv_checks_share(MvRun *run);
 

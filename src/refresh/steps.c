@@ -2,10 +2,12 @@
 
 #include "base/sql.h"
 #include "catalog/catalog.h"
+#include "catalog/plain_inputs.h"
 #include "catalog/quoted_names.h"
 #include "publish/apply.h"
 #include "refresh/check_counts.h"
 #include "refresh/dependents.h"
+#include "refresh/gate.h"
 #include "refresh/mode.h"
 #include "refresh/record.h"
 #include "refresh/refusal.h"
@@ -156,6 +158,8 @@ void mv_run_keep(MvRun *run) {
   }
   mv_view_save_publish(run->ctx, run->view);
   mv_quoted_names_save(run->ctx, "_mv_views", run->view->id, run->compiled.query);
+  mv_plain_inputs_save(run->ctx, run->view->id, run->compiled.query);
+  mv_checks_accept_counts(run);
   mv_save_check_counts(run);
   /* Writing the pages now lets lock_ms include it. The commit does whatever is left. */
   if (mv_ok(run->ctx) && run->publication->lock.own_transaction &&

@@ -6,7 +6,7 @@
 #include "syntax/token.h"
 #include "trust/vet.h"
 
-#define MASKING_ADVICE "; refresh the view on a connection that allows it"
+#define MASKING_ADVICE "; use a connection that allows it"
 
 /* The columns that a query may use: those that it mentions, or all. */
 typedef struct ColumnDemand {

@@ -99,11 +99,11 @@ static void refuse_strings_in(const StringSearch *search, const MvCore *core, co
         !became_string(&search->typed, search->settled, at->first))
       continue;
     const char *word = mv_expr_string(search->ctx, search->settled, at);
-    if (looks_like_name(word) && search->is_suspect(at, word)) fail_no_column(search->ctx, word);
+    if (search->is_suspect(at, word)) fail_no_column(search->ctx, word);
   }
 }
 
-/* Fails at the first word that became a string, looks like a name, and is suspect. */
+/* Fails at the first word that became a string and is suspect. */
 static void refuse_strings(MvCtx *ctx, const char *typed, const char *settled,
                            StringJudge *is_suspect) {
   const MvParsed *parsed = mv_ok(ctx) && strchr(typed, '"') ? mv_parse(ctx, settled) : NULL;
@@ -118,24 +118,27 @@ static void refuse_strings(MvCtx *ctx, const char *typed, const char *settled,
   }
 }
 
-static bool is_used_as_number(const MvExpr *string, const char *word) {
+static bool is_used_as_number(const MvExpr *string) {
   static const char *const functions[] = {"sum", "total", "avg", "abs", "round"};
   static const char *const operators[] = {"+", "-", "*", "/", "%"};
   const MvExpr *user = string->parent;
-  (void)word;
   if (!user) return false;
   if (user->kind == MV_EXPR_CAST) return mv_affinity_of(user->name) >= MV_AFFINITY_NUMERIC;
   if (user->kind == MV_EXPR_CALL) return MV_IS_ONE_OF(user->name, functions);
   return user->kind == MV_EXPR_BINARY && MV_IS_ONE_OF(user->name, operators);
 }
 
+static bool is_name_used_as_number(const MvExpr *string, const char *word) {
+  return looks_like_name(word) && is_used_as_number(string);
+}
+
 void mv_refuse_strings_as_numbers(MvCtx *ctx, const char *typed, const char *settled) {
-  refuse_strings(ctx, typed, settled, is_used_as_number);
+  refuse_strings(ctx, typed, settled, is_name_used_as_number);
 }
 
 static bool reads_a_column(const MvExpr *expr) {
   for (const MvExpr *at = expr; at; at = mv_expr_next(expr, at))
-    if (at->kind == MV_EXPR_COLUMN || at->select) return true;
+    if (at->kind == MV_EXPR_COLUMN || at->select || (at->call && at->call->star)) return true;
   return false;
 }
 
@@ -152,8 +155,54 @@ static const MvExpr *matched_operand(const MvExpr *expr) {
   return is_case_value || is_listed ? operands[0] : NULL;
 }
 
+static bool is_ordering_test(const MvExpr *expr) {
+  static const char *const operators[] = {"<", "<=", ">", ">="};
+  return expr->kind == MV_EXPR_BETWEEN ||
+         (expr->kind == MV_EXPR_BINARY && MV_IS_ONE_OF(expr->name, operators));
+}
+
+/* The nearest comparison or other test that the expression is part of, or NULL. */
+static const MvExpr *enclosing_test(const MvExpr *expr) {
+  static const char *const operators[] = {"=", "<>", "IS", "IS NOT", "NOT"};
+  for (const MvExpr *at = expr->parent; at; at = at->parent) {
+    bool is_operator = at->kind == MV_EXPR_BINARY || at->kind == MV_EXPR_UNARY;
+    if (is_ordering_test(at) || (is_operator && MV_IS_ONE_OF(at->name, operators)) ||
+        at->kind == MV_EXPR_IN || at->kind == MV_EXPR_LIKE || at->kind == MV_EXPR_ISNULL)
+      return at;
+  }
+  return NULL;
+}
+
+static bool deals_in_times(const MvExpr *expr) {
+  for (const MvExpr *at = expr; at; at = mv_expr_next(expr, at))
+    if (at->kind == MV_EXPR_CALL &&
+        (mv_is_date_function(at->name) || mv_has_prefix(at->name, "current_")))
+      return true;
+  return false;
+}
+
+/* "Margin %" and "2024" are spelled like values, but can be columns. Such a word is doubtful where
+ * a value makes no sense: as all that is aggregated, as text in arithmetic, as a pattern that is
+ * compared for order, or in a test that no row could change. */
+static bool is_senseless_value(const MvExpr *string, const char *word) {
+  static const char *const aggregates[] = {"min", "max", "count", "sum", "total", "avg"};
+  const MvExpr *user = string->parent;
+  if (!user) return false;
+  bool is_figures = !word[strspn(word, "0123456789+-.: TZUC")];
+  if (user->kind == MV_EXPR_CALL && mv_is_date_function(user->name))
+    return !is_figures && string->position == mv_same_name(user->name, "strftime");
+  if (user->kind == MV_EXPR_CALL && user->call->argument_count == 1 &&
+      MV_IS_ONE_OF(user->name, aggregates))
+    return true;
+  if (!is_figures && is_used_as_number(string)) return true;
+  if (is_ordering_test(user) && strchr(word, '%')) return true;
+  const MvExpr *test = enclosing_test(string);
+  return test && !reads_a_column(test) && !(is_figures && deals_in_times(test));
+}
+
 static bool is_doubtful_string(const MvExpr *string, const char *word) {
   const MvExpr *user = string->parent;
+  if (!looks_like_name(word)) return is_senseless_value(string, word);
   if (!user) return true;
   if (user->kind == MV_EXPR_CALL && mv_is_date_function(user->name))
     return !mv_same_name(word, "now") && string->position == mv_same_name(user->name, "strftime");

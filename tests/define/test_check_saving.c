@@ -88,6 +88,80 @@ static void a_word_that_is_plainly_a_value_stays_a_string(void **state) {
   expect(db, "healthy", "SELECT json_extract(mv_audit('t'), '$.health')");
 }
 
+#define BOUND                                                                                      \
+  "INSERT INTO mv_checks(subject, type, column_name, options) VALUES ('t', 'range', %Q, json_object('max', %Q))"
+#define CONDITION "INSERT INTO mv_checks(subject, type, query) VALUES ('t', 'expression', %Q)"
+
+static void a_bound_that_would_compare_as_text_by_mistake_is_refused(void **state) {
+  static const char *const unread[] = {
+      "1,000",      "$5",       "10%",        "1 000",          "€9",
+      "",           "now",      "Today",      "date('now')",    "7 days ago",
+      "01/01/2020", "2020-1-1", "2020-02-30", "1.1.2020 10:00", "Jan 5, 2020"};
+  static const char *const texts[] = {"M",  "17:30",   "2024-Q4", "999-9999",
+                                      "9Z", "nowhere", "MAR2020"};
+  sqlite3 *db = *state;
+  run(db, "CREATE TABLE t(n INT, s TEXT, at TIME, x)");
+  for (size_t i = 0; i < sizeof unread / sizeof *unread; i++)
+    expect_error(db, "max*would be compared as text", BOUND, "s", unread[i]);
+  expect_error(db, "'n' holds numbers", BOUND, "n", "5k");
+  for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
+    run(db, "DELETE FROM mv_checks;" BOUND, "at", texts[i]);
+  run(db, "DELETE FROM mv_checks; INSERT INTO t(x) VALUES (9000), ('1a'), (NULL);" BOUND, "x",
+      "5k");
+  expect_error(db, "1 failing row", "SELECT mv_audit('t', 'raise', 1)");
+}
+
+static void a_saved_bound_that_is_not_read_errors_and_can_be_switched_off(void **state) {
+  sqlite3 *db = with_table(state);
+  run(db, BOUND "; UPDATE _mv_checks SET options = '{\"max\": \"1,000\"}'", "amount", "1000");
+  expect_error(db, "could not run*'1,000'", "SELECT mv_create('v', 'SELECT * FROM t')");
+  run(db, "UPDATE mv_checks SET enabled = 0; SELECT mv_create('v', 'SELECT * FROM t')");
+}
+
+static void a_misspelt_column_that_is_spelled_like_a_value_is_refused(void **state) {
+  static const char *const misspelt[] = {
+      "\"Margin%\" >= 0",          "\"Margin (%)\" BETWEEN 0 AND amount",
+      "\"% Margin\" IS NOT NULL",  "\"2024\" > 0",
+      "\"2024-01\" NOTNULL",       "coalesce(\"# sold\", 0) >= 0 AND amount > 0",
+      "\"Margin%\" <= amount",     "\"1st\" + amount > 0",
+      "\"1st day\" < date('now')", "(SELECT min(\"2024\") FROM t) > 0",
+      "\"2024\" NOT IN (1, 2)"};
+  static const char *const values[] = {"amount > \"0\"",
+                                       "amount * \"100\" > 0",
+                                       "status LIKE \"%\" || status || \"%\"",
+                                       "strftime(\"%w\", \"now\") <> \"0\"",
+                                       "date(\"now\", \"-1 day\") > \"2024-01-01\"",
+                                       "status <> \"100%\"",
+                                       "(SELECT count(*) > \"1\" FROM t)",
+                                       "amount > (SELECT julianday(\"2024-01-01\"))"};
+  sqlite3 *db = with_table(state);
+  for (size_t i = 0; i < sizeof misspelt / sizeof *misspelt; i++)
+    expect_error(db, "no such column", CONDITION, misspelt[i]);
+  for (size_t i = 0; i < sizeof values / sizeof *values; i++) run(db, CONDITION, values[i]);
+}
+
+static void an_edit_does_not_turn_a_lost_column_into_a_string(void **state) {
+  sqlite3 *db = with_table(state);
+  const char *lost = "no such column: \"amount\"";
+  run(db,
+      CONDITION ";" REPLACE "('t', 'not_null', 'status', json_object('where', %Q), 'error');"
+                "ALTER TABLE t RENAME amount TO amt",
+      "\"amount\" <> status", "\"amount\" = status");
+  expect_error(db, lost, "UPDATE mv_checks SET options = '{\"tolerance\": 0}' WHERE id = 1");
+  expect_error(db, lost,
+               "UPDATE mv_checks SET options = json_set(options, '$.tolerance', 0) WHERE id = 2");
+  expect_error(db, lost, CONDITION, "\"amount\" <> status");
+  expect_error(db, lost, REPLACE "('t', 'not_null', 'status', json_object('where', %Q), 'error')",
+               "\"amount\" = status");
+  run(db, "UPDATE mv_checks SET query = '\"amt\" <> status' WHERE id = 1");
+}
+
+static void a_subject_outside_main_is_refused_as_such(void **state) {
+  run(*state, "ATTACH ':memory:' AS aux; CREATE TABLE aux.o(a)");
+  expect_error(*state, "'aux.o' is not in main",
+               "INSERT INTO mv_checks(subject, type, column_name) VALUES ('aux.o', 'unique', 'a')");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       database_test(a_statement_keeps_all_its_rows),
@@ -95,6 +169,11 @@ int main(void) {
       database_test(another_severity_or_filter_is_another_check),
       database_test(a_misspelt_column_in_double_quotes_is_refused),
       database_test(a_word_that_is_plainly_a_value_stays_a_string),
+      database_test(a_bound_that_would_compare_as_text_by_mistake_is_refused),
+      database_test(a_saved_bound_that_is_not_read_errors_and_can_be_switched_off),
+      database_test(a_misspelt_column_that_is_spelled_like_a_value_is_refused),
+      database_test(an_edit_does_not_turn_a_lost_column_into_a_string),
+      database_test(a_subject_outside_main_is_refused_as_such),
   };
   return cmocka_run_group_tests_name("saving checks", tests, NULL, NULL);
 }

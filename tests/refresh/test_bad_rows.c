@@ -221,6 +221,105 @@ static void a_definition_that_was_not_published_runs_again(void **state) {
   expect(db, "2", "SELECT a FROM w");
 }
 
+static void white_space_is_blank_to_not_null(void **state) {
+  run(*state,
+      "CREATE TABLE t(n INT); SELECT mv_create('v', 'SELECT * FROM t');" ADD
+      "('v', 'not_null', 'n', '{\"blank\": true}', NULL);"
+      "INSERT INTO t VALUES (' '), (char(13)), (char(9, 32)), (''), (NULL), (0), (' a'), (x'20')");
+  expect_error(*state, "(5 failing rows", "SELECT mv_refresh('v')");
+}
+
+static int hide_salary(void *unused, int action, const char *table, const char *column,
+                       const char *database, const char *view) {
+  (void)unused, (void)table, (void)database, (void)view;
+  return action == SQLITE_READ && sqlite3_stricmp(column, "salary") == 0 ? SQLITE_IGNORE
+                                                                         : SQLITE_OK;
+}
+
+static void a_column_hidden_from_a_check_interrupts(void **state) {
+  sqlite3 *db = *state;
+  run(db,
+      "CREATE TABLE t(id, salary); SELECT mv_create('v', 'SELECT id FROM t'); INSERT INTO t VALUES (1, -1);" ADD
+      "('t', 'not_null', 'id', NULL, NULL), ('t', 'row_count', NULL, '{\"min\": 1}', NULL),"
+      "('t', 'custom_sql', NULL, NULL, 'SELECT * FROM t WHERE id < 0')");
+  sqlite3_set_authorizer(db, hide_salary, NULL);
+  run(db, "SELECT mv_refresh('v'), mv_audit('t', 'raise', 1);" ADD
+          "('t', 'range', 'salary', '{\"min\": 0}', NULL)");
+  expect_error(db, "hides the column t.salary", "SELECT mv_refresh('v')");
+  expect(db, "interrupted", "SELECT status FROM mv_runs ORDER BY id DESC LIMIT 1");
+  expect_error(db, "hides the column t.salary", "SELECT mv_audit('t')");
+  sqlite3_set_authorizer(db, NULL, NULL);
+  expect_error(db, "blocked by t_salary_range", "SELECT mv_refresh('v')");
+}
+
+static void a_subquerys_lost_column_is_not_taken_from_the_outer_query(void **state) {
+  sqlite3 *db = *state;
+  run(db,
+      "CREATE TABLE c(id); CREATE TABLE t(id, n); INSERT INTO c VALUES (1);"
+      "SELECT mv_create('v', 'SELECT * FROM t'), mv_create('w', 'SELECT * FROM t WHERE id IN (SELECT id FROM c)'),"
+      " mv_create('correlated', 'SELECT (SELECT count(*) FROM c WHERE n > 0) AS k FROM t');" ADD
+      "('v', 'custom_sql', NULL, NULL, 'SELECT * FROM {subject} WHERE id NOT IN (SELECT id FROM c)'),"
+      "('v', 'expression', NULL, NULL, 'id IN (SELECT id FROM c)'),"
+      "('v', 'relationships', 'id', '{\"to\": \"c\", \"to_column\": \"id\"}', NULL);"
+      "INSERT INTO t VALUES (2, 2); ALTER TABLE c RENAME id TO cid; SELECT mv_refresh('correlated')");
+  expect_error(db, "blocked", "SELECT mv_refresh('v')");
+  expect(db, "3", "SELECT count(*) FROM mv_check_runs WHERE error GLOB 'no such column: c.id*'");
+  expect_error(db, "no such column: c.id", "SELECT mv_refresh('w')");
+  run(db,
+      "UPDATE mv_views SET query = 'SELECT * FROM t WHERE id IN (SELECT cid FROM c)' WHERE name = 'w';"
+      "SELECT mv_refresh('w'); ALTER TABLE c RENAME cid TO id; UPDATE t SET id = 1; SELECT mv_refresh('v')");
+}
+
+static void renaming_a_checked_table_under_a_plain_view_blocks(void **state) {
+  sqlite3 *db = with_staging(state);
+  run(db, "CREATE TABLE other(id);" ADD
+          "('raw', 'unique', 'id', NULL, NULL), ('other', 'unique', 'id', NULL, NULL);"
+          "DROP TABLE other; SELECT mv_refresh_all(); ALTER TABLE raw RENAME TO landed");
+  expect_error(db, "blocked by raw_id_unique*'raw' is gone", "SELECT mv_refresh('sales')");
+  run(db, "SELECT mv_refresh('revenue', 'force', 1)");
+  expect_error(db, "blocked by raw_id_unique", "SELECT mv_refresh('revenue')");
+  run(db, "SELECT mv_create('sales', 'SELECT count(*) AS n FROM landed', 'replace', 1);"
+          "DELETE FROM mv_checks WHERE subject = 'raw'; SELECT mv_refresh_all()");
+}
+
+static void a_table_that_a_plain_view_stopped_reading_can_be_dropped(void **state) {
+  run(*state,
+      "CREATE TABLE a(id); CREATE TABLE b(id); CREATE VIEW p AS SELECT * FROM a UNION SELECT * FROM b;"
+      "SELECT mv_create('v', 'SELECT * FROM p');" ADD "('b', 'unique', 'id', NULL, NULL);"
+      "DROP VIEW p; DROP TABLE b; CREATE VIEW p AS SELECT * FROM a; SELECT mv_refresh('v')");
+}
+
+static void force_moves_a_sources_baseline_and_an_edit_keeps_it(void **state) {
+  sqlite3 *db = with_staging(state);
+  run(db, ADD
+      "('raw', 'row_count', NULL, '{\"max_change_percent\": 10}', NULL); SELECT mv_refresh('sales');" LOAD_TWICE);
+  expect_error(db, "2 rows, after 1; the most allowed is 1", "SELECT mv_refresh('sales')");
+  run(db, "SELECT mv_refresh('sales', 'force', 1, 'dry_run', 1)");
+  expect_error(db, "blocked", "SELECT mv_refresh('sales')");
+  run(db, "SELECT mv_refresh('sales', 'force', 1); SELECT mv_refresh('sales');"
+          "DELETE FROM raw; UPDATE mv_checks SET options = '{\"max_change_percent\": 5}'");
+  expect_error(db, "0 rows, after 2; the least allowed is 2", "SELECT mv_refresh('sales')");
+  run(db,
+      "UPDATE mv_checks SET options = json_set(options, '$.where', 'id > 5'); SELECT mv_refresh('sales')");
+}
+
+static void a_check_that_waits_for_a_view_downstream_says_how_to_go_on(void **state) {
+  run(*state,
+      "CREATE TABLE t(a); INSERT INTO t VALUES (5);"
+      "SELECT mv_create('v', 'SELECT * FROM t'), mv_create('w', 'SELECT sum(a) AS s FROM v');" ADD
+      "('t', 'custom_sql', NULL, NULL, 'SELECT 1 WHERE (SELECT sum(a) FROM t) <> (SELECT s FROM w)'); UPDATE t SET a = 7");
+  expect_error(*state, "reads 'w'*{\"gate\": false}", "SELECT mv_refresh_all()");
+}
+
+static void recent_reads_a_day_written_as_one_number(void **state) {
+  run(*state,
+      "SELECT mv_clock('2030-01-10'); CREATE TABLE t(day INT, a); SELECT mv_create('v', 'SELECT * FROM t');" ADD
+      "('v', 'not_null', 'a', '{\"time_column\": \"day\", \"recent\": \"7d\"}', NULL);"
+      "INSERT INTO t(day) VALUES (20300110), (20291201), (20309999)");
+  expect_error(*state, "(1 failing row", "SELECT mv_refresh('v')");
+  expect(*state, "20300110", "SELECT json_extract(row, '$.day') FROM mv_failing_rows(1)");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       database_test(a_check_that_cannot_run_blocks),
@@ -235,6 +334,14 @@ int main(void) {
       database_test(a_time_far_ahead_is_no_sign_of_life),
       database_test(a_blank_cell_is_null_to_a_range),
       database_test(a_definition_that_was_not_published_runs_again),
+      database_test(white_space_is_blank_to_not_null),
+      database_test(a_column_hidden_from_a_check_interrupts),
+      database_test(a_subquerys_lost_column_is_not_taken_from_the_outer_query),
+      database_test(renaming_a_checked_table_under_a_plain_view_blocks),
+      database_test(a_table_that_a_plain_view_stopped_reading_can_be_dropped),
+      database_test(force_moves_a_sources_baseline_and_an_edit_keeps_it),
+      database_test(a_check_that_waits_for_a_view_downstream_says_how_to_go_on),
+      database_test(recent_reads_a_day_written_as_one_number),
   };
   return cmocka_run_group_tests_name("bad rows", tests, NULL, NULL);
 }
