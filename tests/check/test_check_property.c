@@ -171,13 +171,18 @@ static void make_subjects(sqlite3 *db, uint64_t *seed) {
   if (random_below(seed, 2)) run(db, "UPDATE mv_settings SET value = '64 KB' WHERE key = 'memory'");
 }
 
+/* A text bound on a column of numbers is refused, so that one is left out. */
+#define B_HOLDS_NUMBERS                                                                            \
+  "(SELECT type IN ('INT', 'REAL') FROM pragma_table_info('t') WHERE name = 'b')"
+
 static void add_checks(sqlite3 *db, uint64_t *seed) {
   for (int i = 0; i < (int)(sizeof checks / sizeof *checks); i++)
     run(db,
         "WITH c(type, col, query, options) AS (VALUES (%s))"
         " INSERT INTO mv_checks(subject, name, type, column_name, query, options, severity)"
         " SELECT value, value || ' %d', c.type, col, query, '{' || rtrim(options || %Q, ',') || '}',"
-        " 'warning' FROM c, json_each('[\"v\", \"t\", \"plain\"]')",
+        " 'warning' FROM c, json_each('[\"v\", \"t\", \"plain\"]')"
+        " WHERE NOT (c.type = 'range' AND col = 'b' AND " B_HOLDS_NUMBERS ")",
         checks[i], i, random_of(seed, filters));
 }
 
@@ -199,7 +204,8 @@ static void expect_counts_of_diagnostics(sqlite3 *plain) {
           select_text(plain, "SELECT sql FROM sqlite_master WHERE tbl_name IN ('t', 'parent')"));
   }
   sqlite3_finalize(row);
-  assert_int_equal(results, 3 * (sizeof checks / sizeof *checks));
+  size_t left_out = (size_t)select_int(plain, "SELECT " B_HOLDS_NUMBERS);
+  assert_int_equal(results, 3 * (sizeof checks / sizeof *checks - left_out));
 }
 
 /* The diagnostics then read the query in place of the table. */

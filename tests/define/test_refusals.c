@@ -75,7 +75,7 @@ static void checks_with_wrong_parts(void **state) {
   EXPECT_REFUSALS(
       *state, {CHECK("NULL, 'not_null', 'a', NULL, NULL"), "save a check: subject is missing"},
       {CHECK("'by_a', 'not_null', 'a', NULL, NULL"), "no such table or view in main: 'by_a'"},
-      {CHECK("'other.far', 'not_null', 'a', NULL, NULL"), "no such table or view in main"},
+      {CHECK("'other.far', 'not_null', 'a', NULL, NULL"), "'other.far' is not in main"},
       {CHECK("'v', NULL, 'a', NULL, NULL"), "not_null, unique"},
       {CHECK("'v', 'row_count', 'a', '{\"min\": 1}', NULL"), "takes no column_name"},
       {CHECK("'v', 'expression', NULL, NULL, NULL"), "needs its SQL in the column query"},
