@@ -32,7 +32,7 @@ const char *mv_private(MvCtx *ctx, const char *text) {
   /* A mark inside the text would end the value early. */
   char *plain = mv_alloc(ctx, strlen(text) + 1);
   if (!plain) return "";
-  mv_show_values(memcpy(plain, text, strlen(text)));
+  mv_show_values(memcpy(plain, text, strlen(text) + 1));
   return mv_format(ctx, VALUE_START "%s" VALUE_END, plain);
 }
 

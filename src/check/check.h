@@ -33,9 +33,6 @@ MV_PRIVATE MvChecks mv_checks_of(MvCtx *ctx, const char *subject);
 MV_PRIVATE MvCheck *mv_check_named(MvCtx *ctx, const char *name);
 MV_PRIVATE MvCheck *mv_check_with_id(MvCtx *ctx, int64_t id);
 
-/* Saves the check, and what it reads. */
-MV_PRIVATE void mv_check_save(MvCtx *ctx, MvCheck *check);
-
 MV_PRIVATE void mv_check_set_baseline(MvCtx *ctx, int64_t id, int64_t count);
 
 /* Its results stay in the history. */

@@ -1,10 +1,12 @@
 #include "define/check_definition.h"
 
+#include "base/cause.h"
 #include "base/json.h"
 #include "base/sql.h"
 #include "catalog/history.h"
 #include "check/blind.h"
 #include "check/form.h"
+#include "check/save.h"
 #include "define/check_names.h"
 #include "define/definition.h"
 #include "schema/columns.h"
@@ -75,11 +77,11 @@ static void refuse_lost_columns(MvCtx *ctx, const MvCheck *check, const char *ty
   }
 }
 
-static void settle_part(MvCtx *ctx, MvCheck *check, const char **field, bool is_query) {
+static void normalize_part(MvCtx *ctx, MvCheck *check, const char **field, bool is_query) {
   const char *typed = *field;
   if (!typed || !mv_ok(ctx)) return;
-  const char *settled =
-      mv_settle_quotes(ctx, typed, embed_check_part, &(CheckPart){check, field}, &(MvStrings){0});
+  const char *settled = mv_normalize_quotes(ctx, typed, embed_check_part,
+                                            &(CheckPart){check, field}, &(MvStrings){0});
   const char *form = is_query ? "%s" : "SELECT NOT (%s)";
   mv_refuse_doubtful_strings(ctx, mv_format(ctx, form, typed), mv_format(ctx, form, settled));
   refuse_lost_columns(ctx, check, typed, settled);
@@ -106,11 +108,10 @@ static void refuse_text_bounds_on_numbers(MvCtx *ctx, const MvCheckForm *form) {
 
 /* Adds the subject's columns to an error about a missing one. */
 static void suggest_columns(MvCtx *ctx, const MvCheck *check) {
-  if (!mv_has_prefix(mv_error(ctx), "no such column")) return;
+  if (mv_cause(ctx) != MV_CAUSE_NO_COLUMN) return;
   MvCtx scratch = mv_child(ctx);
   const char *to = mv_check_form(&scratch, check).options->to;
-  bool in_target =
-      to && mv_has_prefix(mv_error(ctx), mv_format(&scratch, "no such column: %s.", to));
+  bool in_target = to && mv_has_prefix(mv_missing_name(ctx), mv_format(&scratch, "%s.", to));
   MvObject table = mv_object_named(&scratch, in_target ? to : check->subject);
   MvNames columns = mv_query_names(&scratch, all_rows_sql(&scratch, &table));
   if (mv_ok(&scratch))
@@ -140,10 +141,10 @@ static void compile_check(MvCtx *ctx, MvCheck *check) {
   check->settled_where = form.options->where
                              ? mv_quote_placeholders(ctx, mv_sql_fragment(ctx, form.options->where))
                              : NULL;
-  settle_part(ctx, check, &check->settled_where, false);
-  settle_part(ctx, check, &check->settled_query, is_query);
+  normalize_part(ctx, check, &check->settled_where, false);
+  normalize_part(ctx, check, &check->settled_query, is_query);
   if (is_query && mv_ok(ctx))
-    check->settled_query = mv_settle_query(ctx, typed, check->settled_query);
+    check->settled_query = mv_normalize_query(ctx, typed, check->settled_query);
   const char *sql = mv_ok(ctx) ? mv_embed_query(ctx, mv_failing_sql(&form), NULL) : "";
   mv_release(ctx, mv_compile(ctx, sql));
   /* As it will run, one level deeper. */

@@ -87,11 +87,11 @@ static void refuse_cycle(MvCtx *ctx, const MvView *view) {
 
 static void set_query(MvCtx *ctx, MvView *view, const char *text, MvStrings *warnings) {
   const char *typed = mv_sql_query(ctx, text);
-  const char *settled = mv_settle_quotes(ctx, typed, mv_embed_query, NULL, warnings);
+  const char *settled = mv_normalize_quotes(ctx, typed, mv_embed_query, NULL, warnings);
   mv_refuse_lost_names(ctx, typed, settled, view->settled_query);
   mv_refuse_strings_as_numbers(ctx, typed, settled);
   view->query = text;
-  view->settled_query = mv_settle_query(ctx, typed, settled);
+  view->settled_query = mv_normalize_query(ctx, typed, settled);
   if (mv_is_about_missing(ctx) || mv_cause(ctx) == MV_CAUSE_SYNTAX)
     mv_reword(ctx, "%s; fix the query", mv_error(ctx));
   mv_point_out_lookalike(ctx, text);

@@ -49,7 +49,7 @@ void mv_insert_rows(const MvWriter *writer, MvRows *rows, int64_t count, bool id
   sqlite3_stmt *stmt = mv_prepare(ctx, sql, NULL);
   mv_feed_bind(ctx, stmt, 1, mv_progress_rows(ctx, writer->progress, rows));
   mv_step_all(ctx, stmt);
-  mv_progress_settle(ctx, writer->progress);
+  mv_progress_flush(ctx, writer->progress);
   mv_expect_changes(ctx, count);
   mv_release(ctx, stmt);
 }

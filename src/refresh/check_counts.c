@@ -11,7 +11,7 @@
 #include "trust/volatility.h"
 
 /* One check on its way from the old counts to the new. */
-typedef struct Carry {
+typedef struct CountUpdate {
   MvCtx *ctx;
   MvRun *run;
   MvCheckForm added; /* the check's form over the rows that come, as ?1, and those that go, as ?2 */
@@ -19,9 +19,9 @@ typedef struct Carry {
   MvCheckForm stored;
   MvValueIndex index; /* for a unique check */
   MvMeasure measure;
-} Carry;
+} CountUpdate;
 
-static bool carries(const MvRun *run) {
+static bool keeps_counts(const MvRun *run) {
   return run->mode->keeps_check_counts && run->mode->keeps_check_counts(run);
 }
 
@@ -31,7 +31,7 @@ static bool is_steady_row_test(MvCtx *ctx, const char *expression) {
 }
 
 /* Whether the check's counts depend on the subject's rows alone, a relationship's target aside. */
-static bool is_carriable(const MvRun *run, const MvAudited *audited) {
+static bool has_updatable_counts(const MvRun *run, const MvAudited *audited) {
   const MvCheckForm *form = &audited->form;
   if (!mv_ok(&audited->ctx) || !mv_same_name(form->check->subject, run->view->name) ||
       form->kind == MV_CUSTOM_SQL || form->options->recent || form->options->to_recent)
@@ -42,8 +42,8 @@ static bool is_carriable(const MvRun *run, const MvAudited *audited) {
   return mv_tried(run->ctx, &trial) && steady;
 }
 
-const char *mv_carried_target(const MvRun *run, const MvAudited *audited) {
-  if (audited->form.kind != MV_RELATIONSHIPS || !is_carriable(run, audited)) return NULL;
+const char *mv_counted_target(const MvRun *run, const MvAudited *audited) {
+  if (audited->form.kind != MV_RELATIONSHIPS || !has_updatable_counts(run, audited)) return NULL;
   MvObject target = mv_object_named(run->ctx, audited->form.options->to);
   if (target.kind != MV_OBJECT_TABLE || !mv_same_name(target.schema, "main") ||
       mv_same_name(target.name, run->view->name))
@@ -54,15 +54,15 @@ const char *mv_carried_target(const MvRun *run, const MvAudited *audited) {
 }
 
 static const MvFollowed *followed_target(const MvRun *run, const MvAudited *audited) {
-  const char *name = mv_carried_target(run, audited);
+  const char *name = mv_counted_target(run, audited);
   for (int i = 0; name && i < run->followed_count; i++)
     if (mv_same_name(run->followed[i].table->base.object.name, name)) return &run->followed[i];
   return NULL;
 }
 
-static MvValue select_on_changes(const Carry *carry, const char *sql) {
-  MvCtx *ctx = carry->ctx;
-  const MvChanges *changes = &carry->run->changes;
+static MvValue select_on_changes(const CountUpdate *update, const char *sql) {
+  MvCtx *ctx = update->ctx;
+  const MvChanges *changes = &update->run->changes;
   const MvSpool *spools[] = {changes->fresh, changes->stale};
   sqlite3_stmt *stmt = mv_prepare(ctx, sql, NULL);
   for (int i = 0; i < sqlite3_bind_parameter_count(stmt) && i < MV_COUNT(spools); i++)
@@ -81,32 +81,32 @@ static const char *weighed_rows(const MvCheckForm *form) {
 }
 
 /* How many of those rows come, less how many go unless it is known that none does. */
-static int64_t count_change(const Carry *carry, RowsOfForm *rows, bool some_may_go) {
-  MvCtx *ctx = carry->ctx;
-  const char *less = some_may_go && mv_changes_removed(&carry->run->changes) > 0
-                         ? mv_format(ctx, " - (SELECT count(*) FROM (%s))", rows(&carry->removed))
+static int64_t count_change(const CountUpdate *update, RowsOfForm *rows, bool some_may_go) {
+  MvCtx *ctx = update->ctx;
+  const char *less = some_may_go && mv_changes_removed(&update->run->changes) > 0
+                         ? mv_format(ctx, " - (SELECT count(*) FROM (%s))", rows(&update->removed))
                          : "";
-  return select_on_changes(carry,
-                           mv_format(ctx, "SELECT count(*)%s FROM (%s)", less, rows(&carry->added)))
+  return select_on_changes(
+             update, mv_format(ctx, "SELECT count(*)%s FROM (%s)", less, rows(&update->added)))
       .integer;
 }
 
 /* How many more values are repeated, from the number of stored rows with each value that changed.
  */
-static int64_t change_in_repeats(const Carry *carry) {
-  MvCtx *ctx = carry->ctx;
-  const MvNames *columns = &carry->stored.columns;
+static int64_t change_in_repeats(const CountUpdate *update) {
+  MvCtx *ctx = update->ctx;
+  const MvNames *columns = &update->stored.columns;
   MvStrings renamed = {0};
   MvStrings equalities = {0};
   MvStrings present = {0};
   for (int i = 0; i < columns->count; i++) {
-    mv_strings_add(
-        ctx, &renamed,
-        mv_format(ctx, "\"%w\".\"%w\" AS c%d", carry->stored.check->subject, columns->items[i], i));
+    mv_strings_add(ctx, &renamed,
+                   mv_format(ctx, "\"%w\".\"%w\" AS c%d", update->stored.check->subject,
+                             columns->items[i], i));
     mv_strings_add(ctx, &equalities, mv_format(ctx, "s.c%d = k.c%d", i, i));
     mv_strings_add(ctx, &present, mv_format(ctx, "k.c%d NOT NULL", i));
   }
-  if (carry->index == MV_INDEXED_ABRIDGED)
+  if (update->index == MV_INDEXED_ABRIDGED)
     mv_strings_add(
         ctx, &equalities,
         mv_format(ctx, "%s = %s", mv_abridged_sql(ctx, "s.c0"), mv_abridged_sql(ctx, "k.c0")));
@@ -114,20 +114,20 @@ static int64_t change_in_repeats(const Carry *carry) {
   const char *keys = mv_strings_join(ctx, &renamed, "%s", ", ");
   const char *names = mv_shape_list(ctx, &numbered, "%s");
   return select_on_changes(
-             carry,
-             mv_format(ctx, MV_SQL_CHANGE_IN_REPEATS, mv_considered_sql(&carry->stored, keys),
+             update,
+             mv_format(ctx, MV_SQL_CHANGE_IN_REPEATS, mv_considered_sql(&update->stored, keys),
                        mv_strings_join(ctx, &equalities, "%s", " AND "), names,
-                       mv_considered_sql(&carry->added, mv_format(ctx, "%s, 1 AS d", keys)),
-                       mv_considered_sql(&carry->removed, mv_format(ctx, "%s, -1", keys)), names,
+                       mv_considered_sql(&update->added, mv_format(ctx, "%s, 1 AS d", keys)),
+                       mv_considered_sql(&update->removed, mv_format(ctx, "%s, -1", keys)), names,
                        mv_strings_join(ctx, &present, "%s", " AND ")))
       .integer;
 }
 
-static bool carry_newest(Carry *carry) {
-  MvValue added = select_on_changes(carry, mv_newest_sql(&carry->added));
-  MvValue removed = select_on_changes(carry, mv_newest_sql(&carry->removed));
-  MvMeasure *measure = &carry->measure;
-  if (added.type == SQLITE_INTEGER && added.integer > mv_horizon(&carry->stored)) return false;
+static bool update_newest(CountUpdate *update) {
+  MvValue added = select_on_changes(update, mv_newest_sql(&update->added));
+  MvValue removed = select_on_changes(update, mv_newest_sql(&update->removed));
+  MvMeasure *measure = &update->measure;
+  if (added.type == SQLITE_INTEGER && added.integer > mv_horizon(&update->stored)) return false;
   if (added.type == SQLITE_INTEGER && (!measure->has_newest || added.integer >= measure->newest)) {
     measure->has_newest = true;
     measure->newest = added.integer;
@@ -137,19 +137,19 @@ static bool carry_newest(Carry *carry) {
 }
 
 /* Whether the rows that stay pass or fail a relationships check as they did. */
-static bool target_allows_carry(const Carry *carry, const MvFollowed *target) {
-  MvCtx *ctx = carry->ctx;
+static bool target_allows_update(const CountUpdate *update, const MvFollowed *target) {
+  MvCtx *ctx = update->ctx;
   if (!target || !mv_has_changed(target)) return target != NULL;
-  if (target->doubt || !target->before || carry->measure.failures > 0) return false;
+  if (target->doubt || !target->before || update->measure.failures > 0) return false;
   if (target->before->count == 0) return true;
   const MvShape *shape = &target->table->base.shape;
-  const char *column = mv_format(ctx, "t.\"%w\"", carry->stored.options->to_column);
+  const char *column = mv_format(ctx, "t.\"%w\"", update->stored.options->to_column);
   sqlite3_stmt *stmt = mv_prepare(
       ctx,
       mv_format(
           ctx,
           "SELECT 1 FROM %s(?1) AS t WHERE %s NOT NULL AND (%s COLLATE BINARY IN (%s)) IS NOT 1",
-          mv_feed(ctx, shape), column, column, mv_target_sql(&carry->stored)),
+          mv_feed(ctx, shape), column, column, mv_target_sql(&update->stored)),
       NULL);
   mv_feed_bind(ctx, stmt, 1, mv_spool_rows(ctx, target->before, shape->count, 0));
   bool lost_a_value = mv_step(ctx, stmt);
@@ -158,25 +158,25 @@ static bool target_allows_carry(const Carry *carry, const MvFollowed *target) {
 }
 
 /* Rows that are upserted by key cannot repeat a set of columns that holds the key. */
-static bool cannot_repeat(const Carry *carry) {
-  const MvNames *key = &carry->run->compiled.key.columns;
+static bool cannot_repeat(const CountUpdate *update) {
+  const MvNames *key = &update->run->compiled.key.columns;
   for (int i = 0; i < key->count; i++)
-    if (mv_names_find(&carry->stored.columns, key->items[i]) < 0) return false;
-  return carry->run->mode->upserts;
+    if (mv_names_find(&update->stored.columns, key->items[i]) < 0) return false;
+  return update->run->mode->upserts;
 }
 
-static bool count_in_changes(Carry *carry) {
-  MvCtx *ctx = carry->ctx;
-  const MvCheckForm *form = &carry->stored;
-  const char *feed = mv_feed(ctx, &carry->run->compiled.shape);
-  carry->added.from = mv_format(ctx, "%s(?1) AS \"%w\"", feed, form->check->subject);
-  carry->removed.from = mv_format(ctx, "%s(?2) AS \"%w\"", feed, form->check->subject);
-  if (form->kind == MV_FRESHNESS) return carry_newest(carry);
-  if (mv_check_weighs_rows(form)) carry->measure.rows += count_change(carry, weighed_rows, true);
+static bool count_in_changes(CountUpdate *update) {
+  MvCtx *ctx = update->ctx;
+  const MvCheckForm *form = &update->stored;
+  const char *feed = mv_feed(ctx, &update->run->compiled.shape);
+  update->added.from = mv_format(ctx, "%s(?1) AS \"%w\"", feed, form->check->subject);
+  update->removed.from = mv_format(ctx, "%s(?2) AS \"%w\"", feed, form->check->subject);
+  if (form->kind == MV_FRESHNESS) return update_newest(update);
+  if (mv_check_weighs_rows(form)) update->measure.rows += count_change(update, weighed_rows, true);
   if (form->kind == MV_UNIQUE)
-    carry->measure.failures += cannot_repeat(carry) ? 0 : change_in_repeats(carry);
+    update->measure.failures += cannot_repeat(update) ? 0 : change_in_repeats(update);
   else if (form->kind != MV_ROW_COUNT)
-    carry->measure.failures += count_change(carry, mv_failing_sql, carry->measure.failures > 0);
+    update->measure.failures += count_change(update, mv_failing_sql, update->measure.failures > 0);
   return true;
 }
 
@@ -192,20 +192,20 @@ static const char *check_environment(MvCtx *ctx, const MvRun *run, const MvCheck
 }
 
 /* Before the catalog is upgraded this fails, and the check is counted in full. */
-static bool load_counts(Carry *carry) {
-  MvCtx *ctx = carry->ctx;
+static bool load_counts(CountUpdate *update) {
+  MvCtx *ctx = update->ctx;
   sqlite3_stmt *stmt = mv_prepare(
       ctx,
       "SELECT rows, failures, newest FROM main._mv_check_counts WHERE check_id = ?1 AND generation = ?2 AND environment = ?3",
-      MV_BIND(mv_int(carry->stored.check->id), mv_int(carry->run->view->generation),
-              mv_text(check_environment(ctx, carry->run, &carry->stored))));
-  bool found = mv_step(carry->ctx, stmt);
+      MV_BIND(mv_int(update->stored.check->id), mv_int(update->run->view->generation),
+              mv_text(check_environment(ctx, update->run, &update->stored))));
+  bool found = mv_step(update->ctx, stmt);
   if (found)
-    carry->measure =
+    update->measure =
         (MvMeasure){sqlite3_column_int64(stmt, 0) & (INT64_MAX / 2),
                     sqlite3_column_int64(stmt, 1) & (INT64_MAX / 2),
                     sqlite3_column_type(stmt, 2) != SQLITE_NULL, sqlite3_column_int64(stmt, 2)};
-  mv_release(carry->ctx, stmt);
+  mv_release(update->ctx, stmt);
   return found;
 }
 
@@ -221,30 +221,30 @@ static MvValueIndex want_unique_index(MvRun *run, const MvCheckForm *form) {
 }
 
 /* If anything stands in the way, the check stays pending, and runs on the whole table. */
-static void carry_check(MvRun *run, MvAudited *audited, MvValueIndex index) {
+static void update_check(MvRun *run, MvAudited *audited, MvValueIndex index) {
   MvCtx trial = mv_child(run->ctx);
   MvCheckForm form = audited->form;
   form.ctx = &trial;
-  Carry carry = {&trial, run, form, form, form, index};
-  bool carried =
-      load_counts(&carry) &&
-      !(carry.measure.has_newest && carry.measure.newest > mv_horizon(&form)) &&
-      (form.kind != MV_RELATIONSHIPS || target_allows_carry(&carry, followed_target(run, audited)));
-  if (carried && mv_changes_writes(&run->changes) > 0)
-    carried = index != MV_NOT_INDEXED && count_in_changes(&carry);
-  if (!mv_tried(run->ctx, &trial) || !carried) return;
-  audited->measure = carry.measure;
+  CountUpdate update = {&trial, run, form, form, form, index};
+  bool is_updated = load_counts(&update) &&
+                    !(update.measure.has_newest && update.measure.newest > mv_horizon(&form)) &&
+                    (form.kind != MV_RELATIONSHIPS ||
+                     target_allows_update(&update, followed_target(run, audited)));
+  if (is_updated && mv_changes_writes(&run->changes) > 0)
+    is_updated = index != MV_NOT_INDEXED && count_in_changes(&update);
+  if (!mv_tried(run->ctx, &trial) || !is_updated) return;
+  audited->measure = update.measure;
   mv_audit_judge(&run->audit, audited);
 }
 
-void mv_carry_checks(MvRun *run) {
-  for (int i = 0; i < run->audit.count && carries(run); i++) {
+void mv_update_check_counts(MvRun *run) {
+  for (int i = 0; i < run->audit.count && keeps_counts(run); i++) {
     MvAudited *audited = run->audit.items[i];
-    if (!is_carriable(run, audited)) continue;
+    if (!has_updatable_counts(run, audited)) continue;
     MvValueIndex index =
         audited->form.kind == MV_UNIQUE ? want_unique_index(run, &audited->form) : MV_INDEXED;
     if (!run->slice.whole && run->table_is_unedited && mv_audited_is_pending(audited))
-      carry_check(run, audited, index);
+      update_check(run, audited, index);
   }
 }
 
@@ -277,7 +277,7 @@ static bool may_read_clock(MvRun *run, const MvAudited *audited, const char *exp
       mv_calls_date_function(&trial, sql) ? mv_tracking_plan(&trial, sql) : NULL;
   bool reads = plan && (plan->untrackable || !plan->clock_tests);
   if (plan && !reads && plan->clock_tests[0]) {
-    Carry last = {&trial, run, .stored = audited->form};
+    CountUpdate last = {&trial, run, .stored = audited->form};
     reads =
         any_row_meets(&trial, run, plan->clock_tests[0], !run->slice.whole && load_counts(&last));
   }
@@ -285,11 +285,11 @@ static bool may_read_clock(MvRun *run, const MvAudited *audited, const char *exp
 }
 
 void mv_save_check_counts(MvRun *run) {
-  for (int i = 0; i < run->audit.count && carries(run) && run->table_is_unedited; i++) {
+  for (int i = 0; i < run->audit.count && keeps_counts(run) && run->table_is_unedited; i++) {
     const MvAudited *audited = run->audit.items[i];
     const MvMeasure *measure = &audited->measure;
     if (mv_audited_is_pending(audited) || audited->result.error || measure->has_future ||
-        !is_carriable(run, audited) ||
+        !has_updatable_counts(run, audited) ||
         (audited->form.kind == MV_RELATIONSHIPS && !saw_followed_target(run, audited)) ||
         may_read_clock(run, audited, audited->form.check->settled_where) ||
         may_read_clock(run, audited, audited->form.check->settled_query))

@@ -5,11 +5,12 @@
 
 #include "refresh/run.h"
 
-/* The table in main that a relationships check of the view could be carried against, or NULL. */
-MV_PRIVATE const char *mv_carried_target(const MvRun *run, const MvAudited *audited);
+/* The table in main that a relationships check of the view refers to, if its counts could be
+ * updated from that table's changes; else NULL. */
+MV_PRIVATE const char *mv_counted_target(const MvRun *run, const MvAudited *audited);
 
-/* After the diff: gives a result to each pending check that can be carried forward. */
-MV_PRIVATE void mv_carry_checks(MvRun *run);
+/* After the diff: gives a result to each pending check whose saved counts can be updated. */
+MV_PRIVATE void mv_update_check_counts(MvRun *run);
 
 /* Under the lock, once the run is certain to publish. */
 MV_PRIVATE void mv_save_check_counts(MvRun *run);

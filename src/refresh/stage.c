@@ -81,7 +81,7 @@ static void diff_slice(MvRun *run) {
   if (!tap) return;
   run->changes = mv_diff(run->workspace, run->compiled.shape.count, &tap->rows, slice->stored,
                          run->compiled.ordered && slice->whole, reloading(run));
-  mv_progress_settle(run->ctx, run->progress);
+  mv_progress_flush(run->ctx, run->progress);
   if (run->slice.errors && !mv_ok(run->slice.errors)) mv_join(run->ctx, run->slice.errors);
   if (!mv_ok(run->ctx) || !mv_ok(run->reading)) return;
   if (tap->found_untyped) {
@@ -156,7 +156,7 @@ void mv_stage(MvRun *run) {
   if (is_staging(run)) diff_slice(run);
   if (is_staging(run) && is_full) mv_enlarge_cache(run->ctx, run->publication->settings.memory);
   if (is_staging(run)) plan_writes(run);
-  if (is_staging(run)) mv_carry_checks(run);
+  if (is_staging(run)) mv_update_check_counts(run);
   tell_modes(run);
   if (is_staging(run)) mv_progress_stage(run->ctx, run->progress, "check");
   if (is_staging(run)) mv_checks_run_unlocked(run);

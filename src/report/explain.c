@@ -27,8 +27,8 @@ static MvView explained_view(MvCtx *ctx, const char *subject, MvStrings *warning
     mv_fail(ctx, "it is neither a view nor a query; give a view's name, or one SELECT");
   const char *typed =
       mv_sql_query(ctx, object.kind == MV_OBJECT_VIEW ? mv_view_query(ctx, &object) : subject);
-  view.settled_query =
-      mv_settle_query(ctx, typed, mv_settle_quotes(ctx, typed, mv_embed_query, NULL, warnings));
+  view.settled_query = mv_normalize_query(
+      ctx, typed, mv_normalize_quotes(ctx, typed, mv_embed_query, NULL, warnings));
   return view;
 }
 

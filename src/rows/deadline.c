@@ -95,7 +95,7 @@ void mv_deadline_disarm(MvCtx *ctx, MvDeadline *deadline) {
   if (deadline->takes_handler || deadline->progress)
     mv_set_progress_handler(connection->db, connection->host_progress_ops,
                             connection->host_progress, connection->host_progress_data);
-  mv_progress_settle(ctx, deadline->progress);
+  mv_progress_flush(ctx, deadline->progress);
   if (!deadline->passed) return;
   mv_clear_error(ctx);
   mv_fail(ctx,

@@ -59,13 +59,13 @@ void mv_progress_stage(MvCtx *ctx, MvProgress *progress, const char *stage) {
   progress->stage = stage;
   progress->rows = 0;
   tell_observer(progress);
-  mv_progress_settle(ctx, progress);
+  mv_progress_flush(ctx, progress);
 }
 
 void mv_progress_row(MvCtx *ctx, MvProgress *progress) {
   if (!progress || !mv_ok(ctx)) return;
   count_progress_row(progress);
-  mv_progress_settle(ctx, progress);
+  mv_progress_flush(ctx, progress);
 }
 
 static bool next_counted_row(MvRows *rows) {
@@ -94,7 +94,7 @@ bool mv_progress_ops(MvProgress *progress, int ops) {
   return progress->cancelled;
 }
 
-void mv_progress_settle(MvCtx *ctx, const MvProgress *progress) {
+void mv_progress_flush(MvCtx *ctx, const MvProgress *progress) {
   if (!progress || !progress->cancelled) return;
   mv_clear_error(ctx);
   mv_fail_code(ctx, SQLITE_INTERRUPT, "cancelled by the host's callback in the %s stage",

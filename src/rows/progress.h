@@ -19,14 +19,14 @@ MV_PRIVATE void mv_progress_stage(MvCtx *ctx, MvProgress *progress, const char *
 MV_PRIVATE void mv_progress_row(MvCtx *ctx, MvProgress *progress);
 
 /* Counts the rows of `source`. On a cancel the stream ends with no error, because SQLite answers an
- * interrupted INSERT by rolling back the caller's transaction. Follow with mv_progress_settle(). */
+ * interrupted INSERT by rolling back the caller's transaction. Follow with mv_progress_flush(). */
 MV_PRIVATE MvRows *mv_progress_rows(MvCtx *ctx, MvProgress *progress, MvRows *source);
 
 /* For SQLite's progress handler, so that a query that yields no rows yet is heard from. Returns
- * whether to interrupt it. Follow with mv_progress_settle(). */
+ * whether to interrupt it. Follow with mv_progress_flush(). */
 MV_PRIVATE bool mv_progress_ops(MvProgress *progress, int ops);
 
 /* If the host has cancelled, makes that the context's error, in place of any that it caused. */
-MV_PRIVATE void mv_progress_settle(MvCtx *ctx, const MvProgress *progress);
+MV_PRIVATE void mv_progress_flush(MvCtx *ctx, const MvProgress *progress);
 
 #endif

@@ -56,7 +56,7 @@ static void list_followed_tables(MvRun *run, const MvTrackingPlan *plan) {
     MV_APPEND(run->ctx, run->followed, run->followed_count,
               (MvFollowed){plan->tables[i], plan->columns[i]});
   for (int i = 0; i < run->audit.count; i++) {
-    const char *target = mv_carried_target(run, run->audit.items[i]);
+    const char *target = mv_counted_target(run, run->audit.items[i]);
     if (target) add_check_target(run, target, run->audit.items[i]->form.options->to_column);
   }
 }

@@ -83,7 +83,7 @@ const char *mv_sql_signature(MvCtx *ctx, const char *sql) {
   return mv_finish(ctx, signature);
 }
 
-typedef struct QuoteSettler {
+typedef struct QuoteNormalizer {
   MvCtx *ctx;
   MvTokens tokens;
   int *quoted; /* the positions of the double-quoted tokens */
@@ -93,22 +93,23 @@ typedef struct QuoteSettler {
   size_t bytes_tried;
   MvEdits settled;
   MvStrings *warnings;
-} QuoteSettler;
+} QuoteNormalizer;
 
-static void quote_as_names(MvCtx *ctx, const QuoteSettler *settler, int first, int end,
+static void quote_as_names(MvCtx *ctx, const QuoteNormalizer *normalizer, int first, int end,
                            MvEdits *edits) {
   for (int i = first; i < end; i++) {
-    int at = settler->quoted[i];
+    int at = normalizer->quoted[i];
     mv_edit(ctx, edits, at, at + 1,
-            mv_in_backticks(ctx, mv_token_name(ctx, &settler->tokens.items[at])));
+            mv_in_backticks(ctx, mv_token_name(ctx, &normalizer->tokens.items[at])));
   }
 }
 
-static void compile_with_names(MvCtx *ctx, const QuoteSettler *settler, int first, int end) {
+static void compile_with_names(MvCtx *ctx, const QuoteNormalizer *normalizer, int first, int end) {
   MvEdits edits = {0};
-  quote_as_names(ctx, settler, first, end, &edits);
-  const char *text = mv_tokens_edited(ctx, &settler->tokens, 0, settler->tokens.count, &edits);
-  sqlite3_stmt *stmt = mv_compile(ctx, settler->embed(ctx, text, settler->data));
+  quote_as_names(ctx, normalizer, first, end, &edits);
+  const char *text =
+      mv_tokens_edited(ctx, &normalizer->tokens, 0, normalizer->tokens.count, &edits);
+  sqlite3_stmt *stmt = mv_compile(ctx, normalizer->embed(ctx, text, normalizer->data));
   if (stmt && !sqlite3_stmt_readonly(stmt)) fail_not_a_query(ctx, text);
   mv_release(ctx, stmt);
 }
@@ -147,70 +148,70 @@ void mv_warn_of_strings(MvCtx *ctx, const char *typed, const char *settled, MvSt
   }
 }
 
-static void settle_as_string(QuoteSettler *settler, int at) {
-  MvCtx *ctx = settler->ctx;
-  const char *word = mv_token_name(ctx, &settler->tokens.items[at]);
-  mv_edit(ctx, &settler->settled, at, at + 1, mv_format(ctx, "%Q", word));
-  mv_warn_of_string(ctx, word, settler->warnings);
+static void quote_as_string(QuoteNormalizer *normalizer, int at) {
+  MvCtx *ctx = normalizer->ctx;
+  const char *word = mv_token_name(ctx, &normalizer->tokens.items[at]);
+  mv_edit(ctx, &normalizer->settled, at, at + 1, mv_format(ctx, "%Q", word));
+  mv_warn_of_string(ctx, word, normalizer->warnings);
 }
 
 /* Halves the range until each part compiles as names, or is one word that does not. */
-static void settle_range(QuoteSettler *settler, int first, int end) {
+static void normalize_range(QuoteNormalizer *normalizer, int first, int end) {
   enum { MOST_BYTES_TRIED = 32 * MOST_SQL_BYTES };
-  settler->bytes_tried += strlen(settler->tokens.sql);
-  if (settler->bytes_tried > MOST_BYTES_TRIED)
-    mv_fail(settler->ctx,
+  normalizer->bytes_tried += strlen(normalizer->tokens.sql);
+  if (normalizer->bytes_tried > MOST_BYTES_TRIED)
+    mv_fail(normalizer->ctx,
             "too many double-quoted strings are spelled like names; use single quotes for strings");
-  if (first == end || !mv_ok(settler->ctx)) return;
-  MvCtx trial = mv_child(settler->ctx);
-  compile_with_names(&trial, settler, first, end);
-  if (mv_tried(settler->ctx, &trial)) {
-    quote_as_names(settler->ctx, settler, first, end, &settler->settled);
+  if (first == end || !mv_ok(normalizer->ctx)) return;
+  MvCtx trial = mv_child(normalizer->ctx);
+  compile_with_names(&trial, normalizer, first, end);
+  if (mv_tried(normalizer->ctx, &trial)) {
+    quote_as_names(normalizer->ctx, normalizer, first, end, &normalizer->settled);
   } else if (end - first == 1) {
-    settle_as_string(settler, settler->quoted[first]);
+    quote_as_string(normalizer, normalizer->quoted[first]);
   } else {
-    settle_range(settler, first, first + (end - first) / 2);
-    settle_range(settler, first + (end - first) / 2, end);
+    normalize_range(normalizer, first, first + (end - first) / 2);
+    normalize_range(normalizer, first + (end - first) / 2, end);
   }
 }
 
-/* Each string costs settle_range() a compilation or two, so in a long list the plain cases go
+/* Each string costs normalize_range() a compilation or two, so in a long list the plain cases go
  * first. */
-static void settle_unnamed(QuoteSettler *settler) {
+static void normalize_unnamed(QuoteNormalizer *normalizer) {
   enum { FEW_WORDS = 16 };
-  if (settler->quoted_count <= FEW_WORDS || !mv_ok(settler->ctx)) return;
-  MvCtx trial = mv_child(settler->ctx);
+  if (normalizer->quoted_count <= FEW_WORDS || !mv_ok(normalizer->ctx)) return;
+  MvCtx trial = mv_child(normalizer->ctx);
   MvNames unnamed =
-      mv_unnamed_words(&trial, settler->embed(&trial, settler->tokens.sql, settler->data));
+      mv_unnamed_words(&trial, normalizer->embed(&trial, normalizer->tokens.sql, normalizer->data));
   int left = 0;
-  for (int i = 0; i < settler->quoted_count; i++) {
-    int at = settler->quoted[i];
-    if (mv_names_search(&unnamed, mv_token_name(settler->ctx, &settler->tokens.items[at])))
-      settle_as_string(settler, at);
+  for (int i = 0; i < normalizer->quoted_count; i++) {
+    int at = normalizer->quoted[i];
+    if (mv_names_search(&unnamed, mv_token_name(normalizer->ctx, &normalizer->tokens.items[at])))
+      quote_as_string(normalizer, at);
     else
-      settler->quoted[left++] = at;
+      normalizer->quoted[left++] = at;
   }
-  settler->quoted_count = left;
-  mv_tried(settler->ctx, &trial);
+  normalizer->quoted_count = left;
+  mv_tried(normalizer->ctx, &trial);
 }
 
-const char *mv_settle_quotes(MvCtx *ctx, const char *text, MvEmbedder *embed, const void *data,
-                             MvStrings *warnings) {
-  QuoteSettler settler = {.ctx = ctx,
-                          .tokens = mv_tokenize(ctx, text),
-                          .embed = embed,
-                          .data = data,
-                          .warnings = warnings};
-  for (int i = 0; i < settler.tokens.count; i++)
-    if (settler.tokens.items[i].text[0] == '"')
-      MV_APPEND(ctx, settler.quoted, settler.quoted_count, i);
-  compile_with_names(ctx, &settler, 0, 0);
-  settle_unnamed(&settler);
-  settle_range(&settler, 0, settler.quoted_count);
-  return mv_tokens_edited(ctx, &settler.tokens, 0, settler.tokens.count, &settler.settled);
+const char *mv_normalize_quotes(MvCtx *ctx, const char *text, MvEmbedder *embed, const void *data,
+                                MvStrings *warnings) {
+  QuoteNormalizer normalizer = {.ctx = ctx,
+                                .tokens = mv_tokenize(ctx, text),
+                                .embed = embed,
+                                .data = data,
+                                .warnings = warnings};
+  for (int i = 0; i < normalizer.tokens.count; i++)
+    if (normalizer.tokens.items[i].text[0] == '"')
+      MV_APPEND(ctx, normalizer.quoted, normalizer.quoted_count, i);
+  compile_with_names(ctx, &normalizer, 0, 0);
+  normalize_unnamed(&normalizer);
+  normalize_range(&normalizer, 0, normalizer.quoted_count);
+  return mv_tokens_edited(ctx, &normalizer.tokens, 0, normalizer.tokens.count, &normalizer.settled);
 }
 
-static void settle_tables(MvCtx *ctx, const MvParsed *parsed, MvEdits *edits) {
+static void qualify_tables(MvCtx *ctx, const MvParsed *parsed, MvEdits *edits) {
   for (int i = 0; i < parsed->table_count; i++) {
     const MvTableRef *table = parsed->tables[i];
     if (table->cte) continue;
@@ -242,12 +243,12 @@ static void list_input_columns(MvCtx *ctx, const char *query) {
   mv_close(&scratch);
 }
 
-const char *mv_settle_query(MvCtx *ctx, const char *typed, const char *query) {
+const char *mv_normalize_query(MvCtx *ctx, const char *typed, const char *query) {
   if (mv_cause(ctx) == MV_CAUSE_NO_COLUMN) list_input_columns(ctx, typed);
   MvTokens typed_tokens = mv_tokenize(ctx, typed);
   const MvParsed *parsed = mv_ok(ctx) ? mv_parse(ctx, query) : NULL;
   if (!parsed || parsed->tokens.count != typed_tokens.count) return query;
   MvEdits edits = {0};
-  settle_tables(ctx, parsed, &edits);
+  qualify_tables(ctx, parsed, &edits);
   return mv_edit_keeping_names(ctx, &typed_tokens, parsed, &edits);
 }

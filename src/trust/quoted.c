@@ -21,8 +21,8 @@ static void add_words_of_view(MvCtx *ctx, MvQuotedWords *words, const MvObject *
   MvCtx trial = mv_child(ctx);
   const char *query = mv_view_query(&trial, view);
   MvTokens typed = mv_tokenize(&trial, query);
-  MvTokens settled =
-      mv_tokenize(&trial, mv_settle_quotes(&trial, query, embed_as_it_is, NULL, &(MvStrings){0}));
+  MvTokens settled = mv_tokenize(
+      &trial, mv_normalize_quotes(&trial, query, embed_as_it_is, NULL, &(MvStrings){0}));
   int first = words->count;
   for (int i = 0; i < typed.count && mv_ok(&trial); i++) {
     if (typed.items[i].text[0] != '"') continue;

@@ -23,7 +23,7 @@ MV_PRIVATE MvQuotedWords mv_quoted_words_below(MvCtx *ctx, const char *sql);
 /* Adds a warning for each that is a string. */
 MV_PRIVATE void mv_warn_of_strings_below(MvCtx *ctx, const char *sql, MvStrings *warnings);
 
-/* In the calls below, `settled` is what mv_settle_quotes() made of `typed`. */
+/* In the calls below, `settled` is what mv_normalize_quotes() made of `typed`. */
 
 /* Fails if a word that was a name in `earlier`, the settled text being replaced, is now a string.
  */
