@@ -231,9 +231,26 @@ const MvGroupState *mv_group_state(MvCtx *ctx, const MvGrouping *grouping) {
   return mv_ok(ctx) ? state : NULL;
 }
 
+/* SQLite takes a key's spelling from the row that holds the query's last min or max. The spelling
+ * helpers would be the last, so this clause, which keeps every group, repeats that aggregate after
+ * them. The + keeps SQLite from merging the two. */
+static const char *repeat_last_extreme(MvCtx *ctx, const MvGrouping *grouping) {
+  bool has_helpers = false;
+  for (int i = 0; i < grouping->keys.count; i++)
+    has_helpers |= !has_one_spelling(&grouping->keys.items[i]);
+  for (int i = grouping->aggregate_count - 1; has_helpers && i >= 0; i--) {
+    const MvAggregate *aggregate = &grouping->aggregates[i];
+    if (aggregate->kind == MV_MIN_OF || aggregate->kind == MV_MAX_OF)
+      return mv_format(ctx, " HAVING typeof(%s(+(%s))) <> ''", mv_aggregate_name(aggregate->kind),
+                       grouping->arguments.items[aggregate->argument].sql);
+  }
+  return "";
+}
+
 const char *mv_group_state_sql(MvCtx *ctx, const MvGroupState *state, MvRewrite rewrite) {
-  return mv_format(ctx, "SELECT %s %s%s", state->from_source,
-                   mv_block_rows_sql(ctx, state->grouping->block, rewrite), state->group_by);
+  return mv_format(ctx, "SELECT %s %s%s%s", state->from_source,
+                   mv_block_rows_sql(ctx, state->grouping->block, rewrite), state->group_by,
+                   repeat_last_extreme(ctx, state->grouping));
 }
 
 /* The rows that now have a value that the changed rows have or had in the argument. */
