@@ -63,4 +63,4 @@ soak-threads: $(SQL_HEADERS)
 	MVMOD_ROUNDS=$(SOAK_ROUNDS) TSAN_OPTIONS=halt_on_error=1 build/threads/tests/test_races 'threads_*'
 
 soak-tracked: $(BUILD)/tests/test_tracked_random
-	MVMOD_TRIALS=$(SOAK_TRIALS) $<
+	MVMOD_CASES=$(SOAK_TRIALS) $<

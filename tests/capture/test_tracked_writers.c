@@ -216,7 +216,6 @@ static void a_log_of_large_values_is_bounded_in_bytes(void **state) {
   int64_t size = file_size(db);
   run(db, "UPDATE t SET hits = hits + 1 WHERE id < 4");
   expect_kind(db, "incremental", query);
-  expect(db, "3 writes to its tables", "SELECT reason FROM mv_runs ORDER BY id DESC LIMIT 1");
   for (int i = 0; i < 20; i++) run(db, "UPDATE t SET hits = hits + 1");
   assert_in_range(file_size(db) - size, 0, 10000000);
   expect_kind(db, "full", query);

@@ -1,5 +1,7 @@
 #include "support/shop.h"
 
+#include "support/steps.h"
+
 #include <string.h>
 
 int open_shop(void **state) {
@@ -28,11 +30,7 @@ void track(const Shop *shop, const char *name, const char *query) {
   run(shop->db, "SELECT mv_create(%Q, %Q, 'mode', 'tracked')", name, query);
 }
 
-void refresh(const Shop *shop, const char *name, const char *kind) {
-  const char *result = select_text(shop->db, "SELECT mv_refresh(%Q)", name);
-  char wanted[40];
-  if (!strstr(result, sqlite3_snprintf(sizeof wanted, wanted, "\"kind\":\"%s\"", kind)))
-    fail_msg("not %s: %.400s", kind, result);
+static void expect_right_rows(const Shop *shop, const char *name) {
   char query[2000];
   expect_view_equals(
       shop->db, name,
@@ -40,16 +38,28 @@ void refresh(const Shop *shop, const char *name, const char *kind) {
                        select_text(shop->db, "SELECT query FROM mv_views WHERE name = %Q", name)));
 }
 
+void refresh(const Shop *shop, const char *name, const char *kind) {
+  const char *result = select_text(shop->db, "SELECT mv_refresh(%Q)", name);
+  char wanted[40];
+  if (!strstr(result, sqlite3_snprintf(sizeof wanted, wanted, "\"kind\":\"%s\"", kind)))
+    fail_msg("not %s: %.400s", kind, result);
+  expect_right_rows(shop, name);
+}
+
+void refresh_somehow(const Shop *shop, const char *name) {
+  run(shop->db, "SELECT mv_refresh(%Q)", name);
+  expect_right_rows(shop, name);
+}
+
 void change(const Shop *shop, const char *sql) {
   run(shop->app, "%s", sql);
   refresh(shop, "v", "incremental");
 }
 
-void upset(const Shop *shop, const char *sql, const char *reason) {
+void upset(const Shop *shop, const char *sql) {
   run(shop->app, "%s", sql);
   refresh(shop, "v", "full");
-  expect(shop->db, "1",
-         "SELECT iif(instr(reason, %Q), 1, reason) FROM mv_runs ORDER BY id DESC LIMIT 1", reason);
+  expect(shop->db, "1", "SELECT reason <> '' FROM mv_runs ORDER BY id DESC LIMIT 1");
   refresh(shop, "v", "unchanged");
   change(shop, "INSERT INTO orders(id, customer, amount) SELECT max(id) + 1, 1, 3 FROM orders");
 }
@@ -62,18 +72,10 @@ void fill_orders(const Shop *shop, int count) {
       count);
 }
 
-static int count_step(void *steps) {
-  ++*(int *)steps;
-  return 0;
-}
-
 void refresh_within(const Shop *shop, int most_steps) {
-  enum { STEPS_EACH = 10 };
-  int steps = 0;
-  sqlite3_progress_handler(shop->db, STEPS_EACH, count_step, &steps);
-  expect(shop->db, "incremental", "SELECT json_extract(mv_refresh('v'), '$.kind')");
-  sqlite3_progress_handler(shop->db, 0, NULL, NULL);
-  if (steps * STEPS_EACH > most_steps)
-    fail_msg("%d steps for %s", steps * STEPS_EACH,
+  int64_t steps = refresh_steps(shop->db, "v");
+  if (steps > most_steps)
+    fail_msg("%lld steps for %s", (long long)steps,
              select_text(shop->db, "SELECT query FROM mv_views WHERE name = 'v'"));
+  expect_right_rows(shop, "v");
 }

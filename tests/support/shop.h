@@ -23,13 +23,19 @@ void track(const Shop *shop, const char *name, const char *query);
 /* Refreshes the view, and asserts the run's kind and that the view equals its query. */
 void refresh(const Shop *shop, const char *name, const char *kind);
 
-/* Asserts an incremental run of at most so many of SQLite's steps. The view needs `timeout` 0. */
+/* Refreshes the view, and asserts only that it equals its query: any kind of run will do. */
+void refresh_somehow(const Shop *shop, const char *name);
+
+/* Asserts a right run of at most so many of SQLite's steps. */
 void refresh_within(const Shop *shop, int most_steps);
 
-/* Runs the SQL without the extension, and asserts a right, incremental refresh. */
+/* Runs the SQL without the extension, and asserts a right refresh. The run must call itself
+ * incremental, or the test would not reach the code that it is meant for. That is no proof of its
+ * cost, which only refresh_within() on a large table gives. */
 void change(const Shop *shop, const char *sql);
 
-/* For a change after which the notes cannot be trusted. They must then work again at once. */
-void upset(const Shop *shop, const char *sql, const char *reason);
+/* For a change after which the notes cannot be trusted. The run must be full and give a
+ * reason, and the notes must then work again at once. */
+void upset(const Shop *shop, const char *sql);
 
 #endif

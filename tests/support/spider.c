@@ -1,5 +1,7 @@
 #include "support/spider.h"
 
+#include "support/steps.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -118,10 +120,13 @@ static sqlite3 *load_queries(void) {
 
 static void run_view(SpiderDatabase *spider, const char *view, const char *query, int round) {
   const SpiderPlan *plan = spider->plan;
+  int64_t steps = 0;
+  count_steps(spider->db, &steps);
   char *result = copy_text(round ? select_text(spider->db, "SELECT mv_refresh(%Q)", view)
                                  : select_text(spider->db, "SELECT mv_create(%Q, %Q%s%s)", view,
                                                query, plan->options ? ", " : "", plan->options));
-  SpiderRefresh refresh = {spider->db, spider->name, view, query, result, round};
+  count_steps(spider->db, NULL);
+  SpiderRefresh refresh = {spider->db, spider->name, view, query, result, round, steps};
   char *stored = sqlite3_mprintf("SELECT * FROM \"%w\"", view);
   if ((!plan->refreshed || plan->refreshed(&refresh, plan->data)) &&
       !same_rows(spider->db, stored, query)) {

@@ -22,6 +22,7 @@ typedef struct SpiderRefresh {
   const char *query;
   const char *result; /* the JSON from mv_create in round 0, then from mv_refresh */
   int round;
+  int64_t steps; /* of SQLite's, for the run */
 } SpiderRefresh;
 
 typedef struct SpiderPlan {

@@ -36,6 +36,22 @@ static void common_forms_stay_incremental(void **state) {
   }
 }
 
+static void the_search_for_the_word_reads_only_changed_rows(void **state) {
+  enum { ROWS = 10000 };
+  static const char *const queries[] = {
+      "SELECT id, date(status) FROM orders",
+      "SELECT strftime('%Y-%m', status), sum(amount) FROM orders GROUP BY 1"};
+  const Shop *shop = *state;
+  fill_orders(shop, ROWS);
+  run(shop->app, "UPDATE orders SET status = date(id * 86400, 'unixepoch')");
+  for (int i = 0; i < 2; i++) {
+    track(shop, "v", queries[i]);
+    run(shop->app, "UPDATE orders SET status = '2024-03-01' WHERE id = %d", 7 + i);
+    refresh_within(shop, ROWS);
+    run(shop->db, "SELECT mv_drop('v')");
+  }
+}
+
 static void a_word_made_from_a_row_is_found(void **state) {
   static const char *const cases[][2] = {
       {"date(substr(status, 2)) FROM orders", "'snow'"},
@@ -141,6 +157,7 @@ static void a_check_that_reads_the_clock_is_not_carried(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {shop_test(common_forms_stay_incremental),
+                                     shop_test(the_search_for_the_word_reads_only_changed_rows),
                                      shop_test(a_word_made_from_a_row_is_found),
                                      shop_test(any_doubt_makes_every_run_full),
                                      shop_test(an_argument_too_large_to_follow_is_a_doubt),

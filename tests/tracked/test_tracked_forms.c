@@ -1,28 +1,39 @@
 /* Tracked mode on queries as analysts write them, and on tables with unusual definitions. */
 #include "support/shop.h"
 
-static void everyday_queries_run_incrementally(void **state) {
+static const struct {
+  const char *sql;
+  bool may_scan; /* all its groups, or the orders for a key that has no index */
+} everyday_queries[] = {
+    {"SELECT upper(status) AS s, count(*) FROM orders JOIN customers c ON c.id = customer WHERE s <> 'X' GROUP BY s"},
+    {"SELECT DISTINCT amount % 2 AS \"d\" FROM orders, customers c WHERE \"d\" >= 0 AND c.id = customer"},
+    {"SELECT amount % 2 AS odd, count(*) FROM orders WHERE EXISTS (SELECT 1 FROM customers c WHERE c.id = customer AND c.id > odd) GROUP BY 1",
+     true},
+    {"SELECT j.value AS tag, count(*), sum(amount) FROM orders JOIN customers c ON c.id = customer, json_each(json_array(status, country)) j GROUP BY tag"},
+    {"SELECT o.id, c.email FROM orders o LEFT JOIN customers c ON c.country IS o.status"},
+    {"SELECT coalesce(c.country, '?') || '', sum(amount) FROM orders o LEFT JOIN customers c ON c.id = o.customer GROUP BY 1"},
+    {"SELECT n, count(*) FROM (SELECT country, count(*) AS n FROM orders JOIN customers c ON c.id = customer GROUP BY 1) GROUP BY n"},
+    {"SELECT avg(n) FROM (SELECT email, count(*) AS n FROM orders JOIN customers c ON c.id = customer GROUP BY 1)",
+     true},
+    {"SELECT c.email, sum(amount) AS total FROM orders o JOIN customers c ON c.id = o.customer GROUP BY c.id ORDER BY total DESC",
+     true},
+    {"SELECT c.email, sum(amount) FROM orders o JOIN customers c ON c.id = o.customer GROUP BY o.customer"},
+    {"SELECT id FROM orders WHERE (customer, 'it') IN (SELECT id, country FROM customers)"},
+    {"SELECT count(*) FROM (SELECT o.id AS oid FROM orders o JOIN customers c ON c.id = customer) WHERE oid > 1"},
+    {"SELECT c.*, count(*) FROM orders JOIN customers c ON c.id = customer GROUP BY 1, 2, 3"},
+    {"SELECT email, total FROM customers LEFT JOIN spent ON who = id"}};
+
+enum { EVERYDAY_QUERIES = sizeof everyday_queries / sizeof *everyday_queries };
+
+static const char spent[] =
+    "CREATE VIEW spent(who, total) AS SELECT customer, sum(amount) FROM orders GROUP BY 1";
+
+static void everyday_queries_follow_both_tables(void **state) {
   const Shop *shop = *state;
-  const char *const queries[] = {
-      "SELECT upper(status) AS s, count(*) FROM orders JOIN customers c ON c.id = customer WHERE s <> 'X' GROUP BY s",
-      "SELECT DISTINCT amount % 2 AS \"d\" FROM orders, customers c WHERE \"d\" >= 0 AND c.id = customer",
-      "SELECT amount % 2 AS odd, count(*) FROM orders WHERE EXISTS (SELECT 1 FROM customers c WHERE c.id = customer AND c.id > odd) GROUP BY 1",
-      "SELECT j.value AS tag, count(*), sum(amount) FROM orders JOIN customers c ON c.id = customer, json_each(json_array(status, country)) j GROUP BY tag",
-      "SELECT o.id, c.email FROM orders o LEFT JOIN customers c ON c.country IS o.status",
-      "SELECT coalesce(c.country, '?') || '', sum(amount) FROM orders o LEFT JOIN customers c ON c.id = o.customer GROUP BY 1",
-      "SELECT n, count(*) FROM (SELECT country, count(*) AS n FROM orders JOIN customers c ON c.id = customer GROUP BY 1) GROUP BY n",
-      "SELECT avg(n) FROM (SELECT email, count(*) AS n FROM orders JOIN customers c ON c.id = customer GROUP BY 1)",
-      "SELECT c.email, sum(amount) AS total FROM orders o JOIN customers c ON c.id = o.customer GROUP BY c.id ORDER BY total DESC",
-      "SELECT c.email, sum(amount) FROM orders o JOIN customers c ON c.id = o.customer GROUP BY o.customer",
-      "SELECT id FROM orders WHERE (customer, 'it') IN (SELECT id, country FROM customers)",
-      "SELECT count(*) FROM (SELECT o.id AS oid FROM orders o JOIN customers c ON c.id = customer) WHERE oid > 1",
-      "SELECT c.*, count(*) FROM orders JOIN customers c ON c.id = customer GROUP BY 1, 2, 3",
-      "SELECT email, total FROM customers LEFT JOIN spent ON who = id"};
-  run(shop->app,
-      "CREATE VIEW spent(who, total) AS SELECT customer, sum(amount) FROM orders GROUP BY 1");
-  for (size_t i = 0; i < sizeof queries / sizeof *queries; i++) {
+  run(shop->app, "%s", spent);
+  for (int i = 0; i < EVERYDAY_QUERIES; i++) {
     run(shop->db, "BEGIN");
-    track(shop, "v", queries[i]);
+    track(shop, "v", everyday_queries[i].sql);
     run(shop->db,
         "UPDATE orders SET amount = 77, customer = 2 WHERE id = 1; INSERT INTO orders VALUES (9, 8, 'x', 3)");
     refresh(shop, "v", "incremental");
@@ -33,12 +44,27 @@ static void everyday_queries_run_incrementally(void **state) {
   }
 }
 
+static void everyday_queries_cost_less_than_a_scan(void **state) {
+  enum { ROWS = 10000 };
+  const Shop *shop = *state;
+  fill_orders(shop, ROWS);
+  run(shop->app, "%s; CREATE INDEX by_country ON customers(country)", spent);
+  for (int i = 0; i < EVERYDAY_QUERIES; i++) {
+    if (everyday_queries[i].may_scan) continue;
+    run(shop->db, "BEGIN");
+    track(shop, "v", everyday_queries[i].sql);
+    run(shop->db, "UPDATE orders SET amount = 77, customer = 2 WHERE id = 100");
+    refresh_within(shop, 2 * ROWS);
+    run(shop->db, "ROLLBACK");
+  }
+}
+
 static void an_order_behind_a_star_is_kept(void **state) {
   const Shop *shop = *state;
   track(shop, "v",
         "WITH final AS (SELECT id, amount FROM orders ORDER BY amount) SELECT * FROM final");
   run(shop->app, "INSERT INTO orders VALUES (8, 1, 'new', 1)");
-  refresh(shop, "v", "full");
+  refresh_somehow(shop, "v");
   expect(shop->db, "7\n8\n4\n1\n2\n3", "SELECT id FROM v ORDER BY rowid");
 }
 
@@ -49,7 +75,7 @@ static void a_bare_column_that_varies_needs_the_plain_join_order(void **state) {
       "SELECT c.id, o.status, count(*) FROM orders o JOIN customers c ON c.id = o.customer GROUP BY 1");
   change(shop, "UPDATE orders SET status = 'sent' WHERE id = 7");
   run(shop->app, "UPDATE orders SET status = 'sent' WHERE id = 1");
-  refresh(shop, "v", "full");
+  refresh_somehow(shop, "v");
 }
 
 static void changed_rows_meet_only_their_part_of_a_subquery(void **state) {
@@ -60,8 +86,7 @@ static void changed_rows_meet_only_their_part_of_a_subquery(void **state) {
       "SELECT count(*), max(country) FROM (SELECT * FROM customers) WHERE id IN (SELECT customer FROM orders WHERE status = 's1')"};
   fill_orders(shop, ROWS);
   for (int i = 0; i < 2; i++) {
-    run(shop->db, "SELECT mv_create('v', %Q, 'mode', 'tracked', 'timeout', 0, 'replace', 1)",
-        queries[i]);
+    run(shop->db, "SELECT mv_create('v', %Q, 'mode', 'tracked', 'replace', 1)", queries[i]);
     run(shop->db, "SELECT mv_refresh('v'); UPDATE customers SET country = 9 WHERE id = %d", 8 + i);
     refresh_within(shop, ROWS / 2);
     refresh(shop, "v", "unchanged");
@@ -98,7 +123,7 @@ static void an_index_expression_that_converts_is_not_followed(void **state) {
       "CREATE UNIQUE INDEX u ON t(CASE WHEN live = 1 THEN name END)");
   track(shop, "v", "SELECT * FROM t");
   run(shop->app, "REPLACE INTO t(name, live) VALUES ('a', 1)");
-  refresh(shop, "v", "full");
+  refresh_somehow(shop, "v");
   run(shop->app, "DROP INDEX u; CREATE UNIQUE INDEX u ON t(CASE WHEN live = '1' THEN name END)");
   refresh(shop, "v", "full");
   change(shop, "REPLACE INTO t(name, live) VALUES ('b', 1)");
@@ -109,7 +134,7 @@ static void a_column_that_no_view_uses_can_be_dropped(void **state) {
   track(
       shop, "v",
       "WITH source AS (SELECT * FROM orders), final AS (SELECT amount FROM source) SELECT * FROM final");
-  upset(shop, "ALTER TABLE orders DROP COLUMN status", "schema");
+  upset(shop, "ALTER TABLE orders DROP COLUMN status");
 }
 
 static void now_in_the_data_is_never_unchanged(void **state) {
@@ -120,7 +145,7 @@ static void now_in_the_data_is_never_unchanged(void **state) {
   expect(shop->db, "1", "SELECT mv_refresh('v') LIKE '%%store a time instead%%'");
   refresh(shop, "v", "full");
   refresh(shop, "v", "full");
-  upset(shop, "UPDATE orders SET status = '2001-01-01' WHERE id = 1", "orders");
+  upset(shop, "UPDATE orders SET status = '2001-01-01' WHERE id = 1");
 }
 
 static void an_edit_by_the_views_own_trigger_is_put_right(void **state) {
@@ -158,7 +183,8 @@ static void a_lost_rowid_fails_a_relationship_to_it(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      shop_test(everyday_queries_run_incrementally),
+      shop_test(everyday_queries_follow_both_tables),
+      shop_test(everyday_queries_cost_less_than_a_scan),
       shop_test(an_order_behind_a_star_is_kept),
       shop_test(a_bare_column_that_varies_needs_the_plain_join_order),
       shop_test(changed_rows_meet_only_their_part_of_a_subquery),

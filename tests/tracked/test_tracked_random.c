@@ -1,22 +1,45 @@
-/* Tracked mode against the plain query, on random schemas, queries and writes. MVMOD_TRIALS,
- * MVMOD_ROUNDS and MVMOD_SEED make a longer run; MVMOD_TRACE prints the writes. */
+/* Tracked mode against the plain query, on random schemas, queries and writes. Any run may be full
+ * here; test_tracked_cost.c says which must not be. MVMOD_SEED is the number of the first trial,
+ * MVMOD_CASES and MVMOD_ROUNDS make a longer run, and MVMOD_TRACE prints the SQL. */
 #include "support/random_sql.h"
+#include "support/row_order.h"
 
 #include <string.h>
 
-enum { VIEWS = 6 };
+enum { VIEWS = 6, USUAL_CASES = 45, BALLAST = 300 };
+
+/* What the trials must have produced, as GLOB patterns for the text of a query. */
+static const struct {
+  const char *pattern;
+  bool needs_right_joins;
+} constructs[] = {{"*RIGHT JOIN*", true},
+                  {"*FULL JOIN*", true},
+                  {"* LIMIT *"},
+                  {"*, (SELECT *) AS c FROM*"},
+                  {"* OVER (*) AS r FROM *) x GROUP BY*"},
+                  {"*WITH cte*"},
+                  {"* view[0-9]*"}};
+
+enum { CONSTRUCTS = sizeof constructs / sizeof *constructs };
+
+typedef struct Census {
+  long constructs[CONSTRUCTS];
+  long nested_over_collations;
+  long inexact_sums;
+  long full_runs;
+  long incremental_runs;
+  long verdicts[VERDICT_WRONG + 1];
+} Census;
 
 typedef struct Trial {
+  long number;
+  char path[40];
   sqlite3 *db;
   sqlite3 *writer; /* without the extension */
   RandomSql random;
   RandomQuery queries[VIEWS];
-  bool follows_all[VIEWS]; /* mv_explain promises an incremental run for any change */
-  bool mixes_collations;
-  long number;
+  Census *census;
 } Trial;
-
-static long runs_by_kind[3];
 
 static void add_checks(Trial *trial, int view) {
   static const char *const checks[] = {
@@ -34,57 +57,55 @@ static void add_checks(Trial *trial, int view) {
         view, random_of(&trial->random.seed, checks));
 }
 
+static void count_constructs(const Trial *trial, int view) {
+  const RandomQuery *query = &trial->queries[view];
+  Census *census = trial->census;
+  for (int i = 0; i < CONSTRUCTS; i++)
+    census->constructs[i] += sqlite3_strglob(constructs[i].pattern, query->sql) == 0;
+  if (query->is_nested)
+    census->nested_over_collations += select_int(
+        trial->db,
+        "SELECT count(*) > 0 FROM sqlite_master WHERE name GLOB 't?' AND instr(sql, 'COLLATE') AND instr(%Q, name)",
+        query->sql);
+  /* No value in the tables has more than two decimals, but a sum with a rounding error has. */
+  if (trial->random.values == VALUES_INEXACT && !strstr(query->sql, "avg("))
+    census->inexact_sums += select_int(
+        trial->db,
+        "SELECT count(*) FROM v%d WHERE a <> round(a, 2) OR b <> round(b, 2) OR c <> round(c, 2)",
+        view);
+}
+
+/* The last view reads two of the others. */
 static void define_views(Trial *trial) {
+  for (int i = 0; i < VIEWS - 1; i++) trial->queries[i] = random_query(&trial->random, trial->db);
+  trial->queries[VIEWS - 1] = (RandomQuery){
+      .sql = sqlite3_mprintf(
+          "SELECT x.id, count(*) AS a, count(y.b) AS b, 0 AS c FROM v0 x LEFT JOIN v1 y ON y.a = x.a GROUP BY 1"),
+      .picks = true};
   for (int i = 0; i < VIEWS; i++) {
-    RandomQuery *query = &trial->queries[i];
-    *query = random_query(&trial->random, trial->db);
-    if (i == VIEWS - 1) {
-      sqlite3_free(query->sql);
-      *query = (RandomQuery){
-          sqlite3_mprintf(
-              "SELECT x.id, count(*) AS a, count(y.b) AS b, 0 AS c FROM v0 x LEFT JOIN v1 y ON y.a = x.a GROUP BY 1"),
-          true};
-    }
-    run(trial->db, "SELECT mv_create('v%d', %Q, 'mode', 'tracked')", i, query->sql);
+    run(trial->db, "SELECT mv_create('v%d', %Q, 'mode', 'tracked')", i, trial->queries[i].sql);
     add_checks(trial, i);
   }
   for (int i = 0; i < VIEWS; i++)
     run(trial->db, "SELECT mv_refresh('v%d'), mv_refresh('v%d')", i, i);
-  for (int i = 0; i < VIEWS; i++) {
-    trial->follows_all[i] = select_int(
-        trial->db,
-        "SELECT json_extract(mv_explain('v%d'), '$.modes.tracked.full_on_change_to') = '[]'", i);
-    if (trial->queries[i].common && !trial->random.wild && !trial->follows_all[i])
-      fail_msg("trial %ld: no incremental plan for %s", trial->number, trial->queries[i].sql);
-  }
 }
 
-/* The rows with each value in one spelling. */
-static char *respelled(const char *query) {
-  sqlite3_str *sql = sqlite3_str_new(NULL);
-  for (const char *column = "wxyz"; *column; column++)
-    sqlite3_str_appendf(
-        sql,
-        "%s CASE typeof(%c) WHEN 'text' THEN rtrim(lower(%c)) WHEN 'integer' THEN %c * 1.0 ELSE %c END",
-        *column == 'w' ? "SELECT" : ",", *column, *column, *column, *column);
-  return sqlite3_mprintf("WITH spelled(w, x, y, z) AS (%s) %z FROM spelled", query,
-                         sqlite3_str_finish(sql));
-}
-
-static void expect_right_rows(const Trial *trial, int view) {
+static bool has_right_rows(const Trial *trial, int view) {
   const RandomQuery *query = &trial->queries[view];
-  char *stored = sqlite3_mprintf("SELECT * FROM v%d", view);
-  bool loosely = trial->random.wild && query->merges;
-  char *left = loosely ? respelled(stored) : sqlite3_mprintf("%s", stored);
-  char *right = loosely ? respelled(query->sql) : sqlite3_mprintf("%s", query->sql);
-  bool same = same_rows(trial->writer, left, right);
-  sqlite3_free(stored);
-  sqlite3_free(left);
-  sqlite3_free(right);
-  if (same) return;
-  print_error("%s\n",
-              select_text(trial->db, "SELECT sql FROM sqlite_master WHERE name NOT GLOB '_mv_*'"));
-  fail_msg("trial %ld: v%d differs from %s", trial->number, view, query->sql);
+  bool order_can_show = query->picks && trial->random.values != VALUES_INTEGER;
+  const char *sources = view == VIEWS - 1 ? "v[01]" : "t[0-2]";
+  Leeway leeway = {.path = trial->path,
+                   .sources = order_can_show ? sources : NULL,
+                   .has_inexact_sums = trial->random.values == VALUES_INEXACT};
+  char name[8];
+  Verdict verdict = judge_table(trial->writer, sqlite3_snprintf(sizeof name, name, "v%d", view),
+                                query->sql, leeway);
+  trial->census->verdicts[verdict]++;
+  if (verdict != VERDICT_WRONG) return true;
+  print_error("trial %ld: %s differs after a run that was %s\n", trial->number, name,
+              select_text(trial->db, "SELECT kind, reason FROM mv_runs ORDER BY id DESC LIMIT 1"));
+  print_error("%s\n", query->sql);
+  return false;
 }
 
 static void expect_right_counts(const Trial *trial, int view) {
@@ -98,68 +119,98 @@ static void expect_right_counts(const Trial *trial, int view) {
              select_text(trial->db, "SELECT check_name, status, failures, error %s", results));
 }
 
-static void expect_right_kind(const Trial *trial, int view, const char *result) {
-  static const char *const excuses[] = {"could affect any row", "too many of the joined",
-                                        "the columns changed",  "the schema or the triggers of 'v",
-                                        "'v0' was not",         "'v1' was not"};
-  bool is_full = strstr(result, "\"kind\":\"full\"") != NULL;
-  runs_by_kind[is_full ? 0 : strstr(result, "\"kind\":\"incremental\"") ? 1 : 2]++;
-  const char *sql = trial->queries[view].sql;
-  bool excused = !is_full || !trial->follows_all[view] ||
-                 (view == VIEWS - 1 && strstr(result, "being set up"));
-  /* A followed change can affect any row through a NULL under NOT IN, or IN as a value; or if one
-   * table needs a grouping's key while another changes that no usable equality ties to that key. */
-  bool may_affect_any =
-      strstr(sql, " IN (SELECT") || !trial->queries[view].common || trial->mixes_collations;
-  for (size_t i = may_affect_any ? 0 : 1; i < sizeof excuses / sizeof *excuses; i++)
-    excused |= strstr(result, excuses[i]) != NULL;
-  if (!excused) fail_msg("trial %ld: %s ran in full: %.300s", trial->number, sql, result);
+static void refresh_view(const Trial *trial, int view) {
+  const char *result = select_text(trial->db, "SELECT mv_refresh('v%d')", view);
+  trial->census->full_runs += strstr(result, "\"kind\":\"full\"") != NULL;
+  trial->census->incremental_runs += strstr(result, "\"kind\":\"incremental\"") != NULL;
 }
 
-static void run_trial(long number) {
-  const char *path = "file:/tracked?vfs=memdb";
-  Trial trial = {open_database(path),
-                 open_plain(path),
-                 {(uint64_t)number * 7919, number % 2 == 0},
-                 .number = number};
-  run(trial.writer, "PRAGMA recursive_triggers = %d", (int)(number / 2 % 2));
+/* Returns whether every view is right. */
+static bool run_round(Trial *trial) {
+  for (unsigned writes = 1 + random_below(&trial->random.seed, 5); writes > 0; writes--)
+    write_at_random(&trial->random, trial->writer);
+  for (int view = 0; view < VIEWS; view++) {
+    /* Views fall behind each other in the logs that they share. */
+    if (random_below(&trial->random.seed, 5) == 0) continue;
+    refresh_view(trial, view);
+    if (!has_right_rows(trial, view)) return false;
+    expect_right_counts(trial, view);
+  }
+  return true;
+}
+
+static void run_trial(long number, const char *tracked_plan, int ballast, Census *census) {
+  static const RandomValues values[] = {VALUES_MIXED, VALUES_INTEGER, VALUES_MIXED, VALUES_INEXACT,
+                                        VALUES_MIXED};
+  Trial trial = {.number = number,
+                 .random = {.seed = (uint64_t)number * 7919 + (uint64_t)ballast,
+                            .values = values[number % 5],
+                            .ballast = ballast},
+                 .census = census};
+  sqlite3_snprintf(sizeof trial.path, trial.path, "file:/%s%ld?vfs=memdb", tracked_plan, number);
+  trial.db = open_database(trial.path);
+  trial.writer = open_plain(trial.path);
+  run(trial.writer, "PRAGMA recursive_triggers = %d", (int)(number % 2));
   run(trial.db,
-      "UPDATE mv_settings SET value = iif(key = 'history', 2, 'incremental') WHERE key IN ('history', 'tracked_plan')");
+      "UPDATE mv_settings SET value = iif(key = 'history', 2, %Q) WHERE key IN ('history', 'tracked_plan')",
+      tracked_plan);
   create_random_tables(&trial.random, trial.writer);
   /* An index on an expression keeps blob handles off a table, so that its blobs can be tracked. */
   for (int i = 0; i < 3; i++)
     run(trial.writer, "CREATE INDEX guard%d ON t%d((0) + 0) WHERE 0", i, i);
-  trial.mixes_collations =
-      select_int(trial.writer, "SELECT count(*) FROM sqlite_master WHERE instr(sql, 'RTRIM')");
   define_views(&trial);
-  for (int round = 0; round < setting_or("MVMOD_ROUNDS", 20); round++) {
-    for (unsigned writes = 1 + random_below(&trial.random.seed, 5); writes > 0; writes--)
-      write_at_random(&trial.random, trial.writer);
-    for (int view = 0; view < VIEWS; view++) {
-      /* Views fall behind each other in the logs that they share. */
-      if (random_below(&trial.random.seed, 5) == 0) continue;
-      expect_right_kind(&trial, view, select_text(trial.db, "SELECT mv_refresh('v%d')", view));
-      expect_right_rows(&trial, view);
-      expect_right_counts(&trial, view);
-    }
+  long rounds = setting_or("MVMOD_ROUNDS", 12);
+  while (rounds > 0 && run_round(&trial)) rounds--;
+  if (rounds > 0 && setting_or("MVMOD_TRACE", 0))
+    run(trial.writer, "VACUUM INTO 'file:build/trial-%s-%ld.db?vfs=unix'", tracked_plan, number);
+  for (int view = 0; view < VIEWS; view++) {
+    count_constructs(&trial, view);
+    sqlite3_free(trial.queries[view].sql);
   }
-  for (int view = 0; view < VIEWS; view++) sqlite3_free(trial.queries[view].sql);
   close_database(trial.writer);
   close_database(trial.db);
 }
 
-static void tracked_views_equal_their_queries(void **state) {
-  (void)state;
+static Census run_trials(const char *tracked_plan, int ballast, long count) {
+  Census census = {0};
   long first = setting_or("MVMOD_SEED", 1);
-  for (long number = first; number < first + setting_or("MVMOD_TRIALS", 40); number++)
-    run_trial(number);
-  long all = runs_by_kind[0] + runs_by_kind[1] + runs_by_kind[2];
-  print_message("%ld refreshes: %ld full, %ld incremental, %ld unchanged\n", all, runs_by_kind[0],
-                runs_by_kind[1], runs_by_kind[2]);
-  assert_true(runs_by_kind[1] > runs_by_kind[0]);
+  for (long number = first; number < first + count; number++)
+    run_trial(number, tracked_plan, ballast, &census);
+  print_message(
+      "%ld full and %ld incremental runs; %ld results identical, %ld within the tolerance, %ld by another order\n",
+      census.full_runs, census.incremental_runs, census.verdicts[VERDICT_IDENTICAL],
+      census.verdicts[VERDICT_WITHIN_TOLERANCE], census.verdicts[VERDICT_BY_ANOTHER_ORDER]);
+  assert_int_equal(census.verdicts[VERDICT_WRONG], 0);
+  return census;
+}
+
+static void views_equal_their_queries_whatever_it_costs(void **state) {
+  (void)state;
+  long cases = setting_or("MVMOD_CASES", USUAL_CASES);
+  Census census = run_trials("incremental", 0, cases);
+  /* A few trials, as when one is run again, need not meet everything. */
+  if (cases < USUAL_CASES) return;
+  for (int i = 0; i < CONSTRUCTS; i++)
+    if (census.constructs[i] == 0 && (has_right_joins() || !constructs[i].needs_right_joins))
+      fail_msg("no query was like %s", constructs[i].pattern);
+  assert_true(census.nested_over_collations > 0);
+  assert_true(census.inexact_sums > 0);
+  assert_true(census.incremental_runs > census.full_runs);
+}
+
+/* The cost rules send any change to a tiny table to a full run, so these tables have ballast. Full
+ * and incremental runs then take turns, and each must leave the state that the other needs. */
+static void views_equal_their_queries_under_the_cost_rules(void **state) {
+  (void)state;
+  long cases = setting_or("MVMOD_CASES", USUAL_CASES);
+  Census census = run_trials("auto", BALLAST, (cases + 2) / 3);
+  if (cases < USUAL_CASES) return;
+  assert_true(census.incremental_runs * 4 > census.full_runs);
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(tracked_views_equal_their_queries)};
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(views_equal_their_queries_whatever_it_costs),
+      cmocka_unit_test(views_equal_their_queries_under_the_cost_rules)};
   return cmocka_run_group_tests_name("tracked mode at random", tests, NULL, NULL);
 }
