@@ -115,6 +115,19 @@ static void require_unanimous_groups(MvTrace *trace, const MvBlock *block, MvRew
   mv_release(ctx, stmt);
 }
 
+/* IN converts its left operand to the comparison's affinity in place. For a column of a subquery
+ * that SQLite runs as a co-routine, that place is the value that the query goes on to return, so
+ * '1' would come out as 1. Such a column is tested through a copy. */
+static const char *harmless_filter_sql(MvTrace *trace, const MvTerm *term, const MvFilter *filter) {
+  const MvRelation *subquery = term->part ? term->part->relation : NULL;
+  bool converts = term->affinity < MV_AFFINITY_NUMERIC && filter->set->affinity > term->affinity;
+  if (!converts || !subquery || !is_computed_whole(subquery))
+    return mv_filter_sql(trace, term->sql, term->collation, filter);
+  const char *copy =
+      mv_format(trace->binder.ctx, "ifnull(%s, NULL) COLLATE \"%w\"", term->sql, filter->collation);
+  return mv_filter_sql(trace, copy, filter->collation, filter);
+}
+
 MvRewrite mv_narrow_block(MvTrace *trace, const MvBlock *block, const MvTerm *term,
                           const MvFilter *filter) {
   MvCtx *ctx = trace->binder.ctx;
@@ -124,7 +137,7 @@ MvRewrite mv_narrow_block(MvTrace *trace, const MvBlock *block, const MvTerm *te
       block->relation->parts.count > (term->part->relation ? 0 : 1))
     narrow_part(&(MvRooted){trace, block, mv_links(ctx, block, term->part)}, term, filter,
                 rewrite.parts);
-  rewrite.condition = mv_filter_sql(trace, term->sql, term->collation, filter);
+  rewrite.condition = harmless_filter_sql(trace, term, filter);
   require_unanimous_groups(trace, block, rewrite);
   return rewrite;
 }
