@@ -217,7 +217,7 @@ static void expand(Writer *writer, sqlite3_str *out, const char *text, char alia
     char mark = *++at;
     char next_alias = (char)(strchr("PKAEWB", mark) && *++at != '@' ? *at : alias);
     bool may_nest = mark == 'S' && !writer->is_selective && depth < MOST_DEPTH;
-    if (may_nest && below(writer, 3 + 3 * (unsigned)depth) == 0)
+    if (may_nest && below(writer, 2 + (unsigned)depth) == 0)
       expand_stacked(writer, out, depth);
     else
       expand(writer, out, choice_for(writer, mark, depth), next_alias, depth);

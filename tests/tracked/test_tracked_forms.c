@@ -93,6 +93,23 @@ static void changed_rows_meet_only_their_part_of_a_subquery(void **state) {
   }
 }
 
+static void a_grouped_key_keeps_its_type_in_a_join_to_another_type(void **state) {
+  static const char *const types[] = {"", "REAL", "TEXT", "INT"};
+  static const char *const keys[] = {"k", "ifnull(k, 0)"};
+  const Shop *shop = *state;
+  for (int i = 0; i < 4 * 4 * 2; i++) {
+    run(shop->db,
+        "BEGIN; CREATE TABLE t(k %s, n INT); INSERT INTO t VALUES (1.0, 2), ('1', 3), (1, 4);"
+        "CREATE TABLE u(id %s PRIMARY KEY, name); INSERT INTO u VALUES (1, 'a');"
+        "SELECT mv_create('v', 'SELECT name, g.k, n FROM u, (SELECT k, n, count(*) FROM"
+        " (SELECT %s AS k, n, count(*) FROM t GROUP BY 1, 2) GROUP BY 1, 2) g WHERE g.k = u.id', 'mode', 'tracked');"
+        "INSERT INTO t VALUES (1.0, 5), (1, 6)",
+        types[i % 4], types[i / 4 % 4], keys[i / 16]);
+    refresh_somehow(shop, "v");
+    run(shop->db, "ROLLBACK");
+  }
+}
+
 static void replace_displaces_by_a_generated_column(void **state) {
   const Shop *shop = *state;
   run(shop->app,
@@ -188,6 +205,7 @@ int main(void) {
       shop_test(an_order_behind_a_star_is_kept),
       shop_test(a_bare_column_that_varies_needs_the_plain_join_order),
       shop_test(changed_rows_meet_only_their_part_of_a_subquery),
+      shop_test(a_grouped_key_keeps_its_type_in_a_join_to_another_type),
       shop_test(replace_displaces_by_a_generated_column),
       shop_test(an_index_expression_is_not_run_on_rows_outside_the_index),
       shop_test(an_index_expression_that_converts_is_not_followed),
