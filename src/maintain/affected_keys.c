@@ -86,7 +86,7 @@ void mv_look_up(const MvRooted *rooted, const MvTerm *term, const MvFilter *filt
   add_selected(trace, set,
                mv_format(ctx, "SELECT %s FROM %s WHERE %s", wanted->sql,
                          mv_part_sql(ctx, trace->tree, part, query),
-                         mv_filter_sql(trace, term->sql, term->collation, filter)));
+                         mv_term_filter_sql(trace, term, filter)));
 }
 
 static void note_needed_columns(MvTrace *trace, const MvTerm *term) {

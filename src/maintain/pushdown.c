@@ -118,7 +118,7 @@ static void require_unanimous_groups(MvTrace *trace, const MvBlock *block, MvRew
 /* IN converts its left operand to the comparison's affinity in place. For a column of a subquery
  * that SQLite runs as a co-routine, that place is the value that the query goes on to return, so
  * '1' would come out as 1. Such a column is tested through a copy. */
-static const char *harmless_filter_sql(MvTrace *trace, const MvTerm *term, const MvFilter *filter) {
+const char *mv_term_filter_sql(MvTrace *trace, const MvTerm *term, const MvFilter *filter) {
   const MvRelation *subquery = term->part ? term->part->relation : NULL;
   bool converts = term->affinity < MV_AFFINITY_NUMERIC && filter->set->affinity > term->affinity;
   if (!converts || !subquery || !is_computed_whole(subquery))
@@ -137,7 +137,7 @@ MvRewrite mv_narrow_block(MvTrace *trace, const MvBlock *block, const MvTerm *te
       block->relation->parts.count > (term->part->relation ? 0 : 1))
     narrow_part(&(MvRooted){trace, block, mv_links(ctx, block, term->part)}, term, filter,
                 rewrite.parts);
-  rewrite.condition = harmless_filter_sql(trace, term, filter);
+  rewrite.condition = mv_term_filter_sql(trace, term, filter);
   require_unanimous_groups(trace, block, rewrite);
   return rewrite;
 }

@@ -19,4 +19,8 @@ MV_PRIVATE const char *mv_narrow_relation(MvTrace *trace, const MvRelation *rela
 MV_PRIVATE void mv_narrow_around(MvTrace *trace, const MvBlock *block, const MvPart *part,
                                  const char **queries);
 
+/* mv_filter_sql() for a term, which leaves the term's value as it is. */
+MV_PRIVATE const char *mv_term_filter_sql(MvTrace *trace, const MvTerm *term,
+                                          const MvFilter *filter);
+
 #endif
