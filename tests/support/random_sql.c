@@ -1,5 +1,7 @@
 #include "support/random_sql.h"
 
+#include "support/row_order.h"
+
 #include <string.h>
 
 enum { MOST_DEPTH = 2, MOST_QUERY_STEPS = 60000 };
@@ -71,7 +73,8 @@ static char *expand_form(Writer *writer, const RandomForm *form, int depth) {
 static void expand_stacked(Writer *writer, sqlite3_str *out, int depth) {
   int ctes_before = writer->cte_count;
   const RandomForm *nested = any_form(writer, below(writer, 2) ? FORM_HANDS_ON : 0);
-  char *query = expand_form(writer, nested, depth + 1);
+  char *query =
+      sqlite3_mprintf(SHUFFLE_FROM "%z" SHUFFLE_TO, expand_form(writer, nested, depth + 1));
   unsigned form = below(writer, 4);
   writer->query.is_nested = true;
   if (form == 0 && writer->cte_count == ctes_before) {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_COLUMNS = 4, MOST_ORDERS = 1000, MOST_SUMMANDS = 4096 };
+enum { MOST_COLUMNS = 4, MOST_ORDERS = 300, MOST_SUMMANDS = 4096 };
 
 /* Each addition errs by at most half of DBL_EPSILON of its result. With no negative summand, no
  * partial sum exceeds the total, so two orders of n summands differ by at most n * DBL_EPSILON of
@@ -173,27 +173,47 @@ static void collation_of(sqlite3_context *call, int argc, sqlite3_value **argv) 
   sqlite3_result_text(call, collation, -1, SQLITE_TRANSIENT);
 }
 
+/* For sqlite3_free(). LIMIT keeps SQLite from dropping the ORDER BY. */
+static char *with_shuffles(sqlite3 *copy, const char *sql, bool shuffles_subqueries) {
+  if (!shuffles_subqueries) return sqlite3_mprintf("%s", sql);
+  return sqlite3_mprintf(
+      "%s",
+      select_text(
+          copy,
+          "SELECT replace(replace(%Q, %Q, 'SELECT * FROM ('), %Q, ') ORDER BY lot() LIMIT -1')",
+          sql, SHUFFLE_FROM, SHUFFLE_TO));
+}
+
 /* The plain views, and empty sources with their types and collations. They get no keys or indexes,
  * which would fix the order of their rows. */
-static sqlite3 *open_copy(Leeway leeway, uint64_t *seed) {
+static sqlite3 *open_copy(Leeway leeway, uint64_t *seed, bool shuffles_subqueries) {
   sqlite3 *copy = open_plain(":memory:");
   sqlite3_create_function(copy, "lot", 0, SQLITE_UTF8, seed, draw_lot, NULL, NULL);
   sqlite3_create_function(copy, "collation_of", 2, SQLITE_UTF8, NULL, collation_of, NULL, NULL);
   run(copy, "ATTACH %Q AS live", leeway.path);
-  run(copy, "%s",
+  const char *schema =
       select_text(copy,
                   "SELECT printf('CREATE TABLE main.%%s(%%s);', t.name, (SELECT group_concat("
                   "  c.name || ' ' || c.type || ' COLLATE ' || collation_of(t.name, c.name))"
                   "  FROM pragma_table_info(t.name, 'live') c)) "
                   "FROM live.sqlite_master t WHERE t.type = 'table' AND t.name GLOB %Q "
                   "UNION ALL SELECT sql || ';' FROM live.sqlite_master WHERE type = 'view'",
-                  leeway.sources));
+                  leeway.sources);
+  run(copy, "%z", with_shuffles(copy, schema, shuffles_subqueries));
   return copy;
 }
 
-static void try_other_orders(Disputes *disputes, const char *query, Leeway leeway) {
+/* Some of SQLite's optimizations change results. In 3.53, `n IN (SELECT text_column ...)` turns a
+ * subquery's count into text, in the output too. A table that holds the count is not wrong. */
+static void allow_optimizations(sqlite3 *db, bool allowed) {
+  sqlite3_test_control(SQLITE_TESTCTRL_OPTIMIZATIONS, db, allowed ? 0U : ~0U);
+}
+
+static void try_other_orders(Disputes *disputes, const char *query, Leeway leeway,
+                             bool shuffles_subqueries) {
   uint64_t seed = 1;
-  sqlite3 *copy = open_copy(leeway, &seed);
+  sqlite3 *copy = open_copy(leeway, &seed, shuffles_subqueries);
+  char *sql = with_shuffles(copy, query, shuffles_subqueries);
   char *shuffle = sqlite3_mprintf(
       "%s",
       select_text(
@@ -203,11 +223,13 @@ static void try_other_orders(Disputes *disputes, const char *query, Leeway leewa
   for (int i = 0; i < MOST_ORDERS && disputes->count > 0; i++) {
     /* An automatic index sorts the rows that it holds, which undoes the shuffle. */
     run(copy, "%s PRAGMA automatic_index = %d", shuffle, i % 2);
-    Rows result = sorted_rows(copy, query);
+    allow_optimizations(copy, i % 4 < 2);
+    Rows result = sorted_rows(copy, sql);
     weigh_result(disputes, result);
     free_rows(result);
   }
   sqlite3_free(shuffle);
+  sqlite3_free(sql);
   close_database(copy);
 }
 
@@ -223,7 +245,8 @@ Verdict judge_table(sqlite3 *db, const char *table, const char *query, Leeway le
   }
   if (disputes.count > 0 && leeway.sources) {
     verdict = VERDICT_BY_ANOTHER_ORDER;
-    try_other_orders(&disputes, query, leeway);
+    try_other_orders(&disputes, query, leeway, true);
+    try_other_orders(&disputes, query, leeway, false);
   }
   if (disputes.count > 0) {
     verdict = VERDICT_WRONG;

@@ -2,12 +2,18 @@
  * 'A' names a group, whether the maximum is 1 or 1.0, the last digit of a sum.
  *
  * Nothing is waved through for being nearly equal. Where the table differs from the plain query,
- * the query is run again on shuffled copies of its sources, and the difference stands unless some
- * order accounts for it. So a spelling that no row has any more is still a fault. */
+ * the query is run again on shuffled copies of its sources, with and without SQLite's
+ * optimizations, and the difference stands unless some order accounts for it. So a spelling that no
+ * row has any more is still a fault. */
 #ifndef TESTS_SUPPORT_ROW_ORDER_H
 #define TESTS_SUPPORT_ROW_ORDER_H
 
 #include "support/database.h"
+
+/* SQLite sorts a grouping's result, so that shuffling the tables does not reorder what the query
+ * around it reads. A subquery between these comments has its own rows shuffled too. */
+#define SHUFFLE_FROM "/*<*/"
+#define SHUFFLE_TO "/*>*/"
 
 typedef enum Verdict {
   VERDICT_IDENTICAL,

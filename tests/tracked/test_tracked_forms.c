@@ -110,6 +110,19 @@ static void a_grouped_key_keeps_its_type_in_a_join_to_another_type(void **state)
   }
 }
 
+static void a_grouped_key_keeps_its_type_on_the_way_to_a_third_table(void **state) {
+  const Shop *shop = *state;
+  run(shop->app, "CREATE TABLE t(k, n INT); INSERT INTO t VALUES ('1', 2)");
+  track(shop, "v",
+        "SELECT c.id, email, g.n, h.m FROM customers c"
+        " JOIN (SELECT k, n, count(*) FROM t GROUP BY 1, 2) g ON c.id = g.k"
+        " JOIN (SELECT k, count(*) OVER (PARTITION BY k) AS m FROM t) h ON h.k = g.k");
+  run(shop->app, "UPDATE customers SET email = 'z' WHERE id = 1");
+  refresh_somehow(shop, "v");
+  run(shop->app, "INSERT INTO t VALUES ('1', 3)");
+  refresh_somehow(shop, "v");
+}
+
 static void replace_displaces_by_a_generated_column(void **state) {
   const Shop *shop = *state;
   run(shop->app,
@@ -206,6 +219,7 @@ int main(void) {
       shop_test(a_bare_column_that_varies_needs_the_plain_join_order),
       shop_test(changed_rows_meet_only_their_part_of_a_subquery),
       shop_test(a_grouped_key_keeps_its_type_in_a_join_to_another_type),
+      shop_test(a_grouped_key_keeps_its_type_on_the_way_to_a_third_table),
       shop_test(replace_displaces_by_a_generated_column),
       shop_test(an_index_expression_is_not_run_on_rows_outside_the_index),
       shop_test(an_index_expression_that_converts_is_not_followed),

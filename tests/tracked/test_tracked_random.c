@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { VIEWS = 6, USUAL_CASES = 45, BALLAST = 300 };
+enum { VIEWS = 6, USUAL_CASES = 45, BALLAST = 300, MOST_FAULTS = 5 };
 
 /* What the trials must have produced, as GLOB patterns for the text of a query. */
 static const struct {
@@ -68,16 +68,23 @@ static void count_constructs(const Trial *trial, int view) {
         "SELECT count(*) > 0 FROM sqlite_master WHERE name GLOB 't?' AND instr(sql, 'COLLATE') AND instr(%Q, name)",
         query->sql);
   /* No value in the tables has more than two decimals, but a sum with a rounding error has. */
-  if (trial->random.values == VALUES_INEXACT && !strstr(query->sql, "avg("))
-    census->inexact_sums += select_int(
-        trial->db,
-        "SELECT count(*) FROM v%d WHERE a <> round(a, 2) OR b <> round(b, 2) OR c <> round(c, 2)",
-        view);
+  if (trial->random.values == VALUES_INEXACT && view == 0)
+    census->inexact_sums +=
+        select_int(trial->db, "SELECT count(*) FROM v0 WHERE a <> round(a, 2) OR b <> round(b, 2)");
 }
+
+/* A sum drifts only in a group that outlives many changes, which few random queries have. */
+static const RandomForm long_lived_sums = {
+    "SELECT x.id % 2 AS id, sum(x.a) AS a, total(x.b) AS b, avg(x.c) AS c FROM $T x WHERE x.id < 1000 GROUP BY 1",
+    FORM_PICKS};
 
 /* The last view reads two of the others. */
 static void define_views(Trial *trial) {
   for (int i = 0; i < VIEWS - 1; i++) trial->queries[i] = random_query(&trial->random, trial->db);
+  if (trial->random.values == VALUES_INEXACT) {
+    sqlite3_free(trial->queries[0].sql);
+    trial->queries[0] = random_selective_query(&trial->random, &long_lived_sums);
+  }
   trial->queries[VIEWS - 1] = (RandomQuery){
       .sql = sqlite3_mprintf(
           "SELECT x.id, count(*) AS a, count(y.b) AS b, 0 AS c FROM v0 x LEFT JOIN v1 y ON y.a = x.a GROUP BY 1"),
@@ -174,7 +181,8 @@ static void run_trial(long number, const char *tracked_plan, int ballast, Census
 static Census run_trials(const char *tracked_plan, int ballast, long count) {
   Census census = {0};
   long first = setting_or("MVMOD_SEED", 1);
-  for (long number = first; number < first + count; number++)
+  for (long number = first; number < first + count && census.verdicts[VERDICT_WRONG] < MOST_FAULTS;
+       number++)
     run_trial(number, tracked_plan, ballast, &census);
   print_message(
       "%ld full and %ld incremental runs; %ld results identical, %ld within the tolerance, %ld by another order\n",
