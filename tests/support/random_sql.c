@@ -247,7 +247,10 @@ static bool is_quick(sqlite3 *db, const char *sql) {
   sqlite3_progress_handler(db, MOST_QUERY_STEPS, stop, NULL);
   int rc = sqlite3_exec(db, sql, NULL, NULL, NULL);
   sqlite3_progress_handler(db, 0, NULL, NULL);
-  if (rc != SQLITE_OK && rc != SQLITE_INTERRUPT) fail_msg("%s failed: %s", sql, sqlite3_errmsg(db));
+  /* SQLite 3.40 refuses some valid queries once it has flattened a RIGHT JOIN into them. */
+  bool is_refused = strstr(sqlite3_errmsg(db), "ON clause references tables to its right") != NULL;
+  if (rc != SQLITE_OK && rc != SQLITE_INTERRUPT && !is_refused)
+    fail_msg("%s failed: %s", sql, sqlite3_errmsg(db));
   return rc == SQLITE_OK;
 }
 

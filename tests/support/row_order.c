@@ -5,7 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_COLUMNS = 4, MOST_ORDERS = 300, MOST_SUMMANDS = 4096 };
+enum { MOST_COLUMNS = 4, MOST_SUMMANDS = 4096 };
+
+/* One row among some hundred may have the spelling in dispute, and has to come first by chance. */
+enum { MOST_ORDERS = 1500 };
 
 /* Each addition errs by at most half of DBL_EPSILON of its result. With no negative summand, no
  * partial sum exceeds the total, so two orders of n summands differ by at most n * DBL_EPSILON of
