@@ -1,5 +1,6 @@
 #include "tracked/tracked.h"
 
+#include "base/cause.h"
 #include "base/sql.h"
 #include "capture/receipt.h"
 #include "catalog/format.h"
@@ -250,6 +251,9 @@ static const char *try_strategy(MvRun *run, MvTracking *tracking, void (*work)(M
   for (int i = 0; i < tracking->plan->table_count; i++)
     job.trace.changed |= (MvTableSet)mv_has_changed(&run->followed[i]) << i;
   if (mv_ok(trial)) work(&job);
+  /* A strategy may give up, or meet a value that its SQL fails on. But SQL that does not compile is
+   * a mistake of ours, which a full run would hide from the tests. */
+  MV_ASSERT(mv_cause(trial) == MV_CAUSE_OTHER || mv_cause(trial) == MV_CAUSE_AUTHORIZER);
   if (!mv_ok(trial)) {
     const char *why = mv_copy(run->ctx, mv_error(trial));
     mv_tried(run->ctx, trial);
