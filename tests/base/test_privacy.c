@@ -9,8 +9,8 @@ static void a_value_reaches_only_the_caller(void **state) {
       "'SELECT id, email FROM t', 'mode', 'incremental', 'incremental_column', 'email', 'unique_key', 'id'",
       "'SELECT id, email, NULL AS k FROM t', 'mode', 'incremental', 'incremental_column', 'id', 'unique_key', 'k'",
       "'SELECT json_extract(''{}'', email) FROM t'",
-      "'SELECT * FROM t'); INSERT INTO mv_checks(subject, type, column_name, options) VALUES"
-      " ('v', 'freshness', 'email', '{\"max_age\": \"1d\"}'"};
+      ("'SELECT * FROM t'); INSERT INTO mv_checks(subject, type, column_name, options) VALUES"
+       " ('v', 'freshness', 'email', '{\"max_age\": \"1d\"}'")};
   (void)state;
   for (size_t i = 0; i < sizeof views / sizeof *views; i++) {
     sqlite3 *db = open_database(":memory:");

@@ -39,8 +39,8 @@ static void each_kind_of_dependent_is_protected_short_of_force(void **state) {
       "CREATE TRIGGER d AFTER UPDATE ON u BEGIN INSERT INTO log SELECT \"plan\" FROM u, v; END",
       "CREATE TEMP TRIGGER d AFTER INSERT ON u BEGIN UPDATE v SET plan = 1; END",
       "CREATE UNIQUE INDEX d ON v(plan)",
-      "INSERT INTO mv_checks(name, subject, type, column_name, options, severity) VALUES"
-      " ('d', 'u', 'relationships', 'x', '{\"to\": \"v\", \"to_column\": \"plan\"}', 'warning')"};
+      ("INSERT INTO mv_checks(name, subject, type, column_name, options, severity) VALUES"
+       " ('d', 'u', 'relationships', 'x', '{\"to\": \"v\", \"to_column\": \"plan\"}', 'warning')")};
   (void)state;
   for (size_t i = 0; i < sizeof dependents / sizeof *dependents; i++) {
     void *db = open_database(":memory:");
