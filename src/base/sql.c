@@ -4,7 +4,6 @@
 #include "base/hash.h"
 #include "base/memo.h"
 #include "base/privacy.h"
-#include "base/text.h"
 #include "base/tripwire.h"
 
 /* A statement that a context has taken from the cache, or will leave there. */
@@ -245,4 +244,20 @@ MvValue mv_value_numeric(MvCtx *ctx, MvValue value) {
 
 bool mv_is_read_only(MvCtx *ctx) {
   return sqlite3_db_readonly(ctx->db, "main") || mv_select_int(ctx, "PRAGMA query_only", NULL);
+}
+
+/* On any other error the answer is yes, so that no caller takes a fault for something missing. */
+bool mv_main_has(MvCtx *ctx, const char *table, const char *column) {
+  int rc =
+      sqlite3_table_column_metadata(ctx->db, "main", table, column, NULL, NULL, NULL, NULL, NULL);
+  if (rc != SQLITE_ERROR) mv_check_rc(ctx, rc);
+  return rc != SQLITE_ERROR;
+}
+
+MvNames mv_select_names(MvCtx *ctx, const char *sql, const MvValue *parameters) {
+  MvNames names = {0};
+  sqlite3_stmt *stmt = mv_prepare(ctx, sql, parameters);
+  while (mv_step(ctx, stmt)) mv_names_add(ctx, &names, mv_column_word(ctx, stmt, 0));
+  mv_release(ctx, stmt);
+  return names;
 }

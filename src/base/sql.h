@@ -3,6 +3,7 @@
 #ifndef MV_BASE_SQL_H
 #define MV_BASE_SQL_H
 
+#include "base/text.h"
 #include "base/value.h"
 
 /* Parameters ?1, ?2, ... for the calls below, which also take NULL for none:
@@ -54,4 +55,9 @@ MV_PRIVATE void mv_statements_forget(MvConnection *connection);
 /* Whether this connection cannot write to main: it is opened so, or PRAGMA query_only is on. */
 MV_PRIVATE bool mv_is_read_only(MvCtx *ctx);
 
+/* Whether main has the table, and unless `column` is NULL, that column in it. It runs no SQL. */
+MV_PRIVATE bool mv_main_has(MvCtx *ctx, const char *table, const char *column);
+
+/* The distinct values in the first column of a query. */
+MV_PRIVATE MvNames mv_select_names(MvCtx *ctx, const char *sql, const MvValue *parameters);
 #endif

@@ -85,13 +85,10 @@ static int64_t intact_log(MvCtx *ctx, const char *table) {
 }
 
 void mv_remove_broken_logs(MvCtx *ctx, int64_t view_id) {
-  MvNames sources = {0};
-  sqlite3_stmt *stmt = mv_prepare(
+  MvNames sources = mv_select_names(
       ctx,
       "SELECT source FROM main._mv_positions JOIN main._mv_logs ON id = log_id WHERE view_id = ?1",
       MV_BIND(mv_int(view_id)));
-  while (mv_step(ctx, stmt)) mv_names_add(ctx, &sources, mv_column_word(ctx, stmt, 0));
-  mv_release(ctx, stmt);
   for (int i = 0; i < sources.count; i++)
     if (!intact_log(ctx, sources.items[i])) mv_remove_log(ctx, sources.items[i]);
 }

@@ -31,13 +31,10 @@ static void create_trigger(const LogWriter *writer, Trigger trigger) {
 }
 
 static void drop_triggers(MvCtx *ctx, int64_t id) {
-  MvNames names = {0};
-  sqlite3_stmt *stmt = mv_prepare(
+  MvNames names = mv_select_names(
       ctx,
       "SELECT name FROM main.sqlite_master WHERE type = 'trigger' AND name GLOB '_mv_track_' || ?1 || '_*'",
       MV_BIND(mv_int(id)));
-  while (mv_step(ctx, stmt)) mv_names_add(ctx, &names, mv_column_word(ctx, stmt, 0));
-  mv_release(ctx, stmt);
   for (int i = 0; i < names.count; i++)
     mv_script(ctx, mv_format(ctx, "DROP TRIGGER main.\"%w\"", names.items[i]));
 }

@@ -15,10 +15,7 @@ void mv_begin_own_ddl(MvCtx *ctx) {
 
 /* The column is missing before the upgrade, and after mv_uninstall(). */
 static bool has_own_ddl_column(MvCtx *ctx) {
-  int rc = sqlite3_table_column_metadata(ctx->db, "main", "_mv_meta", "own_ddl", NULL, NULL, NULL,
-                                         NULL, NULL);
-  if (rc != SQLITE_ERROR) mv_check_rc(ctx, rc);
-  return rc == SQLITE_OK;
+  return mv_main_has(ctx, "_mv_meta", "own_ddl");
 }
 
 void mv_end_own_ddl(MvCtx *ctx) {

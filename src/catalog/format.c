@@ -59,11 +59,8 @@ int mv_catalog_format(MvCtx *ctx) {
       ctx, refuse_virtual_catalog,
       "SELECT name, sql FROM main.sqlite_master WHERE (lower(substr(name, 1, 4)) = '_mv_' OR lower(substr(name, 1, 7)) IN ('json_ea', 'pragma_')) AND instr(upper(sql), 'VIRTUAL')",
       NULL);
-  if (!mv_ok(ctx)) return 0;
-  int rc = sqlite3_table_column_metadata(ctx->db, "main", "_mv_meta", NULL, NULL, NULL, NULL, NULL,
-                                         NULL);
-  if (rc != SQLITE_ERROR) mv_check_rc(ctx, rc);
-  if (rc != SQLITE_OK) return 0;
+  bool exists = mv_ok(ctx) && mv_main_has(ctx, "_mv_meta", NULL);
+  if (!exists || !mv_ok(ctx)) return 0;
   sqlite3_int64 format = mv_select_int(ctx, "SELECT format FROM main._mv_meta", NULL);
   if (format > MV_CATALOG_FORMAT)
     mv_fail(
@@ -85,10 +82,7 @@ bool mv_catalog_is_old(MvCtx *ctx) {
 }
 
 static bool is_missing_column(MvCtx *ctx, const AddedColumn *column) {
-  int rc = sqlite3_table_column_metadata(ctx->db, "main", column->table, column->name, NULL, NULL,
-                                         NULL, NULL, NULL);
-  if (rc != SQLITE_ERROR) mv_check_rc(ctx, rc);
-  return rc == SQLITE_ERROR;
+  return !mv_main_has(ctx, column->table, column->name);
 }
 
 void mv_catalog_add_columns(MvCtx *ctx) {

@@ -19,9 +19,7 @@ typedef struct Orphans {
 } Orphans;
 
 static bool is_table_gone(MvCtx *ctx, const char *name) {
-  int rc = sqlite3_table_column_metadata(ctx->db, "main", name, NULL, NULL, NULL, NULL, NULL, NULL);
-  if (rc != SQLITE_ERROR) mv_check_rc(ctx, rc);
-  return rc == SQLITE_ERROR;
+  return !mv_main_has(ctx, name, NULL);
 }
 
 static bool follows_table_keyword(const char *sql, const char *name) {

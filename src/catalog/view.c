@@ -225,3 +225,8 @@ const char *mv_as_defined(MvCtx *ctx, const char *sql) {
   }
   return mv_shadow(ctx, sql, stand_ins, count);
 }
+
+int64_t mv_view_generation(MvCtx *ctx, int64_t id) {
+  return mv_select_int(ctx, "SELECT generation FROM main._mv_views WHERE id = ?1",
+                       MV_BIND(mv_int(id)));
+}

@@ -98,4 +98,6 @@ MV_PRIVATE MvNames mv_view_key(MvCtx *ctx, const char *unique_key);
  * that is not published yet. */
 MV_PRIVATE const char *mv_as_defined(MvCtx *ctx, const char *sql);
 
+/* MvView.generation as the catalog has it now. */
+MV_PRIVATE int64_t mv_view_generation(MvCtx *ctx, int64_t id);
 #endif

@@ -19,9 +19,7 @@ static MvVersions read_versions(const MvRun *run) {
   MvCtx *ctx = run->ctx;
   MvVersions versions = {mv_select_int(ctx, "PRAGMA main.schema_version", NULL), mv_revision(ctx),
                          0, mv_select_int(ctx, "PRAGMA main.data_version", NULL)};
-  if (run->view->id)
-    versions.generation = mv_select_int(ctx, "SELECT generation FROM main._mv_views WHERE id = ?1",
-                                        MV_BIND(mv_int(run->view->id)));
+  if (run->view->id) versions.generation = mv_view_generation(ctx, run->view->id);
   return versions;
 }
 

@@ -103,9 +103,7 @@ MvPoint mv_inputs_purged_through(MvCtx *ctx, const MvView *reader, const MvFollo
 void mv_confirm_inputs(MvRun *run, const MvFollowedInputs *inputs) {
   for (int i = 0; i < inputs->count; i++) {
     const MvView *input = inputs->items[i].view;
-    int64_t generation =
-        mv_select_int(run->ctx, "SELECT generation FROM main._mv_views WHERE id = ?1",
-                      MV_BIND(mv_int(input->id)));
+    int64_t generation = mv_view_generation(run->ctx, input->id);
     if (mv_ok(run->ctx) && generation != input->generation) run->must_retry = true;
   }
 }
