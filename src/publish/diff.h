@@ -47,6 +47,11 @@ static inline int64_t mv_changes_removed(const MvChanges *changes) {
   return changes->stale->count - changes->identical;
 }
 
+/* Those rows themselves. `side` is the change set's `fresh` or `stale`. */
+static inline MvRows *mv_changed_rows(MvCtx *ctx, const MvChanges *changes, const MvSpool *side) {
+  return mv_spool_rows(ctx, side, changes->width, MV_MARK_SAME | MV_MARK_MOVED);
+}
+
 /* Rows that are written again only to keep the order. */
 static inline int64_t mv_changes_moved(const MvChanges *changes) {
   return changes->ordered ? changes->identical : 0;

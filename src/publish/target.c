@@ -152,3 +152,8 @@ MvRows *mv_target_rows(MvCtx *ctx, const MvTarget *target, const MvShape *shape)
 bool mv_may_edit_itself(MvCtx *ctx, const MvTarget *target) {
   return mv_target_is_watched(target) && mv_any_trigger_writes(ctx, target->object.name);
 }
+
+const char *mv_target_column_sql(MvCtx *ctx, const MvTarget *target, const char *column) {
+  return mv_format(ctx, "SELECT t.\"%w\" FROM %s AS t", column,
+                   mv_object_sql(ctx, &target->object));
+}

@@ -65,4 +65,6 @@ MV_PRIVATE const char *mv_target_columns_as(MvCtx *ctx, const MvTarget *target,
 /* All of those rows for mv_visit(), in the order of their rowids, which are their ids. */
 MV_PRIVATE MvRows *mv_target_rows(MvCtx *ctx, const MvTarget *target, const MvShape *shape);
 
+/* The query for one column of the table, as `t`. */
+MV_PRIVATE const char *mv_target_column_sql(MvCtx *ctx, const MvTarget *target, const char *column);
 #endif

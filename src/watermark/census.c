@@ -110,8 +110,7 @@ static MvRunWindow recorded_span(MvRun *run, const MvRunWindow *next) {
                     mv_spool_rows(ctx, run->changes.fresh, run->compiled.shape.count, 0),
                     mv_shape_find(&run->compiled.shape, name), next);
   if (mv_shape_find(&run->compiled.target->shape, name) >= 0 && run->changes.matched > 0) {
-    const char *sql = mv_format(ctx, "SELECT t.\"%w\" FROM %s AS t", name,
-                                mv_object_sql(ctx, &run->compiled.target->object));
+    const char *sql = mv_target_column_sql(ctx, run->compiled.target, name);
     note_last_buckets(ctx, &last, mv_statement_rows(ctx, mv_prepare(ctx, sql, NULL), 1), 0, next);
   }
   return last.count > 0 ? mv_window_from(next, &last.items[last.count - 1]) : *next;

@@ -42,9 +42,8 @@ static void add_shrunk_buckets(CutSearch *search) {
 static int64_t stored_rank_before(const CutSearch *search, int64_t rank) {
   MvCtx *ctx = search->ctx;
   const MvRun *run = search->run;
-  sqlite3_stmt *stmt =
-      mv_compile(ctx, mv_format(ctx, "SELECT t.\"%w\" FROM %s AS t", run->view->incremental_column,
-                                mv_object_sql(ctx, &run->compiled.target->object)));
+  sqlite3_stmt *stmt = mv_compile(
+      ctx, mv_target_column_sql(ctx, run->compiled.target, run->view->incremental_column));
   int64_t latest = INT64_MIN;
   while (mv_step(ctx, stmt)) {
     MvPoint bucket = mv_point(ctx, mv_column_value(ctx, stmt, 0));

@@ -18,11 +18,6 @@ typedef struct Rewrite {
   BucketChange *changes; /* one for each */
 } Rewrite;
 
-static MvRows *rewritten_groups(const Rewrite *rewrite, const MvSpool *spool) {
-  const MvRun *run = rewrite->run;
-  return mv_spool_rows(run->ctx, spool, run->compiled.shape.count, MV_MARK_SAME | MV_MARK_MOVED);
-}
-
 /* NULL if the bucket had no group removed. */
 static BucketChange *change_of(const Rewrite *rewrite, const MvPoint *bucket) {
   int at = mv_points_find(&rewrite->buckets, bucket);
@@ -38,7 +33,7 @@ static double size_of_group(const Rewrite *rewrite, const MvValue *row) {
 
 static void add_up_groups(const Rewrite *rewrite, const MvSpool *spool, bool are_removed) {
   MvCtx *ctx = rewrite->run->ctx;
-  MvRows *rows = rewritten_groups(rewrite, spool);
+  MvRows *rows = mv_changed_rows(ctx, &rewrite->run->changes, spool);
   while (mv_next(rows)) {
     MvPoint bucket = mv_point(ctx, rows->row[rewrite->column]);
     BucketChange *change = change_of(rewrite, &bucket);
@@ -122,7 +117,7 @@ MvValue mv_purged_through(MvRun *run, int column, MvValue known) {
       mv_dating(ctx, run->compiled.query, &run->compiled.shape, column, view->inputs);
   if (!dating->is_group) return known;
   Rewrite rewrite = {.run = run, .column = column, .dating = dating};
-  MvRows *rows = rewritten_groups(&rewrite, run->changes.stale);
+  MvRows *rows = mv_changed_rows(ctx, &run->changes, run->changes.stale);
   while (mv_next(rows)) mv_points_add(ctx, &rewrite.buckets, mv_point(ctx, rows->row[column]));
   mv_points_sort(&rewrite.buckets);
   if (rewrite.buckets.count == 0) return known;

@@ -39,8 +39,7 @@ static const char *select_from(MvCtx *ctx, const ShapedQuery *query, const char 
 }
 
 static const char *stored_values_sql(const History *history) {
-  return mv_format(history->ctx, "SELECT t.\"%w\" FROM %s AS t", history->column,
-                   mv_object_sql(history->ctx, &history->run->compiled.target->object));
+  return mv_target_column_sql(history->ctx, history->run->compiled.target, history->column);
 }
 
 static ShapedQuery published_query(MvRun *run) {
@@ -183,8 +182,7 @@ static bool changes_rows_before_window(const History *history) {
   const MvRun *run = history->run;
   int column = mv_shape_find(&run->compiled.shape, history->column);
   if (column < 0) return true;
-  MvRows *rows = mv_spool_rows(history->ctx, run->changes.stale, run->compiled.shape.count,
-                               MV_MARK_SAME | MV_MARK_MOVED);
+  MvRows *rows = mv_changed_rows(history->ctx, &run->changes, run->changes.stale);
   while (mv_next(rows)) {
     MvPoint point = mv_point(history->ctx, rows->row[column]);
     if (!mv_window_holds(&history->window, &point)) return true;

@@ -259,7 +259,7 @@ bool mv_refuse_overwriting(MvRun *run, const MvCensus *census, const MvRanks *cu
   MvCtx *ctx = run->reading;
   int width = run->compiled.shape.count;
   if (cut->count == 0) return false;
-  MvRows *replaced = mv_spool_rows(ctx, run->changes.stale, width, MV_MARK_SAME | MV_MARK_MOVED);
+  MvRows *replaced = mv_changed_rows(ctx, &run->changes, run->changes.stale);
   const MvValue *bucket = mv_find_bucket(ctx, replaced, column, cut);
   if (!bucket && wanted) {
     /* If as many rows come as go, a count stays the same, and is still only that of a part. */

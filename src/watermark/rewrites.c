@@ -130,10 +130,6 @@ static void keep_oldest(MvCtx *ctx, OldestValue *oldest, MvValue value) {
     *oldest = (OldestValue){.point = point, .value = mv_value_copy(ctx, value)};
 }
 
-static MvRows *changed_rows(MvRun *run, const MvSpool *changed) {
-  return mv_spool_rows(run->ctx, changed, run->compiled.shape.count, MV_MARK_SAME | MV_MARK_MOVED);
-}
-
 /* Two keys with one hash only make a window wider than it need be. */
 static int64_t hash_of_key(const MvRun *run, const MvValue *row) {
   const MvNames *key = &run->compiled.key.columns;
@@ -159,13 +155,13 @@ static MvValue oldest_rewritten(MvRun *run, int column) {
       !counts_all && run->compiled.key.columns.count > 0 && mv_changes_removed(&run->changes) > 0;
   OldestValue oldest = {.value = mv_null()};
   MvRanks keys = {0};
-  MvRows *rows = changed_rows(run, run->changes.fresh);
+  MvRows *rows = mv_changed_rows(ctx, &run->changes, run->changes.fresh);
   while (mv_next(rows)) {
     keep_oldest(ctx, &oldest, rows->row[column]);
     if (goes_by_key) mv_ranks_add(ctx, &keys, hash_of_key(run, rows->row));
   }
   mv_ranks_sort(&keys);
-  rows = counts_all || goes_by_key ? changed_rows(run, run->changes.stale) : NULL;
+  rows = counts_all || goes_by_key ? mv_changed_rows(ctx, &run->changes, run->changes.stale) : NULL;
   while (mv_next(rows))
     if (counts_all || mv_ranks_have(&keys, hash_of_key(run, rows->row)))
       keep_oldest(ctx, &oldest, rows->row[column]);
