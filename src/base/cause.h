@@ -1,5 +1,5 @@
 /* What an error is about. SQLite gives most errors of compiling the one code SQLITE_ERROR, so only
- * their wording tells them apart. This is the one place that reads it. */
+ * their wording tells them apart. This is where that wording is kept. */
 #ifndef MV_BASE_CAUSE_H
 #define MV_BASE_CAUSE_H
 

@@ -56,7 +56,7 @@ const char *mv_new_term_sql(MvCtx *ctx, const MvTrackedTable *table, const MvInd
                             int term) {
   if (index->columns.count == 0) return mv_format(ctx, "NEW.%s", index->terms.items[term]);
   if (index->columns.items[term]) return new_value(ctx, table, index->columns.items[term]);
-  MvNames columns = {0};
+  MvStrings columns = {0};
   const MvShape *shape = &table->base.shape;
   for (int i = 0; i < index->mentioned.count; i++) {
     int position = mv_shape_find(shape, index->mentioned.items[i]);
@@ -72,7 +72,7 @@ const char *mv_new_term_sql(MvCtx *ctx, const MvTrackedTable *table, const MvInd
   }
   /* The expression may fail on a row that the index's condition leaves out. */
   return mv_format(ctx, "(SELECT %s FROM (SELECT %s) AS \"%w\"%s)", index->terms.items[term],
-                   columns.count ? mv_names_join(ctx, &columns, "%s", ", ") : "1",
+                   columns.count ? mv_strings_join(ctx, &columns, "%s", ", ") : "1",
                    table->base.object.name,
                    index->where ? mv_format(ctx, " WHERE %s", index->where) : "");
 }

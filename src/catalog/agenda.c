@@ -37,13 +37,23 @@ static MvAgenda *read_agenda(MvCtx *ctx) {
   return agenda;
 }
 
+/* How often a view runs or a source is audited; 0 for not at all. */
+static int64_t running_cadence(const MvAgenda *agenda, int node) {
+  const MvNode *at = &agenda->graph.nodes[node];
+  const MvEntry *entry = at->data;
+  if (at->kind != MV_NODE_VIEW)
+    return entry && entry->has_enabled_checks ? entry->check_cadence : 0;
+  if (at->fault == MV_FAULT_SUSPENDED || at->fault == MV_FAULT_BROKEN) return 0;
+  return agenda->cadences[node].effective;
+}
+
 static MvNodeList watched_views(MvCtx *ctx, const MvAgenda *agenda) {
   MvNodeList views = {0};
   for (int i = 0; i < agenda->graph.count; i++) {
     int node = agenda->graph.order[i];
     const MvEntry *entry = mv_entry(&agenda->graph, node);
     if (agenda->graph.nodes[node].fault == MV_FAULT_BROKEN ||
-        (entry && entry->is_watched && mv_agenda_cadence(agenda, node)))
+        (entry && entry->is_watched && running_cadence(agenda, node)))
       MV_APPEND(ctx, views.items, views.count, node);
   }
   return views;
@@ -53,7 +63,7 @@ static void judge_manual_runs(MvCtx *ctx, MvAgenda *agenda) {
   MvCtx scratch = mv_child(ctx);
   int64_t *cadences = mv_alloc(&scratch, (size_t)agenda->graph.count * sizeof *cadences);
   for (int node = 0; cadences && node < agenda->graph.count; node++)
-    cadences[node] = mv_agenda_cadence(agenda, node);
+    cadences[node] = running_cadence(agenda, node);
   if (cadences) mv_judge_manual_runs(&scratch, &agenda->graph, cadences, agenda->settings.phase);
   mv_join(ctx, &scratch);
 }
@@ -155,20 +165,11 @@ void mv_agenda_save_source(MvCtx *ctx, int source, int64_t cadence, int64_t chec
   note_amended(ctx, kept);
 }
 
-int64_t mv_agenda_cadence(const MvAgenda *agenda, int node) {
-  const MvNode *at = &agenda->graph.nodes[node];
-  const MvEntry *entry = at->data;
-  if (at->kind != MV_NODE_VIEW)
-    return entry && entry->has_enabled_checks ? entry->check_cadence : 0;
-  if (at->fault == MV_FAULT_SUSPENDED || at->fault == MV_FAULT_BROKEN) return 0;
-  return agenda->cadences[node].effective;
-}
-
 MvSchedule mv_agenda_schedule(MvAgenda *agenda, int node) {
   const MvNode *at = &agenda->graph.nodes[node];
   const MvEntry *entry = at->data;
   if (!entry) return (MvSchedule){0};
-  MvSchedule schedule = {.cadence = mv_agenda_cadence(agenda, node),
+  MvSchedule schedule = {.cadence = running_cadence(agenda, node),
                          .phase = agenda->settings.phase,
                          .use = entry->use,
                          .used_at = entry->used_at};

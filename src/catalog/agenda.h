@@ -35,9 +35,6 @@ MV_PRIVATE void mv_agenda_save_options(MvCtx *ctx, const MvView *view);
 MV_PRIVATE void mv_agenda_save_source(MvCtx *ctx, int source, int64_t cadence,
                                       int64_t check_cadence);
 
-/* How often a view runs or a source is audited; 0 for not at all. */
-MV_PRIVATE int64_t mv_agenda_cadence(const MvAgenda *agenda, int node);
-
 /* The slots of a view's runs, or of a source's audits. This settles whether the view is skipped,
  * so a caller that runs views asks in the graph's order. */
 MV_PRIVATE MvSchedule mv_agenda_schedule(MvAgenda *agenda, int node);

@@ -138,7 +138,7 @@ static const char *describe_new_columns(const MvRun *run) {
 
 void mv_protect_dependents(MvRun *run, const MvDependents *dependents) {
   MvCtx *ctx = run->ctx;
-  MvNames named = {0};
+  MvStrings named = {0};
   int broken = 0;
   for (int i = 0; i < dependents->count && mv_ok(ctx); i++) {
     const MvDependent *dependent = &dependents->items[i];
@@ -149,7 +149,7 @@ void mv_protect_dependents(MvRun *run, const MvDependents *dependents) {
     MV_APPEND(ctx, named.items, named.count, mv_format(ctx, "%d more", broken - named.count));
   if (broken > 0)
     mv_refuse(run, "%s would break %s; redefine or drop %s first", describe_new_columns(run),
-              mv_names_join(ctx, &named, "%s", ", "), broken == 1 ? "that" : "those");
+              mv_strings_join(ctx, &named, "%s", ", "), broken == 1 ? "that" : "those");
 }
 
 const char *mv_trigger_objection(MvCtx *ctx, const char *plain_view) {

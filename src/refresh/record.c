@@ -19,7 +19,8 @@ static void describe_block(MvRun *run) {
       mv_format(ctx, "blocked by %s", mv_strings_join(ctx, &complaints, "%s", " and "));
 }
 
-void mv_record_unsaved(MvRun *run) {
+/* Completes run->record, without saving it. */
+static void complete_record(MvRun *run) {
   static const char *const kinds[] = {"full", "incremental", "unchanged"};
   int64_t now = mv_wall_clock();
   run->record.kind = kinds[run->slice.kind];
@@ -71,7 +72,7 @@ void mv_record(MvRun *run) {
   if (view && !record->id) record->id = mv_next_ids(ctx, "run", 1);
   if (!mv_audit_has_pending(&run->audit))
     mv_audit_save(&run->audit, record->id, run->publication->settings.history);
-  mv_record_unsaved(run);
+  complete_record(run);
   if (!view) return;
   mv_run_save(ctx, record, view->id, run->publication->settings.history);
   update_standing(run, view);
@@ -104,7 +105,7 @@ int mv_record_unpublished(MvRun *run) {
   int rc = ctx->rc;
   if (rc != SQLITE_OK) note_failure(run);
   mv_clear_error(ctx);
-  mv_record_unsaved(run);
+  complete_record(run);
   if (run->request->dry_run || (run->request->unsaved && run->audit.count == 0)) return rc;
   const MvModeHooks *mode = run->publication->hooks_of(run->view->mode);
   MvRunRecord unsaved = run->record;

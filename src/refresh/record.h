@@ -7,9 +7,6 @@
 /* Under the write lock. Gives run->record its id, times and, if it was blocked, its error. */
 MV_PRIVATE void mv_record(MvRun *run);
 
-/* The same for a run that is not saved. */
-MV_PRIVATE void mv_record_unsaved(MvRun *run);
-
 /* Records a run that failed or was blocked, in a transaction of its own, if that can be done. Takes
  * the error out of the context, and returns its code. */
 MV_PRIVATE int mv_record_unpublished(MvRun *run);
