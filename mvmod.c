@@ -264,6 +264,85 @@ MV_PRIVATE void mv_memo_forget(MvConnection *connection);
 #ifndef MV_BASE_SQL_H
 #define MV_BASE_SQL_H
 
+/************** src/base/text.h **************/
+/* Names, strings, and the words that users type for settings and options. */
+#ifndef MV_BASE_TEXT_H
+#define MV_BASE_TEXT_H
+
+
+/* Identifiers, in which case does not count. */
+typedef struct MvNames {
+  const char **items;
+  int count;
+} MvNames;
+
+/* Any other text, such as SQL, JSON or messages. Case counts: 'X' is not the literal 'x'. */
+typedef struct MvStrings {
+  const char **items;
+  int count;
+} MvStrings;
+
+/* Names match as SQLite's do. NULL matches only NULL. */
+static inline bool mv_same_name(const char *a, const char *b) {
+  return sqlite3_stricmp(a, b) == 0;
+}
+
+static inline bool mv_same_text(const char *a, const char *b) {
+  return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static inline bool mv_has_prefix(const char *text, const char *prefix) {
+  return sqlite3_strnicmp(text, prefix, (int)strlen(prefix)) == 0;
+}
+
+static inline bool mv_is_space(char c) {
+  return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+static inline bool mv_is_digit(char c) {
+  return c >= '0' && c <= '9';
+}
+
+/* The position of `name`, or -1. */
+MV_PRIVATE int mv_names_find(const MvNames *names, const char *name);
+
+/* Whether `name` is in an array of names. */
+#define MV_IS_ONE_OF(name, words)                                                                  \
+  (mv_names_find(&(MvNames){(const char **)(words), MV_COUNT(words)}, name) >= 0)
+
+/* Adds `name`, without copying it, unless it is there. */
+MV_PRIVATE void mv_names_add(MvCtx *ctx, MvNames *names, const char *name);
+
+/* Each name written through `format`, such as "\"%w\"", with `separator` between them. */
+MV_PRIVATE const char *mv_names_join(MvCtx *ctx, const MvNames *names, const char *format,
+                                     const char *separator);
+
+/* The same three for strings. */
+MV_PRIVATE int mv_strings_find(const MvStrings *strings, const char *text);
+MV_PRIVATE void mv_strings_add(MvCtx *ctx, MvStrings *strings, const char *text);
+MV_PRIVATE const char *mv_strings_join(MvCtx *ctx, const MvStrings *strings, const char *format,
+                                       const char *separator);
+
+/* For long lists: after sorting, mv_names_search() tells whether `name` is there. */
+MV_PRIVATE void mv_names_sort(MvNames *names);
+MV_PRIVATE bool mv_names_search(const MvNames *sorted, const char *name);
+
+/* A copy without outer white space. NULL stays NULL. */
+MV_PRIVATE const char *mv_trim(MvCtx *ctx, const char *text);
+
+/* The position of `word` in the NULL-terminated `choices`, ignoring case and outer spaces. If it is
+ * not there, returns -1 with an error that names `what` and lists the choices. */
+MV_PRIVATE int mv_choose(MvCtx *ctx, const char *what, const char *word,
+                         const char *const *choices);
+
+/* Reads 0/1, true/false or on/off. */
+MV_PRIVATE bool mv_boolean(MvCtx *ctx, const char *what, const char *word);
+
+/* Reads a number such as `15` or `1.5` from the start of `text`. Returns the rest without outer
+ * spaces, such as a unit, or NULL if there is no number. */
+MV_PRIVATE const char *mv_read_decimal(MvCtx *ctx, const char *text, double *number);
+
+#endif
 /************** src/base/value.h **************/
 /* One SQL value, borrowed from whatever holds its bytes. */
 #ifndef MV_BASE_VALUE_H
@@ -399,6 +478,11 @@ MV_PRIVATE void mv_statements_forget(MvConnection *connection);
 /* Whether this connection cannot write to main: it is opened so, or PRAGMA query_only is on. */
 MV_PRIVATE bool mv_is_read_only(MvCtx *ctx);
 
+/* Whether main has the table, and unless `column` is NULL, that column in it. It runs no SQL. */
+MV_PRIVATE bool mv_main_has(MvCtx *ctx, const char *table, const char *column);
+
+/* The distinct values in the first column of a query. */
+MV_PRIVATE MvNames mv_select_names(MvCtx *ctx, const char *sql, const MvValue *parameters);
 #endif
 /************** src/base/vtab.h **************/
 /* What every eponymous virtual table in mvmod does alike. */
@@ -500,7 +584,7 @@ MvCtx mv_open(MvConnection *connection) {
 /************** src/base/cause.c **************/
 /************** src/base/cause.h **************/
 /* What an error is about. SQLite gives most errors of compiling the one code SQLITE_ERROR, so only
- * their wording tells them apart. This is the one place that reads it. */
+ * their wording tells them apart. This is where that wording is kept. */
 #ifndef MV_BASE_CAUSE_H
 #define MV_BASE_CAUSE_H
 
@@ -816,85 +900,6 @@ bool mv_image_is_new(sqlite3 *db, const char *schema) {
 #ifndef MV_BASE_JSON_H
 #define MV_BASE_JSON_H
 
-/************** src/base/text.h **************/
-/* Names, strings, and the words that users type for settings and options. */
-#ifndef MV_BASE_TEXT_H
-#define MV_BASE_TEXT_H
-
-
-/* Identifiers, in which case does not count. */
-typedef struct MvNames {
-  const char **items;
-  int count;
-} MvNames;
-
-/* Any other text, such as SQL, JSON or messages. Case counts: 'X' is not the literal 'x'. */
-typedef struct MvStrings {
-  const char **items;
-  int count;
-} MvStrings;
-
-/* Names match as SQLite's do. NULL matches only NULL. */
-static inline bool mv_same_name(const char *a, const char *b) {
-  return sqlite3_stricmp(a, b) == 0;
-}
-
-static inline bool mv_same_text(const char *a, const char *b) {
-  return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
-static inline bool mv_has_prefix(const char *text, const char *prefix) {
-  return sqlite3_strnicmp(text, prefix, (int)strlen(prefix)) == 0;
-}
-
-static inline bool mv_is_space(char c) {
-  return c == ' ' || (c >= '\t' && c <= '\r');
-}
-
-static inline bool mv_is_digit(char c) {
-  return c >= '0' && c <= '9';
-}
-
-/* The position of `name`, or -1. */
-MV_PRIVATE int mv_names_find(const MvNames *names, const char *name);
-
-/* Whether `name` is in an array of names. */
-#define MV_IS_ONE_OF(name, words)                                                                  \
-  (mv_names_find(&(MvNames){(const char **)(words), MV_COUNT(words)}, name) >= 0)
-
-/* Adds `name`, without copying it, unless it is there. */
-MV_PRIVATE void mv_names_add(MvCtx *ctx, MvNames *names, const char *name);
-
-/* Each name written through `format`, such as "\"%w\"", with `separator` between them. */
-MV_PRIVATE const char *mv_names_join(MvCtx *ctx, const MvNames *names, const char *format,
-                                     const char *separator);
-
-/* The same three for strings. */
-MV_PRIVATE int mv_strings_find(const MvStrings *strings, const char *text);
-MV_PRIVATE void mv_strings_add(MvCtx *ctx, MvStrings *strings, const char *text);
-MV_PRIVATE const char *mv_strings_join(MvCtx *ctx, const MvStrings *strings, const char *format,
-                                       const char *separator);
-
-/* For long lists: after sorting, mv_names_search() tells whether `name` is there. */
-MV_PRIVATE void mv_names_sort(MvNames *names);
-MV_PRIVATE bool mv_names_search(const MvNames *sorted, const char *name);
-
-/* A copy without outer white space. NULL stays NULL. */
-MV_PRIVATE const char *mv_trim(MvCtx *ctx, const char *text);
-
-/* The position of `word` in the NULL-terminated `choices`, ignoring case and outer spaces. If it is
- * not there, returns -1 with an error that names `what` and lists the choices. */
-MV_PRIVATE int mv_choose(MvCtx *ctx, const char *what, const char *word,
-                         const char *const *choices);
-
-/* Reads 0/1, true/false or on/off. */
-MV_PRIVATE bool mv_boolean(MvCtx *ctx, const char *what, const char *word);
-
-/* Reads a number such as `15` or `1.5` from the start of `text`. Returns the rest without outer
- * spaces, such as a unit, or NULL if there is no number. */
-MV_PRIVATE const char *mv_read_decimal(MvCtx *ctx, const char *text, double *number);
-
-#endif
 
 typedef struct MvField {
   const char *name; /* a constant: letters and underscores */
@@ -1459,6 +1464,22 @@ MvValue mv_value_numeric(MvCtx *ctx, MvValue value) {
 
 bool mv_is_read_only(MvCtx *ctx) {
   return sqlite3_db_readonly(ctx->db, "main") || mv_select_int(ctx, "PRAGMA query_only", NULL);
+}
+
+/* On any other error the answer is yes, so that no caller takes a fault for something missing. */
+bool mv_main_has(MvCtx *ctx, const char *table, const char *column) {
+  int rc =
+      sqlite3_table_column_metadata(ctx->db, "main", table, column, NULL, NULL, NULL, NULL, NULL);
+  if (rc != SQLITE_ERROR) mv_check_rc(ctx, rc);
+  return rc != SQLITE_ERROR;
+}
+
+MvNames mv_select_names(MvCtx *ctx, const char *sql, const MvValue *parameters) {
+  MvNames names = {0};
+  sqlite3_stmt *stmt = mv_prepare(ctx, sql, parameters);
+  while (mv_step(ctx, stmt)) mv_names_add(ctx, &names, mv_column_word(ctx, stmt, 0));
+  mv_release(ctx, stmt);
+  return names;
 }
 /************** src/base/text.c **************/
 
@@ -12006,6 +12027,8 @@ MV_PRIVATE MvNames mv_view_key(MvCtx *ctx, const char *unique_key);
  * that is not published yet. */
 MV_PRIVATE const char *mv_as_defined(MvCtx *ctx, const char *sql);
 
+/* MvView.generation as the catalog has it now. */
+MV_PRIVATE int64_t mv_view_generation(MvCtx *ctx, int64_t id);
 #endif
 
 /* A view's latest run, if that was a manual one; see catalog/manual.h. */
@@ -12139,9 +12162,6 @@ MV_PRIVATE MvGraph *mv_agenda_graph(MvCtx *ctx);
 MV_PRIVATE void mv_agenda_save_options(MvCtx *ctx, const MvView *view);
 MV_PRIVATE void mv_agenda_save_source(MvCtx *ctx, int source, int64_t cadence,
                                       int64_t check_cadence);
-
-/* How often a view runs or a source is audited; 0 for not at all. */
-MV_PRIVATE int64_t mv_agenda_cadence(const MvAgenda *agenda, int node);
 
 /* The slots of a view's runs, or of a source's audits. This settles whether the view is skipped,
  * so a caller that runs views asks in the graph's order. */
@@ -12293,13 +12313,23 @@ static MvAgenda *read_agenda(MvCtx *ctx) {
   return agenda;
 }
 
+/* How often a view runs or a source is audited; 0 for not at all. */
+static int64_t running_cadence(const MvAgenda *agenda, int node) {
+  const MvNode *at = &agenda->graph.nodes[node];
+  const MvEntry *entry = at->data;
+  if (at->kind != MV_NODE_VIEW)
+    return entry && entry->has_enabled_checks ? entry->check_cadence : 0;
+  if (at->fault == MV_FAULT_SUSPENDED || at->fault == MV_FAULT_BROKEN) return 0;
+  return agenda->cadences[node].effective;
+}
+
 static MvNodeList watched_views(MvCtx *ctx, const MvAgenda *agenda) {
   MvNodeList views = {0};
   for (int i = 0; i < agenda->graph.count; i++) {
     int node = agenda->graph.order[i];
     const MvEntry *entry = mv_entry(&agenda->graph, node);
     if (agenda->graph.nodes[node].fault == MV_FAULT_BROKEN ||
-        (entry && entry->is_watched && mv_agenda_cadence(agenda, node)))
+        (entry && entry->is_watched && running_cadence(agenda, node)))
       MV_APPEND(ctx, views.items, views.count, node);
   }
   return views;
@@ -12309,7 +12339,7 @@ static void judge_manual_runs(MvCtx *ctx, MvAgenda *agenda) {
   MvCtx scratch = mv_child(ctx);
   int64_t *cadences = mv_alloc(&scratch, (size_t)agenda->graph.count * sizeof *cadences);
   for (int node = 0; cadences && node < agenda->graph.count; node++)
-    cadences[node] = mv_agenda_cadence(agenda, node);
+    cadences[node] = running_cadence(agenda, node);
   if (cadences) mv_judge_manual_runs(&scratch, &agenda->graph, cadences, agenda->settings.phase);
   mv_join(ctx, &scratch);
 }
@@ -12411,20 +12441,11 @@ void mv_agenda_save_source(MvCtx *ctx, int source, int64_t cadence, int64_t chec
   note_amended(ctx, kept);
 }
 
-int64_t mv_agenda_cadence(const MvAgenda *agenda, int node) {
-  const MvNode *at = &agenda->graph.nodes[node];
-  const MvEntry *entry = at->data;
-  if (at->kind != MV_NODE_VIEW)
-    return entry && entry->has_enabled_checks ? entry->check_cadence : 0;
-  if (at->fault == MV_FAULT_SUSPENDED || at->fault == MV_FAULT_BROKEN) return 0;
-  return agenda->cadences[node].effective;
-}
-
 MvSchedule mv_agenda_schedule(MvAgenda *agenda, int node) {
   const MvNode *at = &agenda->graph.nodes[node];
   const MvEntry *entry = at->data;
   if (!entry) return (MvSchedule){0};
-  MvSchedule schedule = {.cadence = mv_agenda_cadence(agenda, node),
+  MvSchedule schedule = {.cadence = running_cadence(agenda, node),
                          .phase = agenda->settings.phase,
                          .use = entry->use,
                          .used_at = entry->used_at};
@@ -13014,10 +13035,7 @@ void mv_begin_own_ddl(MvCtx *ctx) {
 
 /* The column is missing before the upgrade, and after mv_uninstall(). */
 static bool has_own_ddl_column(MvCtx *ctx) {
-  int rc = sqlite3_table_column_metadata(ctx->db, "main", "_mv_meta", "own_ddl", NULL, NULL, NULL,
-                                         NULL, NULL);
-  if (rc != SQLITE_ERROR) mv_check_rc(ctx, rc);
-  return rc == SQLITE_OK;
+  return mv_main_has(ctx, "_mv_meta", "own_ddl");
 }
 
 void mv_end_own_ddl(MvCtx *ctx) {
@@ -13439,11 +13457,8 @@ int mv_catalog_format(MvCtx *ctx) {
       ctx, refuse_virtual_catalog,
       "SELECT name, sql FROM main.sqlite_master WHERE (lower(substr(name, 1, 4)) = '_mv_' OR lower(substr(name, 1, 7)) IN ('json_ea', 'pragma_')) AND instr(upper(sql), 'VIRTUAL')",
       NULL);
-  if (!mv_ok(ctx)) return 0;
-  int rc = sqlite3_table_column_metadata(ctx->db, "main", "_mv_meta", NULL, NULL, NULL, NULL, NULL,
-                                         NULL);
-  if (rc != SQLITE_ERROR) mv_check_rc(ctx, rc);
-  if (rc != SQLITE_OK) return 0;
+  bool exists = mv_ok(ctx) && mv_main_has(ctx, "_mv_meta", NULL);
+  if (!exists || !mv_ok(ctx)) return 0;
   sqlite3_int64 format = mv_select_int(ctx, "SELECT format FROM main._mv_meta", NULL);
   if (format > MV_CATALOG_FORMAT)
     mv_fail(
@@ -13465,10 +13480,7 @@ bool mv_catalog_is_old(MvCtx *ctx) {
 }
 
 static bool is_missing_column(MvCtx *ctx, const AddedColumn *column) {
-  int rc = sqlite3_table_column_metadata(ctx->db, "main", column->table, column->name, NULL, NULL,
-                                         NULL, NULL, NULL);
-  if (rc != SQLITE_ERROR) mv_check_rc(ctx, rc);
-  return rc == SQLITE_ERROR;
+  return !mv_main_has(ctx, column->table, column->name);
 }
 
 void mv_catalog_add_columns(MvCtx *ctx) {
@@ -14154,9 +14166,7 @@ typedef struct Orphans {
 } Orphans;
 
 static bool is_table_gone(MvCtx *ctx, const char *name) {
-  int rc = sqlite3_table_column_metadata(ctx->db, "main", name, NULL, NULL, NULL, NULL, NULL, NULL);
-  if (rc != SQLITE_ERROR) mv_check_rc(ctx, rc);
-  return rc == SQLITE_ERROR;
+  return !mv_main_has(ctx, name, NULL);
 }
 
 static bool follows_table_keyword(const char *sql, const char *name) {
@@ -15619,6 +15629,11 @@ const char *mv_as_defined(MvCtx *ctx, const char *sql) {
   }
   return mv_shadow(ctx, sql, stand_ins, count);
 }
+
+int64_t mv_view_generation(MvCtx *ctx, int64_t id) {
+  return mv_select_int(ctx, "SELECT generation FROM main._mv_views WHERE id = ?1",
+                       MV_BIND(mv_int(id)));
+}
 /************** src/catalog/watch.c **************/
 /************** src/catalog/watch.h **************/
 /* Giving a view its slot back when what stopped it is put right.
@@ -15899,7 +15914,7 @@ const char *mv_new_term_sql(MvCtx *ctx, const MvTrackedTable *table, const MvInd
                             int term) {
   if (index->columns.count == 0) return mv_format(ctx, "NEW.%s", index->terms.items[term]);
   if (index->columns.items[term]) return new_value(ctx, table, index->columns.items[term]);
-  MvNames columns = {0};
+  MvStrings columns = {0};
   const MvShape *shape = &table->base.shape;
   for (int i = 0; i < index->mentioned.count; i++) {
     int position = mv_shape_find(shape, index->mentioned.items[i]);
@@ -15915,7 +15930,7 @@ const char *mv_new_term_sql(MvCtx *ctx, const MvTrackedTable *table, const MvInd
   }
   /* The expression may fail on a row that the index's condition leaves out. */
   return mv_format(ctx, "(SELECT %s FROM (SELECT %s) AS \"%w\"%s)", index->terms.items[term],
-                   columns.count ? mv_names_join(ctx, &columns, "%s", ", ") : "1",
+                   columns.count ? mv_strings_join(ctx, &columns, "%s", ", ") : "1",
                    table->base.object.name,
                    index->where ? mv_format(ctx, " WHERE %s", index->where) : "");
 }
@@ -16930,13 +16945,10 @@ static int64_t intact_log(MvCtx *ctx, const char *table) {
 }
 
 void mv_remove_broken_logs(MvCtx *ctx, int64_t view_id) {
-  MvNames sources = {0};
-  sqlite3_stmt *stmt = mv_prepare(
+  MvNames sources = mv_select_names(
       ctx,
       "SELECT source FROM main._mv_positions JOIN main._mv_logs ON id = log_id WHERE view_id = ?1",
       MV_BIND(mv_int(view_id)));
-  while (mv_step(ctx, stmt)) mv_names_add(ctx, &sources, mv_column_word(ctx, stmt, 0));
-  mv_release(ctx, stmt);
   for (int i = 0; i < sources.count; i++)
     if (!intact_log(ctx, sources.items[i])) mv_remove_log(ctx, sources.items[i]);
 }
@@ -17070,13 +17082,10 @@ static void create_trigger(const LogWriter *writer, Trigger trigger) {
 }
 
 static void drop_triggers(MvCtx *ctx, int64_t id) {
-  MvNames names = {0};
-  sqlite3_stmt *stmt = mv_prepare(
+  MvNames names = mv_select_names(
       ctx,
       "SELECT name FROM main.sqlite_master WHERE type = 'trigger' AND name GLOB '_mv_track_' || ?1 || '_*'",
       MV_BIND(mv_int(id)));
-  while (mv_step(ctx, stmt)) mv_names_add(ctx, &names, mv_column_word(ctx, stmt, 0));
-  mv_release(ctx, stmt);
   for (int i = 0; i < names.count; i++)
     mv_script(ctx, mv_format(ctx, "DROP TRIGGER main.\"%w\"", names.items[i]));
 }
@@ -22911,6 +22920,11 @@ static inline int64_t mv_changes_removed(const MvChanges *changes) {
   return changes->stale->count - changes->identical;
 }
 
+/* Those rows themselves. `side` is the change set's `fresh` or `stale`. */
+static inline MvRows *mv_changed_rows(MvCtx *ctx, const MvChanges *changes, const MvSpool *side) {
+  return mv_spool_rows(ctx, side, changes->width, MV_MARK_SAME | MV_MARK_MOVED);
+}
+
 /* Rows that are written again only to keep the order. */
 static inline int64_t mv_changes_moved(const MvChanges *changes) {
   return changes->ordered ? changes->identical : 0;
@@ -22992,6 +23006,8 @@ MV_PRIVATE const char *mv_target_columns_as(MvCtx *ctx, const MvTarget *target,
 /* All of those rows for mv_visit(), in the order of their rowids, which are their ids. */
 MV_PRIVATE MvRows *mv_target_rows(MvCtx *ctx, const MvTarget *target, const MvShape *shape);
 
+/* The query for one column of the table, as `t`. */
+MV_PRIVATE const char *mv_target_column_sql(MvCtx *ctx, const MvTarget *target, const char *column);
 #endif
 
 /* An index that mvmod keeps on the published table. */
@@ -24331,6 +24347,11 @@ MvRows *mv_target_rows(MvCtx *ctx, const MvTarget *target, const MvShape *shape)
 bool mv_may_edit_itself(MvCtx *ctx, const MvTarget *target) {
   return mv_target_is_watched(target) && mv_any_trigger_writes(ctx, target->object.name);
 }
+
+const char *mv_target_column_sql(MvCtx *ctx, const MvTarget *target, const char *column) {
+  return mv_format(ctx, "SELECT t.\"%w\" FROM %s AS t", column,
+                   mv_object_sql(ctx, &target->object));
+}
 /************** src/refresh/check_counts.c **************/
 /************** src/refresh/check_counts.h **************/
 /* Checks whose cost follows the change: their counts on the published table are kept, and a run
@@ -25228,7 +25249,7 @@ static const char *describe_new_columns(const MvRun *run) {
 
 void mv_protect_dependents(MvRun *run, const MvDependents *dependents) {
   MvCtx *ctx = run->ctx;
-  MvNames named = {0};
+  MvStrings named = {0};
   int broken = 0;
   for (int i = 0; i < dependents->count && mv_ok(ctx); i++) {
     const MvDependent *dependent = &dependents->items[i];
@@ -25239,7 +25260,7 @@ void mv_protect_dependents(MvRun *run, const MvDependents *dependents) {
     MV_APPEND(ctx, named.items, named.count, mv_format(ctx, "%d more", broken - named.count));
   if (broken > 0)
     mv_refuse(run, "%s would break %s; redefine or drop %s first", describe_new_columns(run),
-              mv_names_join(ctx, &named, "%s", ", "), broken == 1 ? "that" : "those");
+              mv_strings_join(ctx, &named, "%s", ", "), broken == 1 ? "that" : "those");
 }
 
 const char *mv_trigger_objection(MvCtx *ctx, const char *plain_view) {
@@ -25550,9 +25571,6 @@ void mv_shed_indexes_if_heavy(MvRun *run) {
 /* Under the write lock. Gives run->record its id, times and, if it was blocked, its error. */
 MV_PRIVATE void mv_record(MvRun *run);
 
-/* The same for a run that is not saved. */
-MV_PRIVATE void mv_record_unsaved(MvRun *run);
-
 /* Records a run that failed or was blocked, in a transaction of its own, if that can be done. Takes
  * the error out of the context, and returns its code. */
 MV_PRIVATE int mv_record_unpublished(MvRun *run);
@@ -25572,7 +25590,8 @@ static void describe_block(MvRun *run) {
       mv_format(ctx, "blocked by %s", mv_strings_join(ctx, &complaints, "%s", " and "));
 }
 
-void mv_record_unsaved(MvRun *run) {
+/* Completes run->record, without saving it. */
+static void complete_record(MvRun *run) {
   static const char *const kinds[] = {"full", "incremental", "unchanged"};
   int64_t now = mv_wall_clock();
   run->record.kind = kinds[run->slice.kind];
@@ -25624,7 +25643,7 @@ void mv_record(MvRun *run) {
   if (view && !record->id) record->id = mv_next_ids(ctx, "run", 1);
   if (!mv_audit_has_pending(&run->audit))
     mv_audit_save(&run->audit, record->id, run->publication->settings.history);
-  mv_record_unsaved(run);
+  complete_record(run);
   if (!view) return;
   mv_run_save(ctx, record, view->id, run->publication->settings.history);
   update_standing(run, view);
@@ -25657,7 +25676,7 @@ int mv_record_unpublished(MvRun *run) {
   int rc = ctx->rc;
   if (rc != SQLITE_OK) note_failure(run);
   mv_clear_error(ctx);
-  mv_record_unsaved(run);
+  complete_record(run);
   if (run->request->dry_run || (run->request->unsaved && run->audit.count == 0)) return rc;
   const MvModeHooks *mode = run->publication->hooks_of(run->view->mode);
   MvRunRecord unsaved = run->record;
@@ -26173,9 +26192,7 @@ static MvVersions read_versions(const MvRun *run) {
   MvCtx *ctx = run->ctx;
   MvVersions versions = {mv_select_int(ctx, "PRAGMA main.schema_version", NULL), mv_revision(ctx),
                          0, mv_select_int(ctx, "PRAGMA main.data_version", NULL)};
-  if (run->view->id)
-    versions.generation = mv_select_int(ctx, "SELECT generation FROM main._mv_views WHERE id = ?1",
-                                        MV_BIND(mv_int(run->view->id)));
+  if (run->view->id) versions.generation = mv_view_generation(ctx, run->view->id);
   return versions;
 }
 
@@ -27221,8 +27238,7 @@ static MvRunWindow recorded_span(MvRun *run, const MvRunWindow *next) {
                     mv_spool_rows(ctx, run->changes.fresh, run->compiled.shape.count, 0),
                     mv_shape_find(&run->compiled.shape, name), next);
   if (mv_shape_find(&run->compiled.target->shape, name) >= 0 && run->changes.matched > 0) {
-    const char *sql = mv_format(ctx, "SELECT t.\"%w\" FROM %s AS t", name,
-                                mv_object_sql(ctx, &run->compiled.target->object));
+    const char *sql = mv_target_column_sql(ctx, run->compiled.target, name);
     note_last_buckets(ctx, &last, mv_statement_rows(ctx, mv_prepare(ctx, sql, NULL), 1), 0, next);
   }
   return last.count > 0 ? mv_window_from(next, &last.items[last.count - 1]) : *next;
@@ -27454,9 +27470,8 @@ static void add_shrunk_buckets(CutSearch *search) {
 static int64_t stored_rank_before(const CutSearch *search, int64_t rank) {
   MvCtx *ctx = search->ctx;
   const MvRun *run = search->run;
-  sqlite3_stmt *stmt =
-      mv_compile(ctx, mv_format(ctx, "SELECT t.\"%w\" FROM %s AS t", run->view->incremental_column,
-                                mv_object_sql(ctx, &run->compiled.target->object)));
+  sqlite3_stmt *stmt = mv_compile(
+      ctx, mv_target_column_sql(ctx, run->compiled.target, run->view->incremental_column));
   int64_t latest = INT64_MIN;
   while (mv_step(ctx, stmt)) {
     MvPoint bucket = mv_point(ctx, mv_column_value(ctx, stmt, 0));
@@ -28134,11 +28149,6 @@ typedef struct Rewrite {
   BucketChange *changes; /* one for each */
 } Rewrite;
 
-static MvRows *rewritten_groups(const Rewrite *rewrite, const MvSpool *spool) {
-  const MvRun *run = rewrite->run;
-  return mv_spool_rows(run->ctx, spool, run->compiled.shape.count, MV_MARK_SAME | MV_MARK_MOVED);
-}
-
 /* NULL if the bucket had no group removed. */
 static BucketChange *change_of(const Rewrite *rewrite, const MvPoint *bucket) {
   int at = mv_points_find(&rewrite->buckets, bucket);
@@ -28154,7 +28164,7 @@ static double size_of_group(const Rewrite *rewrite, const MvValue *row) {
 
 static void add_up_groups(const Rewrite *rewrite, const MvSpool *spool, bool are_removed) {
   MvCtx *ctx = rewrite->run->ctx;
-  MvRows *rows = rewritten_groups(rewrite, spool);
+  MvRows *rows = mv_changed_rows(ctx, &rewrite->run->changes, spool);
   while (mv_next(rows)) {
     MvPoint bucket = mv_point(ctx, rows->row[rewrite->column]);
     BucketChange *change = change_of(rewrite, &bucket);
@@ -28238,7 +28248,7 @@ MvValue mv_purged_through(MvRun *run, int column, MvValue known) {
       mv_dating(ctx, run->compiled.query, &run->compiled.shape, column, view->inputs);
   if (!dating->is_group) return known;
   Rewrite rewrite = {.run = run, .column = column, .dating = dating};
-  MvRows *rows = rewritten_groups(&rewrite, run->changes.stale);
+  MvRows *rows = mv_changed_rows(ctx, &run->changes, run->changes.stale);
   while (mv_next(rows)) mv_points_add(ctx, &rewrite.buckets, mv_point(ctx, rows->row[column]));
   mv_points_sort(&rewrite.buckets);
   if (rewrite.buckets.count == 0) return known;
@@ -28331,8 +28341,7 @@ static const char *select_from(MvCtx *ctx, const ShapedQuery *query, const char 
 }
 
 static const char *stored_values_sql(const History *history) {
-  return mv_format(history->ctx, "SELECT t.\"%w\" FROM %s AS t", history->column,
-                   mv_object_sql(history->ctx, &history->run->compiled.target->object));
+  return mv_target_column_sql(history->ctx, history->run->compiled.target, history->column);
 }
 
 static ShapedQuery published_query(MvRun *run) {
@@ -28475,8 +28484,7 @@ static bool changes_rows_before_window(const History *history) {
   const MvRun *run = history->run;
   int column = mv_shape_find(&run->compiled.shape, history->column);
   if (column < 0) return true;
-  MvRows *rows = mv_spool_rows(history->ctx, run->changes.stale, run->compiled.shape.count,
-                               MV_MARK_SAME | MV_MARK_MOVED);
+  MvRows *rows = mv_changed_rows(history->ctx, &run->changes, run->changes.stale);
   while (mv_next(rows)) {
     MvPoint point = mv_point(history->ctx, rows->row[column]);
     if (!mv_window_holds(&history->window, &point)) return true;
@@ -28855,7 +28863,7 @@ bool mv_refuse_overwriting(MvRun *run, const MvCensus *census, const MvRanks *cu
   MvCtx *ctx = run->reading;
   int width = run->compiled.shape.count;
   if (cut->count == 0) return false;
-  MvRows *replaced = mv_spool_rows(ctx, run->changes.stale, width, MV_MARK_SAME | MV_MARK_MOVED);
+  MvRows *replaced = mv_changed_rows(ctx, &run->changes, run->changes.stale);
   const MvValue *bucket = mv_find_bucket(ctx, replaced, column, cut);
   if (!bucket && wanted) {
     /* If as many rows come as go, a count stays the same, and is still only that of a part. */
@@ -29426,9 +29434,7 @@ MvPoint mv_inputs_purged_through(MvCtx *ctx, const MvView *reader, const MvFollo
 void mv_confirm_inputs(MvRun *run, const MvFollowedInputs *inputs) {
   for (int i = 0; i < inputs->count; i++) {
     const MvView *input = inputs->items[i].view;
-    int64_t generation =
-        mv_select_int(run->ctx, "SELECT generation FROM main._mv_views WHERE id = ?1",
-                      MV_BIND(mv_int(input->id)));
+    int64_t generation = mv_view_generation(run->ctx, input->id);
     if (mv_ok(run->ctx) && generation != input->generation) run->must_retry = true;
   }
 }
@@ -29453,10 +29459,6 @@ static void keep_oldest(MvCtx *ctx, OldestValue *oldest, MvValue value) {
   if (!mv_point_is_dated(&point)) return;
   if (oldest->value.type == SQLITE_NULL || mv_point_before(&point, &oldest->point))
     *oldest = (OldestValue){.point = point, .value = mv_value_copy(ctx, value)};
-}
-
-static MvRows *changed_rows(MvRun *run, const MvSpool *changed) {
-  return mv_spool_rows(run->ctx, changed, run->compiled.shape.count, MV_MARK_SAME | MV_MARK_MOVED);
 }
 
 /* Two keys with one hash only make a window wider than it need be. */
@@ -29484,13 +29486,13 @@ static MvValue oldest_rewritten(MvRun *run, int column) {
       !counts_all && run->compiled.key.columns.count > 0 && mv_changes_removed(&run->changes) > 0;
   OldestValue oldest = {.value = mv_null()};
   MvRanks keys = {0};
-  MvRows *rows = changed_rows(run, run->changes.fresh);
+  MvRows *rows = mv_changed_rows(ctx, &run->changes, run->changes.fresh);
   while (mv_next(rows)) {
     keep_oldest(ctx, &oldest, rows->row[column]);
     if (goes_by_key) mv_ranks_add(ctx, &keys, hash_of_key(run, rows->row));
   }
   mv_ranks_sort(&keys);
-  rows = counts_all || goes_by_key ? changed_rows(run, run->changes.stale) : NULL;
+  rows = counts_all || goes_by_key ? mv_changed_rows(ctx, &run->changes, run->changes.stale) : NULL;
   while (mv_next(rows))
     if (counts_all || mv_ranks_have(&keys, hash_of_key(run, rows->row)))
       keep_oldest(ctx, &oldest, rows->row[column]);
