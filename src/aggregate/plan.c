@@ -104,8 +104,8 @@ static const MvKeyOrder *read_key_order(MvCtx *ctx, const MvGrouping *grouping) 
   MvKeyOrder *order = mv_alloc(ctx, sizeof *order * (size_t)count);
   for (int i = 0; i < count && mv_ok(ctx); i++) {
     const MvTerm *term = i < keys ? &grouping->keys.items[i] : &grouping->arguments.items[i - keys];
-    order[i] =
-        (MvKeyOrder){mv_collation_of(term->collation), i < keys && key_descends(ctx, grouping, i)};
+    order[i] = (MvKeyOrder){mv_collation_of(term->type.collation),
+                            i < keys && key_descends(ctx, grouping, i)};
     if (order[i].collation == MV_COLLATE_CUSTOM) mv_fail(ctx, "it has a custom collation");
   }
   return order;

@@ -1,4 +1,5 @@
 /* The entry point. */
+#include "aggregate/exact_functions.h"
 #include "aggregate/hashing.h"
 #include "api/features.h"
 #include "api/public.h"
@@ -29,6 +30,7 @@ static int register_all(MvConnection *connection) {
   int rc = mv_time_functions_register(connection);
   if (rc == SQLITE_OK) rc = mv_scan_register(connection);
   if (rc == SQLITE_OK) rc = mv_aggregate_register(connection->db);
+  if (rc == SQLITE_OK) rc = mv_exact_functions_register(connection->db);
   if (rc == SQLITE_OK) rc = mv_schedule_register(connection);
   for (int i = 0; i < MV_API_GROUPS && rc == SQLITE_OK; i++)
     rc = register_group(connection, mv_api_group(i));
