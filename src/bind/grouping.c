@@ -19,7 +19,7 @@ const char *mv_aggregate_name(MvAggregateKind kind) {
 
 static MvTerm require_term(const GroupReader *reader, const MvExpr *expr) {
   MvTerm term = mv_term(reader->ctx, reader->block, expr);
-  if (!term.sql || !term.collation)
+  if (!term.sql || !term.type.collation)
     mv_fail(reader->ctx, "it aggregates over a subquery, an alias or a value of uncertain type");
   return term;
 }
@@ -30,18 +30,18 @@ static int add_argument(const GroupReader *reader, const MvExpr *call) {
   MvTerms *arguments = &reader->grouping->arguments;
   if (call->call->argument_count == 0 && !call->call->filter) return -1;
   MvTerm argument = call->call->argument_count ? require_term(reader, call->operands.items[0])
-                                               : (MvTerm){.sql = "1", .collation = "BINARY"};
+                                               : (MvTerm){.sql = "1", .type = mv_computed_type()};
   const char *filter =
       call->call->filter ? mv_term(ctx, reader->block, call->call->filter).sql : "";
   if (!filter) mv_fail(ctx, "it has a subquery or an alias in a FILTER");
   if (!mv_ok(ctx)) return -1;
   const char *sql = call->call->filter ? mv_format(ctx, "(CASE WHEN %s THEN %s END COLLATE \"%w\")",
-                                                   filter, argument.sql, argument.collation)
+                                                   filter, argument.sql, argument.type.collation)
                                        : argument.sql;
   for (int i = 0; i < arguments->count; i++)
     if (mv_same_text(arguments->items[i].sql, sql)) return i;
   if (call->call->filter)
-    argument = (MvTerm){.sql = sql, .column = -1, .collation = argument.collation};
+    argument = (MvTerm){.sql = sql, .column = -1, .type.collation = argument.type.collation};
   MV_APPEND(ctx, arguments->items, arguments->count, argument);
   return arguments->count - 1;
 }
@@ -72,40 +72,13 @@ static bool carries_more_than_value(const GroupReader *reader, const MvExpr *exp
          mv_needs_json_mark(reader->ctx, reader->block, expr);
 }
 
-/* MV_AFFINITY_NONE stands for two things. A table's untyped column resists conversion to text in a
- * comparison, while a computed value, for which this is true, does not. */
-static bool lacks_affinity(MvCtx *ctx, const MvBlock *block, const MvTerm *term) {
-  const MvExpr *expr = mv_without_collate(term->expr);
-  if (expr && expr->kind != MV_EXPR_COLUMN) return expr->kind != MV_EXPR_CAST;
-  int column = term->column;
-  const MvPart *part = expr ? mv_resolve_column(block, expr, &column) : term->part;
-  const MvRelation *inner = part ? part->relation : NULL;
-  bool lacks = !part;
-  for (int i = 0; inner && i < inner->block_count && column < inner->blocks[i].outputs.count; i++) {
-    bool arm = lacks_affinity(ctx, &inner->blocks[i], &inner->blocks[i].outputs.items[column]);
-    if (i > 0 && arm != lacks) mv_fail(ctx, "it groups by a value of uncertain type");
-    lacks = arm;
-  }
-  return lacks;
-}
-
-/* Whether it brings a collation to a comparison, if only BINARY. */
-static bool brings_collation(const MvExpr *expr) {
-  while (expr &&
-         (expr->kind == MV_EXPR_CAST || (expr->kind == MV_EXPR_UNARY && *expr->name == '+')))
-    expr = expr->operands.items[0];
-  return !expr || expr->kind == MV_EXPR_COLUMN || expr->kind == MV_EXPR_COLLATE;
-}
-
 /* A key must compare as its expression did: + hides the affinity of the groups' column, and
  * ifnull() its collation too. */
 static const char *key_reference(const GroupReader *reader, int key) {
   MvCtx *ctx = reader->ctx;
   const MvTerm *term = &reader->grouping->keys.items[key];
-  if (brings_collation(term->expr))
-    return mv_format(
-        ctx, lacks_affinity(ctx, reader->block, term) ? "(+_mv_groups.k%d)" : "_mv_groups.k%d",
-        key);
+  if (term->type.claim != MV_CLAIMS_NONE)
+    return mv_format(ctx, term->type.is_computed ? "(+_mv_groups.k%d)" : "_mv_groups.k%d", key);
   const char *value = mv_format(ctx, "ifnull(_mv_groups.k%d, NULL)", key);
   return term->expr->kind == MV_EXPR_CAST
              ? mv_format(ctx, "CAST(%s AS %s)", value, term->expr->name)
@@ -277,7 +250,7 @@ static const MvGrouping *read_grouping(MvCtx *ctx, const MvRelation *relation, M
   if (!grouping || !mv_ok(ctx)) return NULL;
   *grouping = (MvGrouping){block, block->aggregates ? groups : block->outputs};
   for (int i = 0; i < grouping->keys.count; i++)
-    if (!grouping->keys.items[i].sql || !grouping->keys.items[i].collation)
+    if (!grouping->keys.items[i].sql || !grouping->keys.items[i].type.collation)
       mv_fail(ctx, "it groups by a subquery, an alias or a value of uncertain type");
   if (relation->parts.count > block->from.count + block->subqueries.count)
     mv_fail(ctx, "it has a subquery outside FROM and WHERE");
@@ -321,12 +294,12 @@ MvShape mv_grouping_shape(MvCtx *ctx, const MvGrouping *grouping) {
   for (int i = 0; i < grouping->keys.count; i++) {
     const MvTerm *key = &grouping->keys.items[i];
     MV_APPEND(ctx, shape.columns, shape.count,
-              (MvColumn){mv_format(ctx, "k%d", i), "", key->affinity, key->collation});
+              (MvColumn){mv_format(ctx, "k%d", i), "", key->type.affinity, key->type.collation});
   }
   for (int i = 0; i < grouping->aggregate_count; i++) {
     const MvAggregate *aggregate = &grouping->aggregates[i];
     const char *collation = aggregate->kind >= MV_MIN_OF && aggregate->argument >= 0
-                                ? grouping->arguments.items[aggregate->argument].collation
+                                ? grouping->arguments.items[aggregate->argument].type.collation
                                 : "BINARY";
     MV_APPEND(ctx, shape.columns, shape.count,
               (MvColumn){mv_format(ctx, "a%d", i), "", MV_AFFINITY_NONE, collation});

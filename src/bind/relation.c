@@ -2,6 +2,7 @@
 
 #include "base/sql.h"
 #include "bind/term.h"
+#include "schema/columns.h"
 #include "syntax/expr.h"
 #include "trust/vet.h"
 
@@ -49,12 +50,25 @@ static MvNames written_names(MvCtx *ctx, const MvTokens *tokens, const MvCte *ct
   return names;
 }
 
-static void resolve_name(TreeBuilder *builder, const MvParsed *parsed, MvPart *part,
-                         const MvBlock *outer) {
+/* Asking SQLite leaves out the hidden columns, as a star does. None if it cannot say. */
+static MvNames virtual_columns(MvCtx *ctx, const MvObject *object, bool has_arguments) {
+  MvCtx trial = mv_child(ctx);
+  MvNames found =
+      mv_query_names(&trial, mv_format(ctx, "SELECT * FROM %s%s", mv_object_sql(ctx, object),
+                                       has_arguments ? "(NULL)" : ""));
+  MvNames columns = {0};
+  for (int i = 0; i < found.count; i++) mv_names_add(ctx, &columns, mv_copy(ctx, found.items[i]));
+  mv_tried(ctx, &trial);
+  return columns;
+}
+
+static void resolve_name(TreeBuilder *builder, const MvParsed *parsed, MvRelation *relation,
+                         MvPart *part, const MvBlock *outer) {
   MvCtx *ctx = builder->ctx;
   const MvTableRef *name = part->name;
   if (name->cte && name->cte->select == name->select) {
-    builder->tree->recursive = true;
+    builder->tree->is_unusual = true;
+    relation->recursion = name->cte;
     part->columns = written_names(ctx, &parsed->tokens, name->cte);
     return;
   }
@@ -71,9 +85,11 @@ static void resolve_name(TreeBuilder *builder, const MvParsed *parsed, MvPart *p
     part->table = add_base_table(builder, &object);
   else if (mv_is_pure_function_table(&object))
     part->columns = mv_function_columns(&object);
+  else if (object.kind == MV_OBJECT_NONE)
+    mv_fail(ctx, "it reads the missing table '%s'", object.name);
   else
-    mv_fail(ctx, "it reads the %s table '%s'",
-            object.kind == MV_OBJECT_NONE ? "missing" : "virtual", object.name);
+    part->is_virtual = builder->tree->is_unusual = true;
+  if (part->is_virtual) part->columns = virtual_columns(ctx, &object, name->arguments.count > 0);
 }
 
 /* The block whose text holds the token, or NULL for one in ORDER BY or LIMIT. */
@@ -135,17 +151,23 @@ static void add_sources(TreeBuilder *builder, const MvParsed *parsed, MvRelation
                         MvBlock *block, const MvSources *sources) {
   for (int i = 0; i < sources->count && mv_ok(builder->ctx); i++) {
     const MvSource *source = sources->items[i];
-    block->understood &=
-        source->join != MV_JOIN_RIGHT && source->join != MV_JOIN_FULL && source->nested.count == 0;
+    block->merges_columns |= source->join == MV_JOIN_RIGHT || source->join == MV_JOIN_FULL;
+    bool joins_by_name = source->natural || source->using_columns.count > 0;
+    bool is_inside_later_join =
+        sources != &block->core->sources && sources != &block->core->sources.items[0]->nested;
+    if (source->nested.count > 0) block->has_known_names &= !source->alias && !joins_by_name;
+    if (is_inside_later_join) block->has_known_names &= !joins_by_name;
+    block->understood &= !block->merges_columns && source->nested.count == 0;
     add_sources(builder, parsed, relation, block, &source->nested);
     MvPart *part = source->nested.count ? NULL : add_part(builder, relation, source->table, source);
     if (!part) continue;
     if (source->table)
-      resolve_name(builder, parsed, part, block->outer);
+      resolve_name(builder, parsed, relation, part, block->outer);
     else
       part->relation = build_relation(builder, parsed, source->select, block->outer, (MvNames){0});
     for (int j = 0; j < block->from.count; j++)
-      block->understood &= !mv_same_name(block->from.items[j]->alias, part->alias);
+      block->has_known_names &= !mv_same_name(block->from.items[j]->alias, part->alias);
+    block->understood &= block->has_known_names;
     finish_part(relation, block, part);
     add_from_item(builder, block, part);
   }
@@ -160,7 +182,7 @@ static void add_subquery(TreeBuilder *builder, const MvParsed *parsed, MvRelatio
   if (!part) return;
   part->expr = select ? select->expr : NULL;
   if (name)
-    resolve_name(builder, parsed, part, outer);
+    resolve_name(builder, parsed, relation, part, outer);
   else
     part->relation = build_relation(builder, parsed, select, outer, (MvNames){0});
   finish_part(relation, block, part);
@@ -192,7 +214,8 @@ static MvRelation *build_relation(TreeBuilder *builder, const MvParsed *parsed,
                            renames,       .blocks = blocks, .block_count = select->core_count};
   for (int i = 0; i < select->core_count; i++)
     blocks[i] = (MvBlock){relation, select->cores[i], outer,
-                          .understood = select->cores[i]->rows.count == 0};
+                          .understood = select->cores[i]->rows.count == 0,
+                          .has_known_names = select->cores[i]->rows.count == 0};
   builder->depth++;
   add_parts(builder, parsed, relation);
   builder->depth--;
@@ -211,7 +234,7 @@ const MvTree *mv_any_tree(MvCtx *ctx, const char *sql) {
 
 const MvTree *mv_tree(MvCtx *ctx, const char *sql) {
   const MvTree *tree = mv_any_tree(ctx, sql);
-  if (tree && tree->recursive) mv_fail(ctx, "it has a recursive CTE");
+  if (tree && tree->is_unusual) mv_fail(ctx, "it has a recursive CTE or a virtual table");
   return mv_ok(ctx) ? tree : NULL;
 }
 
@@ -239,7 +262,8 @@ static void edit_part(MvCtx *ctx, MvEdits *edits, const MvPart *part, const char
   const MvTableRef *name = part->name;
   if (!query && part->relation) query = part->relation->sql;
   if (!query) {
-    mv_edit(ctx, edits, name->first, name->end, mv_format(ctx, "main.\"%w\"", name->name));
+    if (!name->cte)
+      mv_edit(ctx, edits, name->first, name->end, mv_format(ctx, "main.\"%w\"", name->name));
     return;
   }
   if (name)
@@ -290,9 +314,10 @@ const char *mv_block_rows_sql(MvCtx *ctx, const MvBlock *block, MvRewrite rewrit
                           block->core->where_clause.end, &edits);
 }
 
-static const char *with_names(MvCtx *ctx, const MvNames *names, const char *sql) {
-  return mv_format(ctx, "WITH _mv_named(%s) AS (%s) SELECT * FROM _mv_named",
-                   mv_names_join(ctx, names, "\"%w\"", ", "), sql);
+static const char *with_names(MvCtx *ctx, const char *cte, const MvNames *names, const char *sql) {
+  const char *list = mv_names_join(ctx, names, "\"%w\"", ", ");
+  return mv_format(ctx, "WITH \"%w\"%s AS (%s) SELECT * FROM \"%w\"", cte,
+                   names->count ? mv_format(ctx, "(%s)", list) : "", sql, cte);
 }
 
 const char *mv_relation_sql(MvCtx *ctx, const MvRelation *relation, const char *const *blocks) {
@@ -312,12 +337,14 @@ const char *mv_relation_sql(MvCtx *ctx, const MvRelation *relation, const char *
   }
   const char *sql = mv_tokens_edited(ctx, relation->tokens, relation->blocks[0].core->first,
                                      relation->select->end, &edits);
-  return relation->renames.count ? with_names(ctx, &relation->renames, sql) : sql;
+  if (relation->recursion)
+    return with_names(ctx, relation->recursion->name, &relation->renames, sql);
+  return relation->renames.count ? with_names(ctx, "_mv_named", &relation->renames, sql) : sql;
 }
 
 const char *mv_relation_named(MvCtx *ctx, const MvRelation *relation, const char *sql) {
   MvNames names = column_names(ctx, relation);
-  return with_names(ctx, &names, sql);
+  return with_names(ctx, "_mv_named", &names, sql);
 }
 
 const char *mv_part_sql(MvCtx *ctx, const MvTree *tree, const MvPart *part, const char *query) {

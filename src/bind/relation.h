@@ -4,6 +4,7 @@
 #ifndef MV_BIND_RELATION_H
 #define MV_BIND_RELATION_H
 
+#include "bind/type.h"
 #include "schema/scope.h"
 
 enum { MV_MOST_TABLES = 64, MV_ROWID = -2 };
@@ -32,6 +33,7 @@ typedef struct MvPart {
   const char *alias;      /* in FROM; made up if it has none */
   MvNames columns;        /* in FROM: but for hidden ones; none if they are not known */
   bool nullable;          /* it is the right side of a LEFT JOIN */
+  bool is_virtual;        /* a virtual table, or a function whose rows can change by themselves */
 } MvPart;
 
 /* Whether it can be read apart from its block, which a function such as json_each cannot. */
@@ -45,12 +47,10 @@ typedef struct MvTerm {
   const char *name;   /* of a result column */
   const char *sql; /* with qualified columns; NULL unless they are all the block's own, and it has
                       no subquery, aggregate or window */
-  const MvPart *part;    /* that all its columns come from, or NULL */
-  int column;            /* the part's only column in it, or MV_ROWID; -1 if there are several */
-  bool plain;            /* it is that column and nothing else */
-  const char *collation; /* NULL if that or the affinity is uncertain */
-  MvAffinity affinity;
-  bool never_number;
+  const MvPart *part; /* that all its columns come from, or NULL */
+  int column;         /* the part's only column in it, or MV_ROWID; -1 if there are several */
+  bool plain;         /* it is that column and nothing else */
+  MvType type;
 } MvTerm;
 
 typedef struct MvTerms {
@@ -73,6 +73,9 @@ struct MvBlock {
   MvParts subqueries;
   MvTableSet tables;
   bool understood; /* false for VALUES, and for joins other than inner and left ones in a row */
+  bool
+      has_known_names; /* false for VALUES, and where an alias or USING of a join hides its items */
+  bool merges_columns; /* a RIGHT or FULL join can make one column of two */
   bool aggregates;
   bool has_windows;
   MvTerms outputs; /* with stars expanded; none if that is not possible */
@@ -86,7 +89,7 @@ typedef struct MvTree {
   MvNames aggregates; /* the names of the aggregate functions in it */
   MvNames overridden; /* the functions in it that the host defines */
   bool overrides;     /* the host has redefined one of SQLite's aggregates that it calls */
-  bool recursive;     /* see mv_any_tree() */
+  bool is_unusual;    /* see mv_any_tree() */
 } MvTree;
 
 struct MvRelation {
@@ -98,8 +101,9 @@ struct MvRelation {
   MvBlock *blocks; /* one for each core */
   int block_count;
   MvTableSet tables;
-  MvTerms columns; /* names and types only, as a block that reads it sees them */
-  bool merges;     /* somewhere in it, rows that compare equal become one */
+  MvTerms columns;        /* names and types only, as a block that reads it sees them */
+  const MvCte *recursion; /* its CTE, if it reads itself */
+  bool merges;            /* somewhere in it, rows that compare equal become one */
   const char *sql;
 };
 
@@ -107,8 +111,7 @@ struct MvRelation {
  * table outside main, a virtual table, or a query too large to expand. */
 MV_PRIVATE const MvTree *mv_tree(MvCtx *ctx, const char *sql);
 
-/* Also takes a recursive CTE, whose use of itself is a part like a function. Such a tree can be
- * inspected, but not written out. */
+/* Also takes a recursive CTE, whose use of itself is a part like a function, and virtual tables. */
 MV_PRIVATE const MvTree *mv_any_tree(MvCtx *ctx, const char *sql);
 
 /* Whether the query has an ORDER BY, of its own or behind `SELECT * FROM (query)`. */

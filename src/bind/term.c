@@ -43,7 +43,7 @@ const MvPart *mv_joined_by_name(const MvBlock *block, int position, const char *
 const MvPart *mv_resolve_column(const MvBlock *block, const MvExpr *expr, int *column) {
   MvScopeColumn found = mv_scope_find(&block->scope, expr);
   *column = -1;
-  if (found.item < 0 || !block->understood) return NULL;
+  if (found.item < 0 || !block->has_known_names) return NULL;
   const MvPart *part = block->from.items[found.item];
   *column = found.column < 0 ? table_of(block, part)->rowid_column : found.column;
   return part;
@@ -52,6 +52,7 @@ const MvPart *mv_resolve_column(const MvBlock *block, const MvExpr *expr, int *c
 static bool may_have_column(const MvBlock *block, const MvPart *part, const char *name) {
   static const char *const hidden[] = {"json", "root", "start", "stop", "step"};
   if (part->columns.count == 0 || mv_names_find(&part->columns, name) >= 0) return true;
+  if (part->is_virtual) return true;
   if (!mv_stands_alone(part)) return mv_is_rowid_name(name) || MV_IS_ONE_OF(name, hidden);
   return part->table >= 0 && mv_is_rowid_name(name) && table_of(block, part)->rowid_column != -1;
 }
@@ -65,20 +66,20 @@ bool mv_may_be_own(const MvBlock *block, const MvExpr *expr) {
   }
   for (int i = 0; i < block->core->column_count && !expr->qualifier; i++)
     if (mv_same_name(block->core->columns[i].alias, expr->name)) return true;
-  return !block->understood;
+  return !block->has_known_names && block->core->rows.count == 0;
 }
 
 MvTerm mv_column_term(MvCtx *ctx, const MvBlock *block, const MvPart *part, int column) {
-  MvTerm term = {.collation = "BINARY", .affinity = MV_AFFINITY_INTEGER};
+  MvTerm term = {.type = mv_column_type(MV_AFFINITY_INTEGER, "BINARY")};
   if (part->relation) {
     term = part->relation->columns.items[column];
+    term.type.claim = MV_CLAIMS_AS_COLUMN;
   } else if (part->table < 0) {
-    term.affinity = MV_AFFINITY_NONE;
+    bool is_function = !part->is_virtual && !part->name->cte;
+    term.type = mv_column_type(MV_AFFINITY_NONE, is_function ? "BINARY" : NULL);
   } else if (column != MV_ROWID) {
     const MvColumn *declared = &table_of(block, part)->shape.columns[column];
-    term = (MvTerm){.collation = declared->collation,
-                    .affinity = declared->affinity,
-                    .never_number = declared->affinity == MV_AFFINITY_TEXT};
+    term.type = mv_column_type(declared->affinity, declared->collation);
   }
   term.expr = NULL;
   term.name = column == MV_ROWID ? mv_shape_rowid(&table_of(block, part)->shape)
@@ -90,44 +91,18 @@ MvTerm mv_column_term(MvCtx *ctx, const MvBlock *block, const MvPart *part, int 
   return term;
 }
 
-static bool never_gives_number(const MvExpr *expr) {
-  static const char *const functions[] = {"date",      "time",   "datetime", "strftime", "substr",
-                                          "substring", "lower",  "upper",    "trim",     "ltrim",
-                                          "rtrim",     "printf", "format",   "hex",      "typeof"};
-  return mv_expr_is_binary(expr, "||") ||
-         (expr->kind == MV_EXPR_CALL && MV_IS_ONE_OF(expr->name, functions));
-}
+typedef struct TermReader {
+  MvCtx *ctx;
+  const MvBlock *block;
+} TermReader;
 
-/* SQLite's rules: COLLATE keeps the affinity, and + and CAST keep a column's collation. */
-static void read_type(MvCtx *ctx, const MvBlock *block, const MvExpr *expr, MvTerm *term) {
-  static const char *const hints[] = {"likely", "unlikely", "likelihood"};
-  const char *collation = NULL;
-  bool has_affinity = false;
-  term->affinity = MV_AFFINITY_NONE;
-  for (; expr->kind == MV_EXPR_COLLATE || expr->kind == MV_EXPR_CAST ||
-         (expr->kind == MV_EXPR_UNARY && *expr->name == '+');
-       expr = expr->operands.items[0]) {
-    if (expr->kind == MV_EXPR_COLLATE && !collation) collation = expr->name;
-    if (expr->kind == MV_EXPR_CAST && !has_affinity)
-      term->affinity = *expr->name ? mv_affinity_of(expr->name) : MV_AFFINITY_NUMERIC;
-    has_affinity |= expr->kind != MV_EXPR_COLLATE;
-  }
-  term->collation = collation ? collation : "BINARY";
-  term->never_number = has_affinity ? term->affinity == MV_AFFINITY_TEXT : never_gives_number(expr);
+static MvType own_column_type(void *data, const MvExpr *leaf) {
+  const TermReader *reader = data;
   int column = -1;
   const MvPart *part =
-      expr->kind == MV_EXPR_COLUMN ? mv_resolve_column(block, expr, &column) : NULL;
-  if (part) {
-    MvTerm inner = mv_column_term(ctx, block, part, column);
-    if (!collation || !inner.collation) term->collation = inner.collation;
-    if (!has_affinity) term->affinity = inner.affinity;
-    if (!has_affinity) term->never_number = inner.never_number;
-  } else if (expr->kind == MV_EXPR_COLUMN || expr->kind == MV_EXPR_SUBQUERY ||
-             expr->kind == MV_EXPR_ROW ||
-             (expr->kind == MV_EXPR_CALL && MV_IS_ONE_OF(expr->name, hints)) ||
-             (!collation && mv_expr_collect(ctx, expr, MV_EXPR_COLLATE).count > 0)) {
-    term->collation = NULL;
-  }
+      leaf->kind == MV_EXPR_COLUMN ? mv_resolve_column(reader->block, leaf, &column) : NULL;
+  if (!part || (reader->block->merges_columns && !leaf->qualifier)) return (MvType){0};
+  return mv_column_term(reader->ctx, reader->block, part, column).type;
 }
 
 static bool is_truth_word(const MvTokens *tokens, const MvExpr *expr) {
@@ -140,7 +115,7 @@ static MvTerm read_term(MvCtx *ctx, const MvBlock *block, const MvBlock *inner,
                         const MvExpr *expr) {
   const MvTokens *tokens = (inner ? inner : block)->relation->tokens;
   MvTerm term = {expr, .column = -1};
-  read_type(ctx, block, expr, &term);
+  term.type = mv_expr_type(ctx, tokens, expr, own_column_type, &(TermReader){ctx, block});
   MvEdits edits = {0};
   for (const MvExpr *at = expr; at; at = mv_expr_next(expr, at)) {
     bool is_local = !at->select && !at->table && !mv_expr_is_window_call(at) &&
@@ -151,8 +126,7 @@ static MvTerm read_term(MvCtx *ctx, const MvBlock *block, const MvBlock *inner,
                              : NULL;
     if (!is_local || (at->kind == MV_EXPR_COLUMN && !part &&
                       (inner || mv_may_be_own(block, at) || !is_truth_word(tokens, at))))
-      return (MvTerm){expr, .column = -1, .collation = term.collation, .affinity = term.affinity,
-                      .never_number = term.never_number};
+      return (MvTerm){expr, .column = -1, .type = term.type};
     if (!part) continue;
     term.column = edits.count == 0 || (term.part == part && term.column == column) ? column : -1;
     term.part = edits.count == 0 || term.part == part ? part : NULL;
@@ -179,14 +153,17 @@ static bool same_resolved_column(void *block, const MvExpr *a, const MvExpr *b) 
   return part && part == mv_resolve_column(block, b, &b_column) && a_column == b_column;
 }
 
+bool mv_same_expr(const MvBlock *block, const MvExpr *a, const MvExpr *b) {
+  return a == b ||
+         mv_expr_equal(block->relation->tokens, a, b, same_resolved_column, (void *)block);
+}
+
 bool mv_term_is(const MvBlock *block, const MvTerm *term, const MvExpr *expr) {
   int column = -1;
   if (term->plain)
     return expr->kind == MV_EXPR_COLUMN && mv_resolve_column(block, expr, &column) == term->part &&
            column == term->column;
-  return term->sql &&
-         (term->expr == expr || mv_expr_equal(block->relation->tokens, term->expr, expr,
-                                              same_resolved_column, (void *)block));
+  return term->sql && mv_same_expr(block, term->expr, expr);
 }
 
 bool mv_same_term(const MvBlock *block, const MvTerm *a, const MvTerm *b) {
@@ -210,7 +187,9 @@ static bool expand_star(MvCtx *ctx, MvBlock *block, const char *table) {
   for (MvScopeColumn at = {0, -1}; mv_scope_next(&block->scope, table, &at);)
     MV_APPEND(ctx, block->outputs.items, block->outputs.count,
               mv_column_term(ctx, block, block->from.items[at.item], at.column));
-  return block->understood;
+  for (int i = 0; i < block->outputs.count && block->merges_columns; i++)
+    block->outputs.items[i].type = (MvType){0};
+  return block->has_known_names;
 }
 
 static void read_outputs(MvCtx *ctx, MvBlock *block) {
@@ -226,6 +205,11 @@ static void read_outputs(MvCtx *ctx, MvBlock *block) {
     MV_APPEND(ctx, block->outputs.items, block->outputs.count, term);
   }
   if (!known) block->outputs.count = 0;
+  const MvExprs *rows = &block->core->rows;
+  for (int i = 0; rows->count > 0 && i < rows->items[0]->operands.count; i++) {
+    MvTerm term = {.name = mv_format(ctx, "column%d", i + 1), .column = -1};
+    MV_APPEND(ctx, block->outputs.items, block->outputs.count, term);
+  }
 }
 
 static bool block_has_column(void *data, const MvCore *core, const char *name) {
@@ -275,13 +259,15 @@ static MvTerm column_across_blocks(MvCtx *ctx, const MvRelation *relation, int p
   /* Beside a window function, some versions of SQLite drop a column's COLLATE. */
   if (relation->blocks[0].has_windows &&
       mv_expr_collect(ctx, column.expr, MV_EXPR_COLLATE).count > 0)
-    column.collation = NULL;
+    column.type.collation = NULL;
   for (int i = 1; i < relation->block_count; i++) {
     const MvTerms *outputs = &relation->blocks[i].outputs;
     const MvTerm *other = position < outputs->count ? &outputs->items[position] : &(MvTerm){0};
-    if (other->affinity != column.affinity || !mv_same_name(other->collation, column.collation))
-      column.collation = NULL;
-    column.never_number &= other->never_number;
+    if (other->type.affinity != column.type.affinity ||
+        other->type.is_computed != column.type.is_computed ||
+        !mv_same_name(other->type.collation, column.type.collation))
+      column.type.collation = NULL;
+    column.type.never_number &= other->type.never_number;
   }
   if (position < relation->renames.count) column.name = relation->renames.items[position];
   return column;

@@ -36,6 +36,9 @@ MV_PRIVATE bool mv_may_be_own(const MvBlock *block, const MvExpr *expr);
 /* The result column that `expr` names by its alias where no real column has that name, or NULL. */
 MV_PRIVATE const MvExpr *mv_aliased_expr(const MvBlock *block, const MvExpr *expr);
 
+/* Whether two expressions of the block are known to be the same. */
+MV_PRIVATE bool mv_same_expr(const MvBlock *block, const MvExpr *a, const MvExpr *b);
+
 /* Whether the term is the expression, or the other term, of the same block. */
 MV_PRIVATE bool mv_term_is(const MvBlock *block, const MvTerm *term, const MvExpr *expr);
 MV_PRIVATE bool mv_same_term(const MvBlock *block, const MvTerm *a, const MvTerm *b);

@@ -64,7 +64,7 @@ void mv_note_lookup(MvTrace *trace, const MvBlock *block, const MvTerm *term,
   const MvBaseTable *table = &trace->tree->tables[lookup.term->part->table];
   const char *column =
       lookup.term->column >= 0 ? table->shape.columns[lookup.term->column].name : "key";
-  const char *collate = mv_same_name(collation, lookup.term->collation)
+  const char *collate = mv_same_name(collation, lookup.term->type.collation)
                             ? ""
                             : mv_format(ctx, " COLLATE \"%w\"", collation);
   mv_strings_add(ctx, trace->missing_indexes,
@@ -145,12 +145,12 @@ static void trace_through_expression(const MvRooted *rooted, const MvTerm *term,
     return;
   }
   const MvTerm *column = &relation->columns.items[term->column];
-  MvValueSet *values = mv_value_set(trace, column->affinity);
+  MvValueSet *values = mv_value_set(trace, column->type.affinity);
   if (values) trace_relation(trace, relation, term->column, values);
-  if (!values || is_survey(trace) || is_empty(trace, values) || !column->collation) return;
+  if (!values || is_survey(trace) || is_empty(trace, values) || !column->type.collation) return;
   add_selected(trace, set,
                mv_format(ctx, "SELECT %s FROM %s AS \"%w\"", term->sql,
-                         bound_values(trace, values, column->name, column->collation),
+                         bound_values(trace, values, column->name, column->type.collation),
                          term->part->alias));
 }
 
@@ -177,7 +177,7 @@ static void trace_part(const MvRooted *rooted, const MvTerm *term, MvValueSet *s
   for (int i = 0; i < rooted->links.count; i++) {
     const MvLink *link = &rooted->links.items[i];
     MvValueSet *far =
-        link->near.part == term->part ? mv_value_set(trace, link->far.affinity) : NULL;
+        link->near.part == term->part ? mv_value_set(trace, link->far.type.affinity) : NULL;
     if (!far) continue;
     if (link->kind == MV_LINK_JOIN)
       trace_part(rooted, &link->far, far);

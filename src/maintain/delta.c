@@ -43,7 +43,7 @@ MvTableSet mv_nonlinear_in_relation(const MvRelation *relation) {
   bool adds_up = !relation->select->limit && (is_root || relation->columns.count > 0);
   /* One arm alone must have the types of them all. */
   for (int i = 0; i < relation->columns.count && relation->block_count > 1 && !is_root; i++)
-    adds_up &= relation->columns.items[i].collation != NULL;
+    adds_up &= relation->columns.items[i].type.collation != NULL;
   MvTableSet tables = 0;
   for (int i = 0; i < relation->block_count; i++) {
     const MvBlock *block = &relation->blocks[i];

@@ -134,14 +134,15 @@ static void add_sum_helpers(StateBuilder *builder, int number) {
 }
 
 static bool has_one_spelling(const MvTerm *key) {
-  bool is_stored_number = key->plain && key->part->table >= 0 && key->affinity != MV_AFFINITY_NONE;
-  return mv_same_name(key->collation, "BINARY") &&
-         (key->never_number || is_stored_number || key->affinity == MV_AFFINITY_REAL);
+  bool is_stored_number =
+      key->plain && key->part->table >= 0 && key->type.affinity != MV_AFFINITY_NONE;
+  return mv_same_name(key->type.collation, "BINARY") &&
+         (key->type.never_number || is_stored_number || key->type.affinity == MV_AFFINITY_REAL);
 }
 
 static const char *spelling_of(MvCtx *ctx, const MvTerm *key, const char *sql) {
   return mv_format(ctx,
-                   mv_same_name(key->collation, "BINARY")
+                   mv_same_name(key->type.collation, "BINARY")
                        ? "typeof(%s) COLLATE BINARY"
                        : "(typeof(%s) || ifnull(%s, '')) COLLATE BINARY",
                    sql, sql);
@@ -190,7 +191,7 @@ static MvShape row_shape(MvCtx *ctx, const MvGroupState *state) {
     MV_APPEND(ctx, shape.columns, shape.count, state->shape.columns[i]);
   for (int i = 0; i < grouping->arguments.count; i++) {
     MvColumn column = helper_column(ctx, "v", i);
-    column.collation = grouping->arguments.items[i].collation;
+    column.collation = grouping->arguments.items[i].type.collation;
     MV_APPEND(ctx, shape.columns, shape.count, column);
   }
   return shape.count ? shape : mv_shape_numbered(ctx, 1);
@@ -259,14 +260,14 @@ static const MvSpool *rows_with_changed_values(MvTrace *trace, const MvGroupStat
   MvCtx *ctx = trace->binder.ctx;
   const MvGrouping *grouping = state->grouping;
   const MvTerm *term = &grouping->arguments.items[argument];
-  MvValueSet *values = mv_value_set(trace, term->affinity);
+  MvValueSet *values = mv_value_set(trace, term->type.affinity);
   const MvSpool *changed[] = {delta->gained, delta->lost};
   for (int i = 0; values && i < MV_COUNT(changed); i++)
     for (MvRows *rows = mv_spool_rows(ctx, changed[i], delta->width, MV_CANCELLED); mv_next(rows);)
       mv_value_set_add(values, &rows->row[grouping->keys.count + argument]);
   if (!values || values->values->count == 0) return NULL;
   MvRewrite rewrite =
-      mv_narrow_block(trace, grouping->block, term, &(MvFilter){values, term->collation});
+      mv_narrow_block(trace, grouping->block, term, &(MvFilter){values, term->type.collation});
   return mv_filled(&trace->binder, mv_grouping_rows_sql(ctx, grouping, rewrite), delta->width);
 }
 

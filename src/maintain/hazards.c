@@ -41,8 +41,8 @@ static bool follows_grouping(const MvBlock *grouped, const MvBlock *block, const
  * number. SQLite may move that comparison into the subquery, where it then compares texts. */
 static bool is_grouped_text(MvTerm column, MvTerm other) {
   const MvRelation *relation = column.part ? column.part->relation : NULL;
-  return relation && relation->merges && column.never_number &&
-         other.affinity >= MV_AFFINITY_NUMERIC;
+  return relation && relation->merges && column.type.never_number &&
+         other.type.affinity >= MV_AFFINITY_NUMERIC;
 }
 
 /* Whether comparing `expr` with `other` may convert a column of a group. */
@@ -56,8 +56,8 @@ static bool converts_group(MvCtx *ctx, const MvBlock *block, const MvExpr *expr,
   const MvExpr *user = expr->parent->kind == MV_EXPR_ROW ? expr->parent->parent : expr->parent;
   bool meets_subquery = owner != block || user->select || user->table;
   if (!owner->aggregates || !meets_subquery || !follows_grouping(owner, block, expr)) return false;
-  return term.affinity < MV_AFFINITY_NUMERIC &&
-         (!other.collation || other.affinity > term.affinity);
+  return term.type.affinity < MV_AFFINITY_NUMERIC &&
+         (!other.type.collation || other.type.affinity > term.type.affinity);
 }
 
 /* The value of a row at that position, or the value itself. */

@@ -32,7 +32,7 @@ static bool is_in_every_partition(const MvBlock *block, const MvTerm *term) {
 }
 
 bool mv_is_separable(const MvBlock *block, const MvTerm *term) {
-  return block->understood && term->sql && term->collation &&
+  return block->understood && term->sql && term->type.collation &&
          (!block->aggregates || mv_terms_find(block, &block->groups, term) >= 0) &&
          is_in_every_partition(block, term);
 }
@@ -43,7 +43,7 @@ bool mv_column_is_separable(const MvRelation *relation, int column) {
     if (column >= block->outputs.count || !mv_is_separable(block, &block->outputs.items[column]))
       return false;
   }
-  return !relation->select->limit && relation->columns.items[column].collation;
+  return !relation->select->limit && relation->columns.items[column].type.collation;
 }
 
 const char *mv_unqualified_sql(MvCtx *ctx, const MvTerm *term) {
@@ -101,8 +101,8 @@ MvLookup mv_lookup(MvCtx *ctx, const MvBlock *block, const MvTerm *term, const c
 
 /* A subquery that merges 1 with 1.0 keeps either, and TEXT affinity tells them apart. */
 static bool text_could_split(const MvTerm *text, const MvTerm *other, bool other_is_merged) {
-  return text->affinity == MV_AFFINITY_TEXT && other->affinity == MV_AFFINITY_NONE &&
-         !other->never_number && other_is_merged;
+  return text->type.affinity == MV_AFFINITY_TEXT && other->type.affinity == MV_AFFINITY_NONE &&
+         !other->type.never_number && other_is_merged;
 }
 
 static bool is_merged(const MvTerm *term) {
@@ -112,12 +112,13 @@ static bool is_merged(const MvTerm *term) {
 /* The coarser of the two collations, one of which the comparison uses. NULL if the equality cannot
  * be followed. */
 static const char *link_collation(const MvTerm *a, const MvTerm *b, bool b_is_merged) {
-  if (!a->collation || !b->collation || text_could_split(a, b, b_is_merged) ||
+  if (!a->type.collation || !b->type.collation || text_could_split(a, b, b_is_merged) ||
       text_could_split(b, a, is_merged(a)))
     return NULL;
-  if (mv_same_name(a->collation, "BINARY")) return b->collation;
-  return mv_same_name(b->collation, "BINARY") || mv_same_name(a->collation, b->collation)
-             ? a->collation
+  if (mv_same_name(a->type.collation, "BINARY")) return b->type.collation;
+  return mv_same_name(b->type.collation, "BINARY") ||
+                 mv_same_name(a->type.collation, b->type.collation)
+             ? a->type.collation
              : NULL;
 }
 

@@ -34,7 +34,7 @@ int mv_compare_keys(const MvKey *a, const MvKey *b) {
 
 static bool is_identifying(MvCtx *ctx, const MvBlock *block, const MvTerm *term) {
   if (block->aggregates) return block->groups.count == 1;
-  if (!term->part || mv_lookup(ctx, block, term, term->collation).cost != MV_BY_UNIQUE_INDEX)
+  if (!term->part || mv_lookup(ctx, block, term, term->type.collation).cost != MV_BY_UNIQUE_INDEX)
     return false;
   MvLinks links = mv_links(ctx, block, term->part);
   for (int i = 0; i < links.count; i++)
@@ -61,12 +61,13 @@ static void survey_key(const KeySearch *search, MvKey *key) {
 static void add_candidate(KeySearch *search, const MvTerm **terms, int column) {
   MvKey key = {terms, column};
   for (int i = 0; terms && i < search->block_count; i++) {
-    if (!mv_same_name(terms[i]->collation, terms[0]->collation)) return;
-    MvLookup lookup = mv_lookup(search->ctx, &search->blocks[i], terms[i], terms[i]->collation);
+    if (!mv_same_name(terms[i]->type.collation, terms[0]->type.collation)) return;
+    MvLookup lookup =
+        mv_lookup(search->ctx, &search->blocks[i], terms[i], terms[i]->type.collation);
     /* A nullable key's NULL rows are computed again in every run, and no index finds them. */
     if (terms[i]->part && terms[i]->part->nullable) lookup = (MvLookup){MV_BY_SCAN};
     if (i == 0 || lookup.cost < key.lookup.cost) key.lookup = lookup;
-    key.mixed |= terms[i]->affinity != terms[0]->affinity;
+    key.mixed |= terms[i]->type.affinity != terms[0]->type.affinity;
   }
   if (key.mixed) key.lookup = (MvLookup){MV_BY_SCAN};
   if (terms) MV_APPEND(search->ctx, search->candidates, search->count, key);

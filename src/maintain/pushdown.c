@@ -27,10 +27,11 @@ static bool gains_from_narrowing(const MvRooted *rooted, const MvLink *link) {
 static const MvValueSet *near_values(const MvRooted *rooted, const MvLink *link, const MvTerm *term,
                                      const MvFilter *filter) {
   if (link->kind != MV_LINK_ANY_IN && !link->null_safe &&
-      mv_same_term(rooted->block, term, &link->near) && filter->set->affinity == term->affinity &&
+      mv_same_term(rooted->block, term, &link->near) &&
+      filter->set->affinity == term->type.affinity &&
       mv_same_name(filter->collation, link->collation))
     return filter->set;
-  MvValueSet *values = mv_value_set(rooted->trace, link->near.affinity);
+  MvValueSet *values = mv_value_set(rooted->trace, link->near.type.affinity);
   if (values) mv_look_up(rooted, term, filter, &link->near, values);
   return values;
 }
@@ -68,7 +69,7 @@ void mv_narrow_around(MvTrace *trace, const MvBlock *block, const MvPart *part,
   for (int i = 0; i < rooted.links.count; i++) {
     const MvLink *link = &rooted.links.items[i];
     MvValueSet *values = link->near.part == part && gains_from_narrowing(&rooted, link)
-                             ? mv_value_set(trace, link->near.affinity)
+                             ? mv_value_set(trace, link->near.type.affinity)
                              : NULL;
     if (!values) continue;
     MvTableSet opaque = trace->opaque;
@@ -120,9 +121,10 @@ static void require_unanimous_groups(MvTrace *trace, const MvBlock *block, MvRew
  * '1' would come out as 1. Such a column is tested through a copy. */
 const char *mv_term_filter_sql(MvTrace *trace, const MvTerm *term, const MvFilter *filter) {
   const MvRelation *subquery = term->part ? term->part->relation : NULL;
-  bool converts = term->affinity < MV_AFFINITY_NUMERIC && filter->set->affinity > term->affinity;
+  bool converts =
+      term->type.affinity < MV_AFFINITY_NUMERIC && filter->set->affinity > term->type.affinity;
   if (!converts || !subquery || !is_computed_whole(subquery))
-    return mv_filter_sql(trace, term->sql, term->collation, filter);
+    return mv_filter_sql(trace, term->sql, term->type.collation, filter);
   const char *copy =
       mv_format(trace->binder.ctx, "ifnull(%s, NULL) COLLATE \"%w\"", term->sql, filter->collation);
   return mv_filter_sql(trace, copy, filter->collation, filter);

@@ -22,12 +22,12 @@ static void require_traceable(const MvRecompute *job, MvTableSet opaque) {
 
 static MvFilter key_filter(const MvRecompute *job, const MvValueSet *keys) {
   const MvKey *key = &job->strategy->key;
-  return (MvFilter){keys, key->terms[0]->collation, keys->has_null, key->mixed};
+  return (MvFilter){keys, key->terms[0]->type.collation, keys->has_null, key->mixed};
 }
 
 static MvValueSet *new_key_set(MvRecompute *job) {
   const MvKey *key = &job->strategy->key;
-  return mv_value_set(&job->trace, key->mixed ? MV_AFFINITY_NONE : key->terms[0]->affinity);
+  return mv_value_set(&job->trace, key->mixed ? MV_AFFINITY_NONE : key->terms[0]->type.affinity);
 }
 
 /* NULL on error. */
@@ -64,7 +64,7 @@ static void require_few_source_rows(MvRecompute *job, const MvValueSet *keys) {
   MvFilter filter = key_filter(job, keys);
   const char *sql = mv_format(ctx, "SELECT count(*) FROM (SELECT 1 FROM %s WHERE %s LIMIT %lld)",
                               mv_part_sql(ctx, job->trace.tree, term->part, NULL),
-                              mv_filter_sql(&job->trace, term->sql, term->collation, &filter),
+                              mv_filter_sql(&job->trace, term->sql, term->type.collation, &filter),
                               (sqlite3_int64)job->trace.binder.most_rows + 1);
   sqlite3_stmt *stmt = NULL;
   MvRows *count = mv_bound_rows(&job->trace.binder, sql, 1, &stmt);

@@ -78,7 +78,7 @@ static void need_key(const Planner *planner, MvStrategy *strategy, const MvBlock
   const MvKey *key = &strategy->key;
   mv_trace_key(&survey, blocks, count, key, mv_value_set(&survey, MV_AFFINITY_NONE));
   for (int i = 0; i < count && tables; i++)
-    mv_note_lookup(&survey, &blocks[i], key->terms[i], key->terms[i]->collation);
+    mv_note_lookup(&survey, &blocks[i], key->terms[i], key->terms[i]->type.collation);
 }
 
 /* Notes the indexes that joining from each changed table needs. */
@@ -115,7 +115,8 @@ static const MvStrategy *by_key(const Planner *planner, MvMethod method, MvKey k
       mv_format(ctx, "%s, keeping a copy of the rows with that key", strategy->description);
   strategy->side = mv_shape_numbered(ctx, mv_query_shape(ctx, planner->sql).count + 1);
   strategy->key.column = strategy->side.count - 1;
-  if (mv_ok(ctx)) strategy->side.columns[strategy->key.column].collation = key.terms[0]->collation;
+  if (mv_ok(ctx))
+    strategy->side.columns[strategy->key.column].collation = key.terms[0]->type.collation;
   return strategy;
 }
 
@@ -216,7 +217,7 @@ static void need_distinct_lookups(const Planner *planner, MvStrategy *strategy) 
     const MvTerm *argument = grouping->aggregates[i].distinct
                                  ? &grouping->arguments.items[grouping->aggregates[i].argument]
                                  : NULL;
-    if (argument) mv_note_lookup(&survey, grouping->block, argument, argument->collation);
+    if (argument) mv_note_lookup(&survey, grouping->block, argument, argument->type.collation);
   }
 }
 
@@ -301,7 +302,7 @@ static void adopt_tree(MvCtx *ctx, MvTrackingPlan *plan, const char *sql) {
     MV_APPEND(ctx, plan->tables, plan->table_count,
               mv_tracked_table(ctx, plan->tree->tables[i].object.name));
   plan->obstacle =
-      plan->tree->recursive ? "it has a recursive CTE" : mv_find_hazard(ctx, plan->tree);
+      plan->tree->is_unusual ? "it has a recursive CTE" : mv_find_hazard(ctx, plan->tree);
 }
 
 /* A column that is declared BLOB is made for streaming. An untyped one is watched for blobs. */

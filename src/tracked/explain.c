@@ -37,7 +37,8 @@ static const char *find_real_sum(const MvExplanation *explanation, const MvGroup
     const char *sql =
         mv_format(ctx, "SELECT typeof(sum(v)) = 'real' FROM (SELECT %s AS v %s LIMIT %d)",
                   argument->sql, rows, SAMPLE);
-    if (argument->affinity == MV_AFFINITY_REAL || ask_data(explanation, sql)) return argument->sql;
+    if (argument->type.affinity == MV_AFFINITY_REAL || ask_data(explanation, sql))
+      return argument->sql;
   }
   return NULL;
 }

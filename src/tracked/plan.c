@@ -219,7 +219,8 @@ static bool want_slice_index(MvRun *run, const MvStrategy *strategy) {
   MvShape columns = {0};
   for (int i = 0; i < run->compiled.shape.count; i++) {
     MvColumn column = run->compiled.shape.columns[i];
-    column.collation = strategy->method == MV_BY_KEY ? strategy->key.terms[0]->collation : "BINARY";
+    column.collation =
+        strategy->method == MV_BY_KEY ? strategy->key.terms[0]->type.collation : "BINARY";
     if (strategy->method == MV_BY_KEY ? i == strategy->key.column : i < MV_LOOKUP_COLUMNS)
       MV_APPEND(run->ctx, columns.columns, columns.count, column);
   }

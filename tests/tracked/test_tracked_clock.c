@@ -115,7 +115,7 @@ static void any_doubt_makes_every_run_full(void **state) {
       "SELECT date(group_concat(status, '')) FROM orders",
       "SELECT date(ifnull(email, 'n') || 'ow') FROM orders o LEFT JOIN customers c ON c.id = amount",
       "SELECT date(ifnull(status, 'n') || 'ow'), count(*) FROM orders WHERE 0",
-      "SELECT date(status) FROM (orders o JOIN customers c ON c.id = customer)",
+      "SELECT date(status) FROM (orders o JOIN customers c ON c.id = customer) AS j",
       "WITH RECURSIVE r(s) AS (SELECT status FROM orders UNION SELECT s FROM r) SELECT date(s) FROM r",
       "WITH RECURSIVE r AS (SELECT * FROM customers UNION SELECT id, date(email), 1 FROM r) SELECT * FROM r"};
   const Shop *shop = *state;
