@@ -26,17 +26,38 @@ typedef struct Samples {
   int count;
 } Samples;
 
+/* One view of a file such as shapes.sql. */
+typedef struct Query {
+  const char *name;
+  const char *sql;
+  double least_speedup;
+} Query;
+
+/* Such a file, at one size. */
+typedef struct Suite {
+  char *original; /* the name of the generated database, which is only ever copied */
+  char *data;
+  char *change;
+  char *views; /* owns the text of `queries` */
+  Query *queries;
+  int count;
+} Suite;
+
 /* database.c. Any error ends the program. */
 double now(void);
 void run(sqlite3 *db, const char *format, ...);
 double timed(sqlite3 *db, const char *format, ...);
 int64_t select_int(sqlite3 *db, const char *format, ...);
-const char *bench_path(const char *name);
+const char *bench_path(const char *name); /* a name with a slash is a path already */
 sqlite3 *open_empty(const char *name);
 sqlite3 *open_existing(const char *name);
+sqlite3 *open_copy(const char *original, const char *name);
 void finish_file(sqlite3 *db); /* closes it, and waits until it is on the disk */
 void discard(sqlite3 *db);
 void remove_files(void);
+
+/* Steps through every row. Gives INFINITY if the statement is interrupted after `limit` seconds. */
+double timed_within(sqlite3 *db, double limit, const char *format, ...);
 
 /* For set-up only. Call it with no connection open. */
 void side_by_side(void (*first)(void), void (*second)(void));
@@ -59,19 +80,33 @@ const char *label(const Workload *workload, const char *what);
 void define_tracked_views(sqlite3 *db);
 void time_change(sqlite3 *db, int rows, Samples *samples);
 
+/* suite.c */
+Suite load_suite(const char *usual_path, double scale);
+void free_suite(Suite *suite);
+void set_clock(sqlite3 *db, int64_t unix_seconds);
+void release_clock(void);
+sqlite3 *open_suite(const Suite *suite, const char *name);
+
+/* Makes the suite's change, again and again until `rows` have changed, a minute later. */
+void change_suite(sqlite3 *db, const Suite *suite, int64_t rows);
+
 /* oracle.c */
 void verify(sqlite3 *db, const Workload *workload, const char *name);
 void verify_views(sqlite3 *db);
+void verify_closely(sqlite3 *db, const Query *query); /* allows for the last digits of REALs */
 
 /* main.c */
 bool wanted(const char *target);
 void add_sample(Samples *samples, double seconds);
 double median(Samples samples);
 
-/* Prints baseline / ours against a least ratio, or ours / baseline against a greatest. */
-void report_speedup(const char *target, const char *what, double ours, double baseline,
+/* Prints baseline / ours against a least ratio, or ours / baseline against a greatest.
+ * Those that return tell whether the target is met. */
+bool report_speedup(const char *target, const char *what, double ours, double baseline,
                     double least);
-void report_cost(const char *target, const char *what, double ours, double baseline, double most);
+bool report_cost(const char *target, const char *what, double ours, double baseline, double most);
+void report_ratio(const char *target, const char *what, double speedup, double least);
+void report_count(const char *target, const char *what, int count, int most);
 void report_memory(const char *target, const char *what, double megabytes, double most);
 
 void bench_full(void);
@@ -81,5 +116,7 @@ void bench_writes(void);
 void bench_schedule(void);
 void bench_peers(void);
 void bench_sweep(void);
+void bench_queries(void);
+void bench_loop(void);
 
 #endif

@@ -4,6 +4,8 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <math.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +17,8 @@
 static char folder[256];
 static double lock_taken_at;
 static double lock_held_for;
+static sqlite3 *volatile limited;
+static volatile sig_atomic_t out_of_time;
 
 double now(void) {
   struct timespec time;
@@ -28,13 +32,15 @@ static int keep_first_int(void *result, int count, char **values, char **names) 
   return 0;
 }
 
+static void fail(sqlite3 *db, const char *sql) {
+  (void)fprintf(stderr, "%s\nfailed: %s\n", sql, sqlite3_errmsg(db));
+  exit(2);
+}
+
 static int64_t execute(sqlite3 *db, const char *format, va_list arguments) {
   char *sql = sqlite3_vmprintf(format, arguments);
   int64_t result = 0;
-  if (sqlite3_exec(db, sql, keep_first_int, &result, NULL) != SQLITE_OK) {
-    (void)fprintf(stderr, "%s\nfailed: %s\n", sql, sqlite3_errmsg(db));
-    exit(2);
-  }
+  if (sqlite3_exec(db, sql, keep_first_int, &result, NULL) != SQLITE_OK) fail(db, sql);
   sqlite3_free(sql);
   return result;
 }
@@ -64,8 +70,39 @@ double timed(sqlite3 *db, const char *format, ...) {
   return seconds;
 }
 
+/* It rings again, since an interrupt that falls between two statements may be lost. */
+static void interrupt(int signal_number) {
+  (void)signal_number;
+  out_of_time = 1;
+  sqlite3_interrupt(limited);
+  alarm(1);
+}
+
+double timed_within(sqlite3 *db, double limit, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  char *sql = sqlite3_vmprintf(format, arguments);
+  va_end(arguments);
+  limited = db;
+  out_of_time = 0;
+  sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESTART}, NULL);
+  alarm(isinf(limit) ? 0 : (unsigned)ceil(limit));
+
+  sqlite3_stmt *stmt = NULL;
+  double start = now();
+  bool prepared = sqlite3_prepare_v2(db, sql, -1, &stmt, NULL) == SQLITE_OK;
+  while (prepared && sqlite3_step(stmt) == SQLITE_ROW) continue;
+  bool succeeded = prepared && sqlite3_finalize(stmt) == SQLITE_OK;
+  double seconds = now() - start;
+  alarm(0);
+  if (!succeeded && !out_of_time) fail(db, sql);
+  sqlite3_free(sql);
+  return out_of_time ? INFINITY : seconds;
+}
+
 const char *bench_path(const char *name) {
   static char path[300];
+  if (strchr(name, '/')) return name;
   if (!*folder) {
     const char *parent = getenv("TMPDIR");
     sqlite3_snprintf(sizeof folder, folder, "%s/mvmod-bench-XXXXXX", parent ? parent : "/tmp");
@@ -94,6 +131,18 @@ sqlite3 *open_existing(const char *name) {
 
 sqlite3 *open_empty(const char *name) {
   unlink(bench_path(name));
+  return open_existing(name);
+}
+
+sqlite3 *open_copy(const char *original, const char *name) {
+  static char block[1 << 20];
+  FILE *source = fopen(bench_path(original), "rb");
+  FILE *copy = fopen(bench_path(name), "wb");
+  if (!source || !copy) exit(2);
+  for (size_t size; (size = fread(block, 1, sizeof block, source)) > 0;)
+    if (fwrite(block, 1, size, copy) != size) exit(2);
+  if (fclose(source) != 0 || fclose(copy) != 0) exit(2);
+  finish_file(open_existing(name));
   return open_existing(name);
 }
 

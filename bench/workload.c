@@ -70,18 +70,10 @@ sqlite3 *generate_shop(const char *name, int orders) {
 
 /* It is generated once, and copied for each use. */
 sqlite3 *open_shop(const char *name) {
-  static char block[1 << 20];
   static bool generated;
   if (!generated) finish_file(generate_shop("shop", MILLION));
   generated = true;
-  FILE *source = fopen(bench_path("shop"), "rb");
-  FILE *copy = fopen(bench_path(name), "wb");
-  if (!source || !copy) exit(2);
-  for (size_t size; (size = fread(block, 1, sizeof block, source)) > 0;)
-    if (fwrite(block, 1, size, copy) != size) exit(2);
-  if (fclose(source) != 0 || fclose(copy) != 0) exit(2);
-  finish_file(open_existing(name));
-  return open_existing(name);
+  return open_copy("shop", name);
 }
 
 void change_orders(sqlite3 *db, int count) {
