@@ -289,7 +289,7 @@ static void bench_shares(const Suite *suite, const Query *query, bool indexed) {
   change_and_refresh(&trial);
   for (size_t i = 0; i < sizeof percents / sizeof *percents; i++) {
     char what[100];
-    sqlite3_snprintf(sizeof what, what, "%s, %g%%%s, against full", query->name, percents[i],
+    sqlite3_snprintf(sizeof what, what, "%s, %g%%%s, vs full", query->name, percents[i],
                      indexed ? "" : ", no indexes");
     compare_share(&trial, llround(ceil((double)rows * percents[i] / 100)), what);
     if (trial.gave_up) break;
