@@ -32,7 +32,7 @@ FROM states ORDER BY tone, name COLLATE NOCASE
 -- The file's name, without the folders.
 SELECT iif(file = '', 'in-memory database',
     substr(file, length(rtrim(file, replace(replace(file, '/', ''), '\', ''))) + 1)) AS database,
-  datetime(_mv_now() / 1000000, 'unixepoch') AS now
+  datetime(_mv_clock() / 1000000, 'unixepoch') AS now
 FROM pragma_database_list WHERE name = 'main'
 
 -- name: report_attention
@@ -50,7 +50,7 @@ SELECT *, iif(row_count IS NULL, '', printf('%,d', row_count)) AS rows,
 FROM (
   SELECT mode, description, query, row_count, effective_cadence, cadence_reason, last_success_at,
     next_due_at, watermark, last_error,
-    _mv_now() / 1000000 - strftime('%s', last_success_at) AS age
+    _mv_clock() / 1000000 - strftime('%s', last_success_at) AS age
   FROM main.mv_views WHERE name = ?1
 )
 

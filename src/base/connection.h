@@ -51,6 +51,7 @@ struct MvConnection {
 
   bool clock_fixed;
   int64_t clock;
+  int64_t run_instant; /* see mv_fix_instant() */
 
   bool lends_progress_handler; /* the host has shared its own, or said that it has none */
 

@@ -18,6 +18,10 @@ int64_t mv_now(const MvCtx *ctx) {
   return ctx->connection->clock_fixed ? ctx->connection->clock : mv_wall_clock();
 }
 
+void mv_fix_instant(const MvCtx *ctx) {
+  ctx->connection->run_instant = mv_now(ctx);
+}
+
 static int64_t unit_length(const char *unit) {
   static const struct {
     int64_t length;

@@ -14,6 +14,10 @@
 /* The time for schedules, freshness and history: mv_clock()'s if it is fixed. */
 MV_PRIVATE int64_t mv_now(const MvCtx *ctx);
 
+/* Makes mv_now() the instant that _mv_now() gives from here on; see trust/pin.h. Call it once the
+ * snapshot is taken, so that no row in that was written later than the instant. */
+MV_PRIVATE void mv_fix_instant(const MvCtx *ctx);
+
 /* The real time, for time-outs and for measuring. */
 MV_PRIVATE int64_t mv_wall_clock(void);
 

@@ -1,6 +1,7 @@
 #include "base/timestamp.h"
 
 #include "base/anchor.h"
+#include "base/connection.h"
 #include "base/sql.h"
 #include "base/text.h"
 #include "sql/timestamp.h"
@@ -143,9 +144,33 @@ static void instant_function(sqlite3_context *call, int argc, sqlite3_value **ar
   mv_close(&ctx);
 }
 
-static void now_function(sqlite3_context *call, int argc, sqlite3_value **argv) {
+static void clock_function(sqlite3_context *call, int argc, sqlite3_value **argv) {
   (void)argc, (void)argv;
   sqlite3_result_int64(call, mv_now(&(MvCtx){.connection = sqlite3_user_data(call)}));
+}
+
+static int64_t floor_divide(int64_t dividend, int64_t divisor) {
+  return dividend / divisor - (dividend % divisor < 0);
+}
+
+/* From 3.46 SQLite knows that 'now' is in UTC, as it does of a time that ends in Z, and so ignores
+ * the modifier 'utc'. Older versions cut the seconds off at a millisecond without rounding, which
+ * would make 1.000 of the double nearest to 1.001; the last digit 1 prevents that. */
+static void now_function(sqlite3_context *call, int argc, sqlite3_value **argv) {
+  (void)argc, (void)argv;
+  const MvConnection *connection = sqlite3_user_data(call);
+  int64_t days = floor_divide(connection->run_instant, MV_DAY);
+  int ms = (int)((connection->run_instant - days * MV_DAY) / MV_MILLISECOND);
+  int year = 1970 + (int)floor_divide(days * 400, 146097) + 1;
+  while (days_since_epoch(year, 1, 1) > days) year--;
+  int month = 12;
+  while (days_since_epoch(year, month, 1) > days) month--;
+  int day = (int)(days - days_since_epoch(year, month, 1)) + 1;
+  char text[40];
+  sqlite3_snprintf(sizeof text, text, "%04d-%02d-%02d %02d:%02d:%02d.%03d%s", year, month, day,
+                   ms / 3600000, ms / 60000 % 60, ms / 1000 % 60, ms % 1000,
+                   sqlite3_libversion_number() >= 3046000 ? "Z" : "1");
+  sqlite3_result_text(call, text, -1, SQLITE_TRANSIENT);
 }
 
 static void duration_function(sqlite3_context *call, int argc, sqlite3_value **argv) {
@@ -164,6 +189,9 @@ int mv_time_functions_register(MvConnection *connection) {
   if (rc == SQLITE_OK)
     rc = mv_register_function(connection, "_mv_duration", 1, pure, duration_function);
   if (rc == SQLITE_OK)
-    rc = mv_register_function(connection, "_mv_now", 0, SQLITE_INNOCUOUS, now_function);
+    rc = mv_register_function(connection, "_mv_clock", 0, SQLITE_INNOCUOUS, clock_function);
+  if (rc == SQLITE_OK)
+    rc = mv_register_function(connection, "_mv_now", 0, SQLITE_DETERMINISTIC | SQLITE_DIRECTONLY,
+                              now_function);
   return rc;
 }

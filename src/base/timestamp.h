@@ -25,7 +25,8 @@ MV_PRIVATE bool mv_timestamp_require(MvCtx *ctx, MvValue value, int64_t *instant
 MV_PRIVATE const char *mv_timestamp_sql(MvCtx *ctx, const char *expression);
 
 /* Registers mv_timestamp_require(), mv_duration_text() and mv_now() for the SQL that mvmod runs, as
- * _mv_instant(value), _mv_duration(microseconds) and _mv_now(). */
+ * _mv_instant(value), _mv_duration(microseconds) and _mv_clock(); and _mv_now(), which gives the
+ * instant of mv_fix_instant() as text that date functions read as they would 'now'. */
 MV_PRIVATE int mv_time_functions_register(MvConnection *connection);
 
 #endif

@@ -32,7 +32,7 @@ static const AddedColumn added_columns[] = {
     {"_mv_views", "slot_run_id", "INTEGER", "NULL"},
     {"_mv_views", "watched_schema", "TEXT", "NULL"},
     {"_mv_views", "watched_empty", "TEXT", "NULL"},
-    {"_mv_views", "defined_at", "INTEGER", "_mv_now()"},
+    {"_mv_views", "defined_at", "INTEGER", "_mv_clock()"},
     {"_mv_meta", "damage", "TEXT", "NULL"},
     {"_mv_meta", "own_ddl", "INTEGER", "NULL"},
     {"_mv_plans", "environment", "TEXT", "NULL"},

@@ -126,7 +126,7 @@ void mv_view_save_definition(MvCtx *ctx, MvView *view) {
   if (!view->id) view->id = new_view_id(ctx);
   mv_view_save_options(ctx, view);
   mv_exec(ctx,
-          "UPDATE main._mv_views SET defined_at = _mv_now() WHERE id = ?1 AND defined_at IS NULL",
+          "UPDATE main._mv_views SET defined_at = _mv_clock() WHERE id = ?1 AND defined_at IS NULL",
           MV_BIND(mv_int(view->id)));
   mv_inputs_save(ctx, "view", view->id, view->settled_query);
   mv_quoted_names_save(ctx, "_mv_views", view->id, view->settled_query);

@@ -11,6 +11,7 @@
 #include "schema/columns.h"
 #include "syntax/token.h"
 #include "trust/normalize.h"
+#include "trust/pin.h"
 #include "trust/vet.h"
 
 static void close_audited(void *audited) {
@@ -94,11 +95,11 @@ void mv_audit_judge(MvAudit *audit, MvAudited *audited) {
 }
 
 static int64_t select_vetted(MvCtx *ctx, const char *sql) {
-  return mv_select_int(ctx, mv_vet(ctx, sql), NULL);
+  return mv_select_int(ctx, mv_pinned(ctx, mv_vet(ctx, sql)), NULL);
 }
 
 static void select_newest(MvCtx *ctx, const char *sql, MvMeasure *measure) {
-  sqlite3_stmt *stmt = mv_prepare(ctx, mv_vet(ctx, sql), NULL);
+  sqlite3_stmt *stmt = mv_prepare(ctx, mv_pinned(ctx, mv_vet(ctx, sql)), NULL);
   measure->has_newest = mv_step(ctx, stmt) && sqlite3_column_type(stmt, 0) != SQLITE_NULL;
   if (measure->has_newest) measure->newest = sqlite3_column_int64(stmt, 0);
   mv_release(ctx, stmt);

@@ -36,7 +36,7 @@ static const char *instant_sql(const MvCheckForm *form, const char *value) {
 
 static const char *ago_sql(const MvCheckForm *form, int64_t duration) {
   if (form->portable) return mv_format(form->ctx, "%lld", (sqlite3_int64)(form->now - duration));
-  return mv_format(form->ctx, "(SELECT _mv_now() - (%lld))", (sqlite3_int64)duration);
+  return mv_format(form->ctx, "(SELECT _mv_clock() - (%lld))", (sqlite3_int64)duration);
 }
 
 /* As a Unix time, 20240131 lies in 1970, so the row would never be checked. It is read as a day. */

@@ -4,6 +4,7 @@
 #include "rows/feed.h"
 #include "rows/scan.h"
 #include "syntax/token.h"
+#include "trust/pin.h"
 #include "trust/vet.h"
 
 enum { BATCH_CHUNKS = 2, MOST_SHARED_COUNTS = 400 };
@@ -81,7 +82,7 @@ static void open_batch(MvPass *pass) {
 }
 
 static sqlite3_stmt *prepare_on_batch(const MvPass *pass, MvCtx *ctx, const char *sql) {
-  sqlite3_stmt *stmt = mv_prepare(ctx, sql, NULL);
+  sqlite3_stmt *stmt = mv_prepare(ctx, mv_pinned(ctx, sql), NULL);
   mv_feed_bind(ctx, stmt, 1, pass->batch_rows);
   return stmt;
 }

@@ -60,6 +60,7 @@ static MvSettings audit_then_lock(MvAudit *audit, const char *subject, const cha
   if (mv_in_transaction(ctx)) mv_lock(ctx, lock);
   sqlite3_stmt *snapshot = mv_snapshot(ctx);
   MvSettings settings = mv_settings(ctx);
+  mv_fix_instant(ctx);
   run_checks(audit, subject, only, settings.memory);
   mv_release(ctx, snapshot);
   if (!lock->held) mv_lock(ctx, lock);

@@ -8,6 +8,7 @@
 #include "schema/inputs.h"
 #include "syntax/parse.h"
 #include "trust/masking.h"
+#include "trust/pin.h"
 #include "trust/vet.h"
 
 /* Room for the columns that a run carries beside those of the query. */
@@ -144,6 +145,7 @@ static MvUniqueKey choose_key(MvCtx *ctx, const MvView *view, const MvCompiledVi
 
 MvCompiledView mv_compile_view(MvCtx *ctx, MvView *view, MvOutcome *outcome) {
   MvCompiledView compiled = {.query = vetted_query(ctx, view, outcome)};
+  compiled.pinned = mv_pinned(ctx, compiled.query);
   compiled.ordered = mv_memo(ctx, find_order_by, compiled.query, NULL) != NULL;
   compiled.shape = table_shape(ctx, view, compiled.query);
   compiled.target = own_target(ctx, view);

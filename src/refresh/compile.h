@@ -7,9 +7,10 @@
 #include "publish/target.h"
 
 typedef struct MvCompiledView {
-  const char *query; /* vetted */
-  bool ordered;      /* it has an ORDER BY, which the table's rowids are to follow */
-  MvShape shape;     /* the columns that the table is to have */
+  const char *query;  /* vetted */
+  const char *pinned; /* the same at the run's one instant, and so the text to run; trust/pin.h */
+  bool ordered;       /* it has an ORDER BY, which the table's rowids are to follow */
+  MvShape shape;      /* the columns that the table is to have */
   const MvTarget *target;
   bool reshapes;   /* the target is missing, or its columns are not those of `shape` */
   MvUniqueKey key; /* by which a changed row becomes an UPDATE; it may have no terms */

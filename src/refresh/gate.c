@@ -5,6 +5,7 @@
 #include "catalog/streak.h"
 #include "check/pass.h"
 #include "check/shared.h"
+#include "trust/pin.h"
 #include "trust/vet.h"
 
 /* The published rows that pass the check's filters, or MV_NO_COUNT if that is not known. */
@@ -12,7 +13,8 @@ static int64_t published_count(MvRun *run, const MvCheckForm *form) {
   if (!run->view->published.query) return MV_NO_COUNT;
   if (!form->check->settled_where && !form->options->recent) return run->view->row_count;
   MvCtx trial = mv_child(run->ctx);
-  int64_t count = mv_select_int(&trial, mv_vet(&trial, mv_considered_sql(form, "count(*)")), NULL);
+  const char *sql = mv_vet(&trial, mv_considered_sql(form, "count(*)"));
+  int64_t count = mv_select_int(&trial, mv_pinned(&trial, sql), NULL);
   return mv_tried(run->ctx, &trial) ? count : MV_NO_COUNT;
 }
 

@@ -87,6 +87,7 @@ static void attempt(MvPublication *publication, MvRun *run, const char *untyped)
     mv_lock(ctx, lock);
   sqlite3_stmt *snapshot = lock->held ? NULL : mv_snapshot(ctx);
   publication->settings = mv_settings(ctx);
+  mv_fix_instant(ctx);
   mv_run_stage(run, untyped);
   mv_release(ctx, snapshot);
   if (run->view && mv_ok(ctx) && !run->must_retry) publish(publication, run);

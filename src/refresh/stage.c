@@ -73,8 +73,8 @@ static MvReloading reloading(const MvRun *run) {
 static void diff_slice(MvRun *run) {
   MvSlice *slice = &run->slice;
   if (slice->whole && !slice->wanted)
-    slice->wanted =
-        mv_query_rows(run->reading, run->compiled.query, run->compiled.shape.count, run->workspace);
+    slice->wanted = mv_query_rows(run->reading, run->compiled.pinned, run->compiled.shape.count,
+                                  run->workspace);
   if (slice->whole && !slice->stored && run->compiled.target->rowid)
     slice->stored = mv_target_rows(run->reading, run->compiled.target, &run->compiled.shape);
   Tap *tap = mv_ok(run->ctx) && mv_ok(run->reading) ? new_tap(run) : NULL;
@@ -124,7 +124,7 @@ static void plan_writes(MvRun *run) {
 }
 
 static bool query_rereads(const MvRun *run) {
-  const MvHashPlan *plan = mv_hash_plan(run->ctx, run->compiled.query);
+  const MvHashPlan *plan = mv_hash_plan(run->ctx, run->compiled.pinned);
   return plan && plan->rereads;
 }
 

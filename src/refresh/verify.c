@@ -1,8 +1,10 @@
 #include "refresh/verify.h"
 
 #include "base/sql.h"
+#include "base/time.h"
 #include "refresh/run.h"
 #include "refresh/steady_shape.h"
+#include "trust/pin.h"
 #include "trust/vet.h"
 
 static bool same_columns(const MvShape *a, const MvShape *b) {
@@ -18,7 +20,8 @@ static int64_t count_differences(MvCtx *ctx, MvView *view, MvDeadline *deadline)
   const MvTarget *target = mv_target(ctx, view->name);
   bool has_table = view->published.query && target->object.kind == MV_OBJECT_TABLE;
   const char *table = mv_object_sql(ctx, &target->object);
-  MvRows *wanted = mv_statement_rows(ctx, mv_prepare(ctx, query, NULL), shape.count);
+  MvRows *wanted =
+      mv_statement_rows(ctx, mv_prepare(ctx, mv_pinned(ctx, query), NULL), shape.count);
   wanted = mv_deadline_rows(ctx, deadline, wanted);
   if (!has_table || !same_columns(&shape, &target->shape)) {
     int64_t count = 0;
@@ -37,6 +40,7 @@ int64_t mv_verify(MvCtx *ctx, const char *name) {
   mv_snapshot(ctx);
   MvView *view = mv_view_require(ctx, name);
   if (!view) return 0;
+  mv_fix_instant(ctx);
   MvDeadline deadline = mv_deadline(ctx, view->timeout, view->timeout_is_set);
   mv_deadline_arm(&deadline);
   int64_t differences = count_differences(ctx, view, &deadline);

@@ -41,6 +41,19 @@ const char *mv_expr_string(MvCtx *ctx, const MvTokens *tokens, const MvExpr *exp
                                                                          : "";
 }
 
+MvExprs mv_expr_choices(MvCtx *ctx, const MvExpr *expr) {
+  const char *function = expr->call ? expr->name : "";
+  if (mv_same_name(function, "coalesce") || mv_same_name(function, "ifnull")) return expr->operands;
+  MvExprs choices = {0};
+  if (expr->kind != MV_EXPR_CASE && !mv_same_name(function, "iif") && !mv_same_name(function, "if"))
+    return choices;
+  /* Pairs of a condition and a value, and perhaps a last value on its own. */
+  int count = expr->operands.count;
+  for (int i = expr->has_base; i < count; i += 2)
+    MV_APPEND(ctx, choices.items, choices.count, expr->operands.items[i + 1 < count ? i + 1 : i]);
+  return choices;
+}
+
 void mv_edit_where(MvCtx *ctx, MvEdits *edits, const MvCore *core, const char *condition) {
   MvSpan where = core->where_clause;
   if (core->where) mv_edit(ctx, edits, where.first + 1, where.first + 1, " (");

@@ -32,6 +32,10 @@ MV_PRIVATE const char *mv_result_name(MvCtx *ctx, const MvTokens *tokens,
 /* The text of a string literal; "" for any other expression. */
 MV_PRIVATE const char *mv_expr_string(MvCtx *ctx, const MvTokens *tokens, const MvExpr *expr);
 
+/* The operands of which CASE, coalesce(), ifnull() or iif() gives one as it is, unless it gives
+ * NULL. None for any other expression. */
+MV_PRIVATE MvExprs mv_expr_choices(MvCtx *ctx, const MvExpr *expr);
+
 /* Adds a condition to the WHERE clause of any core but VALUES. */
 MV_PRIVATE void mv_edit_where(MvCtx *ctx, MvEdits *edits, const MvCore *core,
                               const char *condition);

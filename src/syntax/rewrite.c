@@ -8,7 +8,7 @@ const char *mv_in_backticks(MvCtx *ctx, const char *name) {
   return mv_finish(ctx, quoted);
 }
 
-/* A result column without an alias is named by its text, which settling and vetting may change. In
+/* A result column without an alias is named by its text, which the edits or vetting may change. In
  * a subquery, a lone word gives the name, also under COLLATE. */
 static void keep_column_name(MvCtx *ctx, const MvTokens *typed, const MvResultColumn *column,
                              bool in_subquery, MvEdits *edits) {
@@ -18,6 +18,9 @@ static void keep_column_name(MvCtx *ctx, const MvTokens *typed, const MvResultCo
   bool may_change = false;
   for (int i = column->first; i < column->end; i++)
     may_change |= typed->items[i].text[0] == '"' || mv_token_is(&typed->items[i], "FROM");
+  for (int i = 0; i < edits->count && !may_change; i++)
+    may_change = edits->items[i].first > column->first ? edits->items[i].first < column->end
+                                                       : edits->items[i].end > column->first;
   if (!may_change) return;
   const char *name = in_subquery && heart->kind == MV_EXPR_LITERAL
                          ? mv_token_name(ctx, &typed->items[heart->first])

@@ -41,8 +41,9 @@ static MvFunction read_overload(MvCtx *ctx, sqlite3_stmt *row) {
   bool scalar = mv_same_text(kind, "s");
   int arguments = sqlite3_column_int(row, 4);
   int flags = sqlite3_column_int(row, 5);
-  bool builtin = sqlite3_column_int(row, 1);
-  return (MvFunction){.name = mv_column_word(ctx, row, 0),
+  const char *name = mv_column_word(ctx, row, 0);
+  bool builtin = sqlite3_column_int(row, 1) || mv_same_name(name, "_mv_now");
+  return (MvFunction){.name = name,
                       .arguments = arguments < 0 ? 2 : arguments,
                       .builtin = builtin,
                       .aggregate = !scalar,

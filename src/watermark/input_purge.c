@@ -114,7 +114,7 @@ MvValue mv_purged_through(MvRun *run, int column, MvValue known) {
       mv_view_query_changed(ctx, view) || mv_view_inputs_changed(view))
     return known;
   const MvDating *dating =
-      mv_dating(ctx, run->compiled.query, &run->compiled.shape, column, view->inputs);
+      mv_dating(ctx, run->compiled.pinned, &run->compiled.shape, column, view->inputs);
   if (!dating->is_group) return known;
   Rewrite rewrite = {.run = run, .column = column, .dating = dating};
   MvRows *rows = mv_changed_rows(ctx, &run->changes, run->changes.stale);

@@ -5,6 +5,7 @@
 #include "base/sql.h"
 #include "refresh/refusal.h"
 #include "schema/columns.h"
+#include "trust/pin.h"
 #include "trust/vet.h"
 #include "watermark/purge.h"
 #include "watermark/rewrites.h"
@@ -45,11 +46,11 @@ static const char *stored_values_sql(const History *history) {
 static ShapedQuery published_query(MvRun *run) {
   MvCtx *ctx = run->reading;
   if (!mv_view_query_changed(ctx, run->view))
-    return (ShapedQuery){run->compiled.query, run->compiled.shape};
+    return (ShapedQuery){run->compiled.pinned, run->compiled.shape};
   MvCtx trial = mv_child(ctx);
   const char *sql = mv_copy(ctx, mv_vet(&trial, run->view->published.query));
   if (!mv_tried(ctx, &trial)) return (ShapedQuery){0};
-  return (ShapedQuery){sql, mv_query_shape(ctx, sql)};
+  return (ShapedQuery){mv_pinned(ctx, sql), mv_query_shape(ctx, sql)};
 }
 
 /* Where the published query no longer compiles, as after a rename, the new one stands in for it. A
@@ -57,7 +58,7 @@ static ShapedQuery published_query(MvRun *run) {
 static ShapedQuery stand_in_query(const MvRun *run) {
   const MvShape *stored = &run->compiled.target->shape;
   const MvShape *shape = &run->compiled.shape;
-  ShapedQuery query = {.sql = run->compiled.query};
+  ShapedQuery query = {.sql = run->compiled.pinned};
   for (int i = 0; i < shape->count; i++) {
     MvColumn column = shape->columns[i];
     if (i < stored->count && mv_shape_find(stored, column.name) < 0 &&
@@ -89,7 +90,7 @@ static MvRunWindow published_window(const History *history) {
  * the old one still shows whether the source has them. */
 static ShapedQuery find_successor(const History *history) {
   const MvRun *run = history->run;
-  ShapedQuery candidates[] = {{run->compiled.query, run->compiled.shape}, history->old};
+  ShapedQuery candidates[] = {{run->compiled.pinned, run->compiled.shape}, history->old};
   for (int i = 0; i < MV_COUNT(candidates); i++)
     if (has_columns(&candidates[i].shape, &history->key) &&
         mv_shape_find(&candidates[i].shape, history->column) >= 0)

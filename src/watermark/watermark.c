@@ -2,6 +2,7 @@
 
 #include "base/memo.h"
 #include "base/sql.h"
+#include "trust/pin.h"
 #include "watermark/cuts.h"
 #include "watermark/purge.h"
 #include "watermark/rewrites.h"
@@ -64,7 +65,10 @@ static const void *build_watermark_plan(MvCtx *ctx, const char *key, const void 
   plan->eligibility = mv_eligibility(ctx, run->view, query, columns, NULL);
   mv_require_eligible(ctx, &plan->eligibility);
   if (!mv_ok(ctx)) return NULL;
-  plan->narrowed = mv_narrow(ctx, plan->eligibility.lineages.items[0], plan->eligibility.column);
+  const char *pinned = mv_pinned(ctx, query);
+  MvLineages lineages =
+      pinned == query ? plan->eligibility.lineages : mv_lineages(ctx, pinned, NULL);
+  if (mv_ok(ctx)) plan->narrowed = mv_narrow(ctx, lineages.items[0], plan->eligibility.column);
   return plan;
 }
 
@@ -187,8 +191,8 @@ static void plan_window(MvRun *run, WatermarkRun *state, const MvDating *dating)
 
 static void plan_rebuild(MvRun *run, WatermarkRun *state, const MvDating *dating) {
   MvCtx *ctx = run->reading;
-  MvRows *all =
-      mv_statement_rows(ctx, mv_prepare(ctx, run->compiled.query, NULL), run->compiled.shape.count);
+  MvRows *all = mv_statement_rows(ctx, mv_prepare(ctx, run->compiled.pinned, NULL),
+                                  run->compiled.shape.count);
   state->census = mv_census_blank(run, dating);
   state->rows = window_rows(run, all, (MvRunWindow){0});
   run->slice.reason = run->rebuild_reason;
@@ -207,7 +211,7 @@ static void plan_watermark(MvRun *run) {
   add_warnings(ctx, &run->warnings, &plan->eligibility);
   if (!run->rebuild_reason) run->rebuild_reason = mv_changed_option(ctx, view);
   state->seal = mv_seal_read(run);
-  const MvDating *dating = mv_dating(ctx, run->compiled.query, &run->compiled.shape,
+  const MvDating *dating = mv_dating(ctx, run->compiled.pinned, &run->compiled.shape,
                                      plan->eligibility.column, view->inputs);
   state->inputs = mv_followed_inputs(ctx, run->compiled.query, dating);
   mv_want_bucket_index(run, dating);
