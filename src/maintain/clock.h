@@ -12,7 +12,8 @@ typedef struct MvClockUse {
   const char **tests;
 } MvClockUse;
 
-/* For a query in which mv_volatile_part() finds nothing. `tests` is NULL on error. */
+/* A word that is a literal argument of the call is left to mv_volatile_part(), and _mv_now() is no
+ * word. `tests` is NULL on error, and may be incomplete if there is a doubt. */
 MV_PRIVATE MvClockUse mv_clock_use(MvCtx *ctx, const MvTree *tree);
 
 #endif
