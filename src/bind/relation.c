@@ -238,7 +238,7 @@ const MvTree *mv_tree(MvCtx *ctx, const char *sql) {
   return mv_ok(ctx) ? tree : NULL;
 }
 
-static const MvSelect *select_behind_star(const MvSelect *select) {
+const MvSelect *mv_select_behind_star(const MvSelect *select) {
   const MvCore *core = select->cores[0];
   if (select->core_count > 1 || core->sources.count != 1 || core->column_count != 1 ||
       core->columns[0].expr || core->distinct || core->where || core->group.count > 0)
@@ -249,7 +249,7 @@ static const MvSelect *select_behind_star(const MvSelect *select) {
 }
 
 bool mv_is_ordered(const MvSelect *select) {
-  while (select && select->order_count == 0) select = select_behind_star(select);
+  while (select && select->order_count == 0) select = mv_select_behind_star(select);
   return select != NULL;
 }
 

@@ -114,6 +114,9 @@ MV_PRIVATE const MvTree *mv_tree(MvCtx *ctx, const char *sql);
 /* Also takes a recursive CTE, whose use of itself is a part like a function, and virtual tables. */
 MV_PRIVATE const MvTree *mv_any_tree(MvCtx *ctx, const char *sql);
 
+/* The subquery or CTE of `SELECT * FROM (query)`, or NULL. ORDER BY and LIMIT do not count. */
+MV_PRIVATE const MvSelect *mv_select_behind_star(const MvSelect *select);
+
 /* Whether the query has an ORDER BY, of its own or behind `SELECT * FROM (query)`. */
 MV_PRIVATE bool mv_is_ordered(const MvSelect *select);
 

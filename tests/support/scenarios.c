@@ -132,6 +132,11 @@ static const Scenario scenarios[] = {
     {"inspect", VIEW SQL_CHECK BAD_ROW "SELECT mv_refresh('v', 'raise', 0)",
      "SELECT mv_audit('v'), mv_verify('v'), mv_explain('v'), (SELECT count(*) FROM mv_views,"
      " mv_health, mv_sources, mv_attention, mv_cadence_options('v'), mv_failing_rows(1))"},
+    {"verify ties",
+     "CREATE TABLE tied AS VALUES (1, 0.5), (2, 0.5); CREATE VIEW recent AS SELECT column1 AS k, sum(column2) AS s"
+     " FROM tied WHERE date(coalesce(column1, 'now')) < CURRENT_DATE GROUP BY 1 ORDER BY 2 LIMIT 1;"
+     "SELECT mv_create('v', 'SELECT * FROM recent'); UPDATE v SET s = 0.6",
+     "SELECT mv_verify('v')"},
     {"report", VIEW SQL_CHECK READER BAD_ROW "SELECT mv_refresh('v', 'raise', 0)",
      "SELECT mv_report(), mv_graph(), (SELECT count(*) FROM mv_help)"},
 };
