@@ -129,17 +129,6 @@ CREATE TABLE main._mv_checks(
 CREATE UNIQUE INDEX main._mv_checks_by_name ON _mv_checks(name);
 CREATE INDEX main._mv_checks_by_subject ON _mv_checks(subject);
 
--- What each check counted in its view's table as of one publish, so that the next run need only
--- count in the rows that change.
-CREATE TABLE main._mv_check_counts(
-  check_id INTEGER PRIMARY KEY,
-  generation INTEGER NOT NULL, -- the view's
-  rows INTEGER NOT NULL,
-  failures INTEGER NOT NULL,
-  newest INTEGER,
-  environment TEXT -- see trust/environment.h
-);
-
 -- The names in each view's query and each check. Plain views can be redefined at any time, so what
 -- lies behind them is looked up when it is needed.
 CREATE TABLE main._mv_inputs(
@@ -256,4 +245,18 @@ CREATE TABLE IF NOT EXISTS main._mv_rewrites(
   since, -- NULL if the reader has taken in all that the input wrote
   purged_through, -- the last bucket of the input that a purge has reached, or NULL
   PRIMARY KEY (input_id, reader_id, column_name)
+) WITHOUT ROWID;
+
+-- name: counts_table
+-- What each check of a view or of its inputs counted as of one publish of that view, so that the
+-- next run need only count in the rows that change: see refresh/check_counts.h.
+CREATE TABLE IF NOT EXISTS main._mv_counts(
+  check_id INTEGER NOT NULL,
+  view_id INTEGER NOT NULL,
+  generation INTEGER NOT NULL, -- the view's
+  environment TEXT NOT NULL, -- see trust/environment.h
+  rows INTEGER NOT NULL,
+  failures INTEGER NOT NULL,
+  newest INTEGER,
+  PRIMARY KEY (check_id, view_id)
 ) WITHOUT ROWID;

@@ -10,21 +10,14 @@ FROM main._mv_logs l LEFT JOIN main._mv_positions p ON p.view_id = ?2 AND p.log_
 WHERE l.source = ?1
 
 -- name: unused_tracking_objects
+-- Format 1 had _mv_check_counts, and an upgrade may run where no table can be dropped.
 SELECT type, name FROM main.sqlite_master
 WHERE name GLOB '_mv_side_[0-9]*' AND type = 'table'
     AND name NOT IN (SELECT side_table FROM main._mv_plans WHERE side_table NOT NULL)
   OR name GLOB '_mv_log_[0-9]*' AND CAST(substr(name, 9) AS INTEGER) NOT IN (SELECT id FROM main._mv_logs)
   OR name GLOB '_mv_track_[0-9]*' AND CAST(substr(name, 11) AS INTEGER) NOT IN (SELECT id FROM main._mv_logs)
+  OR name = '_mv_check_counts'
 ORDER BY type <> 'trigger'
-
--- name: change_in_repeats
--- Takes the stored rows' keys, their equality with k, the key list, the added and the removed rows'
--- keys with d = 1 and -1, the key list, and that no key is NULL. LIMIT keeps n from being computed
--- twice.
-SELECT ifnull(sum((n + d > 1) - (n > 1)), 0) FROM (
-  SELECT d, (SELECT count(*) FROM (%s) AS s WHERE %s) AS n
-  FROM (SELECT %s, sum(d) AS d FROM (%s UNION ALL %s) GROUP BY %s) AS k
-  WHERE d <> 0 AND %s LIMIT -1)
 
 -- name: change_in_distinct
 -- Takes the select list and its id; the keys and the value; the present, gained and lost rows; the

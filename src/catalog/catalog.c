@@ -13,6 +13,7 @@ void mv_catalog_create(MvCtx *ctx) {
   if (mv_catalog_exists(ctx)) return;
   mv_script(ctx, MV_SQL_SCHEMA);
   mv_script(ctx, MV_SQL_WATERMARK_TABLES);
+  mv_script(ctx, MV_SQL_COUNTS_TABLE);
 }
 
 void mv_catalog_remove(MvCtx *ctx) {

@@ -38,7 +38,6 @@ static const AddedColumn added_columns[] = {
     {"_mv_plans", "environment", "TEXT", "NULL"},
     {"_mv_plans", "foreign_ddl", "INTEGER", "NULL"},
     {"_mv_plans", "user_objects", "INTEGER", "NULL"},
-    {"_mv_check_counts", "environment", "TEXT", "NULL"},
     {"_mv_views", "plain_inputs", "TEXT", "NULL"},
 };
 

@@ -13,6 +13,7 @@ void mv_catalog_upgrade(MvCtx *ctx) {
   if (!mv_catalog_is_old(ctx)) return;
   mv_catalog_add_columns(ctx);
   mv_script(ctx, MV_SQL_WATERMARK_TABLES);
+  mv_script(ctx, MV_SQL_COUNTS_TABLE);
   mv_adopt_meanings(ctx);
   mv_quoted_names_adopt(ctx);
   mv_plain_inputs_adopt(ctx);

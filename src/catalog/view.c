@@ -163,6 +163,7 @@ void mv_view_delete(MvCtx *ctx, const MvView *view) {
   mv_exec(ctx, "DELETE FROM main._mv_runs WHERE view_id = ?1", MV_BIND(mv_int(view->id)));
   mv_exec(ctx, "DELETE FROM main._mv_views WHERE id = ?1", MV_BIND(mv_int(view->id)));
   mv_exec(ctx, "DELETE FROM main._mv_endpoints WHERE view_id = ?1", MV_BIND(mv_int(view->id)));
+  mv_exec(ctx, "DELETE FROM main._mv_counts WHERE view_id = ?1", MV_BIND(mv_int(view->id)));
   mv_inputs_save(ctx, "view", view->id, NULL);
   mv_lease_remove(ctx, view->id);
   mv_revise(ctx);

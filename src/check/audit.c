@@ -130,7 +130,6 @@ void mv_audit_in_place(MvAudit *audit, const char *subject) {
     if (!mv_audited_is_pending(audited) ||
         (subject && !mv_same_name(audited->result.subject, subject)))
       continue;
-    audited->ran_in_place = true;
     measure_in_place(audited);
     mv_audit_judge(audit, audited);
   }

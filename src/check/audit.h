@@ -14,7 +14,6 @@ typedef struct MvAudited {
   MvCheckForm form;
   MvMeasure measure;
   MvCheckRecord result;
-  bool ran_in_place;
 
   /* For a check of a source; see check/shared.h. */
   const char *held_view; /* the view whose run has it, or NULL */

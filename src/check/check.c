@@ -56,7 +56,7 @@ void mv_check_delete(MvCtx *ctx, int64_t id) {
   mv_exec(ctx, MV_SQL_PRUNE_FORMER_NAMESAKES,
           MV_BIND(mv_int(id), mv_int(mv_settings(ctx).history)));
   mv_exec(ctx, "DELETE FROM main._mv_checks WHERE id = ?1", MV_BIND(mv_int(id)));
-  mv_exec(ctx, "DELETE FROM main._mv_check_counts WHERE check_id = ?1", MV_BIND(mv_int(id)));
+  mv_exec(ctx, "DELETE FROM main._mv_counts WHERE check_id = ?1", MV_BIND(mv_int(id)));
   mv_inputs_save(ctx, "check", id, NULL);
   mv_revise(ctx);
 }

@@ -20,13 +20,12 @@ typedef struct CheckType {
   const char *(*failing)(const MvCheckForm *form);
 } CheckType;
 
-/* Qualified, so that a missing column is an error and not a string. */
-static const char *subject_column(const MvCheckForm *form, const char *name) {
+const char *mv_subject_column(const MvCheckForm *form, const char *name) {
   return mv_format(form->ctx, "\"%w\".\"%w\"", form->check->subject, name);
 }
 
 static const char *tested_column(const MvCheckForm *form) {
-  return subject_column(form, form->check->column_name);
+  return mv_subject_column(form, form->check->column_name);
 }
 
 static const char *instant_sql(const MvCheckForm *form, const char *value) {
@@ -90,19 +89,19 @@ static const char *filtered_condition(const MvCheckForm *form, const char *condi
               mv_format(ctx, "(%s)", user_sql(form, form->check->settled_where)));
   if (options->recent)
     MV_APPEND(ctx, terms.items, terms.count,
-              recent_sql(form, subject_column(form, options->time_column), options->recent));
+              recent_sql(form, mv_subject_column(form, options->time_column), options->recent));
   if (condition) MV_APPEND(ctx, terms.items, terms.count, condition);
   return mv_strings_join(ctx, &terms, "%s", " AND ");
 }
 
-static const char *select_sql(const MvCheckForm *form, const char *what, const char *condition) {
+const char *mv_select_sql(const MvCheckForm *form, const char *what, const char *condition) {
   const char *where = filtered_condition(form, condition);
   return mv_format(form->ctx, "SELECT %s FROM %s%s%s", what, form->from, *where ? " WHERE " : "",
                    where);
 }
 
 const char *mv_considered_sql(const MvCheckForm *form, const char *what) {
-  return select_sql(form, what, NULL);
+  return mv_select_sql(form, what, NULL);
 }
 
 /* An empty cell of a CSV file is loaded as blank text, and stands for NULL. */
@@ -127,14 +126,23 @@ static void validate_unique(const MvCheckForm *form) {
         "a unique check needs either column_name or the option columns, such as '{\"columns\": [\"a\", \"b\"]}'");
 }
 
-static const char *unique_failing(const MvCheckForm *form) {
-  MvCtx *ctx = form->ctx;
+static const char *key_columns_sql(const MvCheckForm *form, const char *format,
+                                   const char *separator) {
   MvStrings columns = {0};
   for (int i = 0; i < form->columns.count; i++)
-    MV_APPEND(ctx, columns.items, columns.count, subject_column(form, form->columns.items[i]));
-  const char *list = mv_strings_join(ctx, &columns, "%s", ", ");
-  const char *rows = select_sql(form, mv_format(ctx, "%s, count(*) AS occurrences", list),
-                                mv_strings_join(ctx, &columns, "%s IS NOT NULL", " AND "));
+    mv_strings_add(form->ctx, &columns, mv_subject_column(form, form->columns.items[i]));
+  return mv_strings_join(form->ctx, &columns, format, separator);
+}
+
+const char *mv_key_is_present_sql(const MvCheckForm *form) {
+  return key_columns_sql(form, "%s IS NOT NULL", " AND ");
+}
+
+static const char *unique_failing(const MvCheckForm *form) {
+  MvCtx *ctx = form->ctx;
+  const char *list = key_columns_sql(form, "%s", ", ");
+  const char *rows = mv_select_sql(form, mv_format(ctx, "%s, count(*) AS occurrences", list),
+                                   mv_key_is_present_sql(form));
   return mv_format(ctx, "%s GROUP BY %s HAVING count(*) > 1", rows, list);
 }
 
@@ -406,9 +414,27 @@ MvCheckForm mv_check_form(MvCtx *ctx, const MvCheck *check) {
   return form;
 }
 
+static void add_words(MvCtx *ctx, MvNames *words, const char *sql) {
+  MvTokens tokens = mv_tokenize(ctx, sql ? sql : "");
+  for (int i = 0; i < tokens.count; i++)
+    if (tokens.items[i].kind <= MV_TOKEN_STRING)
+      mv_names_add(ctx, words, mv_token_name(ctx, &tokens.items[i]));
+}
+
+void mv_add_check_words(MvCtx *ctx, MvNames *words, const MvCheckForm *form) {
+  for (int i = 0; i < form->columns.count; i++) mv_names_add(ctx, words, form->columns.items[i]);
+  if (form->options->time_column) mv_names_add(ctx, words, form->options->time_column);
+  add_words(ctx, words, form->check->settled_where);
+  add_words(ctx, words, form->check->settled_query);
+}
+
+const char *mv_violation_sql(const MvCheckForm *form) {
+  return check_types[form->kind].violation(form);
+}
+
 const char *mv_failing_sql(const MvCheckForm *form) {
   const CheckType *type = &check_types[form->kind];
-  return type->violation ? select_sql(form, "*", type->violation(form)) : type->failing(form);
+  return type->violation ? mv_select_sql(form, "*", type->violation(form)) : type->failing(form);
 }
 
 static const char *count_where(const MvCheckForm *form, const char *condition) {
@@ -447,7 +473,8 @@ const char *mv_bad_timestamps_sql(const MvCheckForm *form) {
     return bad_targets_sql(form);
   MvStrings terms = {0};
   if (options->recent)
-    mv_strings_add(ctx, &terms, not_a_timestamp(form, subject_column(form, options->time_column)));
+    mv_strings_add(ctx, &terms,
+                   not_a_timestamp(form, mv_subject_column(form, options->time_column)));
   if (form->kind == MV_FRESHNESS || (form->kind == MV_RANGE && range_kind(form) == RANGE_OF_TIMES))
     mv_strings_add(ctx, &terms, not_a_timestamp(form, tested_column(form)));
   if (terms.count == 0) return mv_failing_sql(form);

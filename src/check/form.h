@@ -51,6 +51,26 @@ MV_PRIVATE const char *mv_failing_sql(const MvCheckForm *form);
 /* `SELECT what` from the rows that pass the check's filters. */
 MV_PRIVATE const char *mv_considered_sql(const MvCheckForm *form, const char *what);
 
+/* The same from those that also meet the condition, which may be NULL. */
+MV_PRIVATE const char *mv_select_sql(const MvCheckForm *form, const char *what,
+                                     const char *condition);
+
+/* Qualified, so that a missing column is an error and not a string. */
+MV_PRIVATE const char *mv_subject_column(const MvCheckForm *form, const char *name);
+
+/* What a failing row meets, for a type whose failures are rows of its subject. */
+MV_PRIVATE const char *mv_violation_sql(const MvCheckForm *form);
+
+/* That no part of a unique check's key is NULL. */
+MV_PRIVATE const char *mv_key_is_present_sql(const MvCheckForm *form);
+
+/* Adds every word of the check that could name a column of its subject. */
+MV_PRIVATE void mv_add_check_words(MvCtx *ctx, MvNames *words, const MvCheckForm *form);
+
+static inline bool mv_check_has_filter(const MvCheckForm *form) {
+  return form->check->settled_where || form->options->recent;
+}
+
 /* Whether the result depends on how many rows pass the filters. */
 static inline bool mv_check_weighs_rows(const MvCheckForm *form) {
   return form->kind == MV_ROW_COUNT || form->options->tolerance_is_percent;

@@ -3,7 +3,6 @@
 #include "base/sql.h"
 #include "rows/feed.h"
 #include "rows/scan.h"
-#include "syntax/token.h"
 #include "trust/pin.h"
 #include "trust/vet.h"
 
@@ -35,10 +34,6 @@ struct MvPass {
   sqlite3_stmt *all_counts; /* of every lane without a tally in one scan, until one of them fails */
 };
 
-static bool has_filter(const MvCheckForm *form) {
-  return form->check->settled_where || form->options->recent;
-}
-
 static bool needs_only_its_row(const MvCheckForm *form) {
   const MvCheck *check = form->check;
   if (form->kind == MV_CUSTOM_SQL) return false;
@@ -47,14 +42,7 @@ static bool needs_only_its_row(const MvCheckForm *form) {
 }
 
 static bool needs_sql(const Lane *lane) {
-  return !lane->tally || has_filter(&lane->audited->form);
-}
-
-static void add_words(MvCtx *ctx, MvNames *words, const char *sql) {
-  MvTokens tokens = mv_tokenize(ctx, sql ? sql : "");
-  for (int i = 0; i < tokens.count; i++)
-    if (tokens.items[i].kind <= MV_TOKEN_STRING)
-      mv_names_add(ctx, words, mv_token_name(ctx, &tokens.items[i]));
+  return !lane->tally || mv_check_has_filter(&lane->audited->form);
 }
 
 static void open_batch(MvPass *pass) {
@@ -62,12 +50,7 @@ static void open_batch(MvPass *pass) {
   MvNames words = {0};
   mv_names_add(ctx, &words, pass->shape->columns[0].name); /* a table needs a column */
   for (int i = 0; i < pass->lane_count; i++) {
-    const MvCheckForm *form = &pass->lanes[i].audited->form;
-    if (!needs_sql(&pass->lanes[i])) continue;
-    for (int j = 0; j < form->columns.count; j++) mv_names_add(ctx, &words, form->columns.items[j]);
-    if (form->options->time_column) mv_names_add(ctx, &words, form->options->time_column);
-    add_words(ctx, &words, form->check->settled_where);
-    add_words(ctx, &words, form->check->settled_query);
+    if (needs_sql(&pass->lanes[i])) mv_add_check_words(ctx, &words, &pass->lanes[i].audited->form);
   }
   for (int i = 0, count = 0; i < pass->shape->count; i++) {
     if (mv_names_find(&words, pass->shape->columns[i].name) < 0) continue;
@@ -142,7 +125,7 @@ static void add_lane(MvPass *pass, MvAudited *audited) {
   MvCtx *ctx = pass->audit->ctx;
   bool adds_up = mv_check_is_row_local(form->kind);
   Lane lane = {audited};
-  if (!adds_up || !has_filter(form))
+  if (!adds_up || !mv_check_has_filter(form))
     lane.tally = mv_tally_new(form, pass->shape, pass->workspace, &audited->measure);
   if (!lane.tally && !adds_up) return;
   if (!needs_sql(&lane)) MV_APPEND(ctx, pass->direct, pass->direct_count, lane.tally);
@@ -217,7 +200,7 @@ void mv_pass_end(MvPass *pass) {
   for (int i = 0; pass && i < pass->lane_count && mv_ok(pass->audit->ctx); i++) {
     Lane *lane = &pass->lanes[i];
     MvAudited *audited = lane->audited;
-    if (!has_filter(&audited->form)) audited->measure.rows = pass->rows;
+    if (!mv_check_has_filter(&audited->form)) audited->measure.rows = pass->rows;
     if (lane->tally && lane->tally->finish) lane->tally->finish(lane->tally);
     mv_release(&audited->ctx, lane->stmt);
     mv_audit_judge(pass->audit, audited);
@@ -226,7 +209,7 @@ void mv_pass_end(MvPass *pass) {
 
 /* A stored table's other checks are as fast in SQL, which can also use its indexes. */
 static bool gains_from_pass(const MvCheckForm *form) {
-  return !has_filter(form) && form->kind != MV_ROW_COUNT && form->kind != MV_NOT_NULL;
+  return !mv_check_has_filter(form) && form->kind != MV_ROW_COUNT && form->kind != MV_NOT_NULL;
 }
 
 /* The columns of the table that those checks test. */
@@ -256,7 +239,7 @@ static void scan_table(MvAudit *audit, const MvObject *table, MvWorkspace *works
   MvPass *pass = new_pass(audit, &shape, workspace);
   for (int i = 0; pass && i < audit->count; i++) {
     MvAudited *audited = audit->items[i];
-    if (!awaits(audited, table->name) || has_filter(&audited->form) ||
+    if (!awaits(audited, table->name) || mv_check_has_filter(&audited->form) ||
         audited->form.kind == MV_ROW_COUNT)
       continue;
     Lane lane = {audited, mv_tally_new(&audited->form, &shape, workspace, &audited->measure)};

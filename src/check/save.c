@@ -35,7 +35,7 @@ void mv_check_save(MvCtx *ctx, MvCheck *check) {
                   mv_text(check->settled_where), mv_text(check->is_warning ? "warning" : "error"),
                   mv_int(check->enabled), mv_text(check->description), mv_text(check->tags),
                   mv_int(keeps_baseline)));
-  mv_exec(ctx, "DELETE FROM main._mv_check_counts WHERE check_id = ?1", MV_BIND(mv_int(check->id)));
+  mv_exec(ctx, "DELETE FROM main._mv_counts WHERE check_id = ?1", MV_BIND(mv_int(check->id)));
   mv_inputs_save(ctx, "check", check->id, sql);
   if (sql) mv_quoted_names_save(ctx, "_mv_checks", check->id, sql);
   mv_revise(ctx);

@@ -5,6 +5,7 @@
 
 typedef struct SharedResult {
   MvCheckRecord record; /* only its id, verdict and counts; the id is 0 once it is forgotten */
+  MvMeasure measure;
   const char *sql;
   int64_t data_version;
 } SharedResult;
@@ -54,6 +55,7 @@ void mv_reuse_result(MvCtx *ctx, MvAudited *audited) {
     audited->result.observed = earlier->observed;
     audited->result.diagnostic_sql = earlier->diagnostic_sql;
     audited->result.error = earlier->error;
+    audited->measure = results->items[i].measure;
     audited->is_reused = true;
     return;
   }
@@ -67,6 +69,7 @@ void mv_share_result(MvCtx *ctx, const MvAudited *audited) {
   MvCheckForm form = audited->form;
   form.ctx = ctx;
   SharedResult shared = {.record = audited->result,
+                         .measure = audited->measure,
                          .sql = mv_copy(memory, mv_failing_sql(&form)),
                          .data_version = audited->data_version};
   shared.record.diagnostic_sql = mv_copy(memory, audited->result.diagnostic_sql);

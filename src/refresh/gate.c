@@ -5,17 +5,32 @@
 #include "catalog/streak.h"
 #include "check/pass.h"
 #include "check/shared.h"
+#include "refresh/check_counts.h"
+#include "refresh/counted_checks.h"
+#include "refresh/mode.h"
 #include "trust/pin.h"
 #include "trust/vet.h"
 
+static bool awaits_baseline(const MvAudited *audited) {
+  return mv_audited_is_pending(audited) && audited->form.options->limits_change;
+}
+
 /* The published rows that pass the check's filters, or MV_NO_COUNT if that is not known. */
-static int64_t published_count(MvRun *run, const MvCheckForm *form) {
-  if (!run->view->published.query) return MV_NO_COUNT;
-  if (!form->check->settled_where && !form->options->recent) return run->view->row_count;
+static int64_t count_filtered_rows(MvRun *run, const MvAudited *audited) {
+  int64_t count = mv_saved_row_count(run, audited);
+  if (count != MV_NO_COUNT) return count;
   MvCtx trial = mv_child(run->ctx);
-  const char *sql = mv_vet(&trial, mv_considered_sql(form, "count(*)"));
-  int64_t count = mv_select_int(&trial, mv_pinned(&trial, sql), NULL);
+  const char *sql = mv_vet(&trial, mv_considered_sql(&audited->form, "count(*)"));
+  count = mv_select_int(&trial, mv_pinned(&trial, sql), NULL);
   return mv_tried(run->ctx, &trial) ? count : MV_NO_COUNT;
+}
+
+void mv_checks_find_baselines(MvRun *run) {
+  for (int i = 0; i < run->audit.count && run->view->published.query; i++) {
+    MvAudited *audited = run->audit.items[i];
+    if (!audited->held_view && awaits_baseline(audited) && mv_check_has_filter(&audited->form))
+      audited->form.baseline = count_filtered_rows(run, audited);
+  }
 }
 
 static void gather_own_checks(MvRun *run) {
@@ -23,8 +38,8 @@ static void gather_own_checks(MvRun *run) {
   for (int i = 0; i < checks.count; i++) {
     MvAudited *audited =
         checks.items[i].enabled ? mv_audit_add(&run->audit, &checks.items[i]) : NULL;
-    if (audited && mv_audited_is_pending(audited) && audited->form.options->limits_change)
-      audited->form.baseline = published_count(run, &audited->form);
+    if (audited && awaits_baseline(audited))
+      audited->form.baseline = run->view->published.query ? run->view->row_count : MV_NO_COUNT;
   }
 }
 
@@ -84,6 +99,7 @@ void mv_checks_gather(MvRun *run) {
   for (int i = 0; i < renamed.count; i++) gather_input_checks(run, &renamed.items[i]);
   for (int i = 0; i < run->audit.count; i++)
     mv_audited_warn(run->ctx, run->audit.items[i], &run->warnings);
+  if (run->mode->keeps_check_counts) mv_list_counted_checks(run);
 }
 
 /* Staging showed the checks the query's rows. But applying those can fire the user's triggers and
@@ -111,9 +127,10 @@ void mv_checks_accept_counts(MvRun *run) {
 
 void mv_checks_share(MvRun *run) {
   MvCtx trial = mv_child(run->ctx);
-  if (run->published)
-    mv_forget_results(&trial, mv_target_is_watched(run->compiled.target) ? NULL : run->view->name);
-  bool is_undisturbed = !run->published || !mv_target_is_watched(run->compiled.target);
+  bool is_undisturbed =
+      !run->wrote_while_staging && !(run->published && mv_target_is_watched(run->compiled.target));
+  if (run->published || !is_undisturbed)
+    mv_forget_results(&trial, is_undisturbed ? run->view->name : NULL);
   for (int i = 0; i < run->audit.count && is_undisturbed; i++)
     if (run->audit.items[i]->is_shareable) mv_share_result(&trial, run->audit.items[i]);
   mv_close(&trial); /* a result that is not shared is only worked out again */

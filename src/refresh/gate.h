@@ -7,6 +7,10 @@
 /* Fills run->audit with the view's enabled checks, and the gating checks of what it reads. */
 MV_PRIVATE void mv_checks_gather(MvRun *run);
 
+/* After the mode's plan: finds what max_change_percent compares with, in the view's checks that
+ * have a filter. */
+MV_PRIVATE void mv_checks_find_baselines(MvRun *run);
+
 /* After the diff: runs the pending checks that do not need the changes applied. */
 MV_PRIVATE void mv_checks_run_unlocked(MvRun *run);
 

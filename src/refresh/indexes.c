@@ -5,7 +5,7 @@
 #include "rows/feed.h"
 #include "trust/environment.h"
 
-static bool starts_with_columns(const MvIndex *index, const MvShape *columns) {
+bool mv_index_starts_with(const MvIndex *index, const MvShape *columns) {
   if (index->where || index->columns.count < columns->count) return false;
   for (int i = 0; i < columns->count; i++) {
     int position = index->columns.items[i] ? mv_shape_find(columns, index->columns.items[i]) : -1;
@@ -28,8 +28,8 @@ static const char *index_terms(MvCtx *ctx, const MvShape *columns) {
 static bool is_the_key(const MvRun *run, const MvShape *columns) {
   const MvUniqueKey *key = &run->compiled.key;
   return !key->index &&
-         starts_with_columns(&(MvIndex){.columns = key->columns, .collations = key->collations},
-                             columns);
+         mv_index_starts_with(&(MvIndex){.columns = key->columns, .collations = key->collations},
+                              columns);
 }
 
 /* What the table has that starts with some columns. */
@@ -43,7 +43,7 @@ static Coverage coverage_of(const MvRun *run, const MvShape *columns) {
       run->compiled.reshapes ? NULL : mv_tracked_table(run->ctx, run->view->name);
   Coverage coverage = {false, is_the_key(run, columns)};
   for (int i = 0; table && i < table->index_count; i++) {
-    if (!starts_with_columns(&table->indexes[i].parts, columns)) continue;
+    if (!mv_index_starts_with(&table->indexes[i].parts, columns)) continue;
     coverage.exists = true;
     coverage.is_served |= !mv_has_prefix(table->indexes[i].name, "_mv_");
   }

@@ -4,6 +4,9 @@
 
 #include "refresh/run.h"
 
+/* Whether the index covers every row, and starts with these columns in any order. */
+MV_PRIVATE bool mv_index_starts_with(const MvIndex *index, const MvShape *columns);
+
 /* Has the run make an index that starts with these columns, under their collations, unless another
  * serves. Returns whether the table has one already. */
 MV_PRIVATE bool mv_want_index(MvRun *run, const char *role, const MvShape *columns);

@@ -42,6 +42,8 @@ typedef struct MvVersions {
   int64_t data;
 } MvVersions;
 
+typedef struct MvCountedCheck MvCountedCheck;
+
 typedef struct MvRun {
   MvCtx *ctx;
   MvCtx *reading; /* closed when staging ends, so that no cursor outlives the snapshot */
@@ -67,9 +69,13 @@ typedef struct MvRun {
   MvChanges changes;
   MvOwnIndexes indexes; /* those that the table is to have */
   MvVersions staged_at;
+  int64_t total_changes;    /* of the connection, as staging began */
+  bool wrote_while_staging; /* as a function of the host's can */
 
   /* What came of it. */
   MvAudit audit;
+  MvCountedCheck *counted; /* see refresh/counted_checks.h */
+  int counted_count;
   MvRunRecord record;
   MvStrings warnings;
   bool must_retry; /* what was staged does not apply, so the attempt must be made again */
@@ -79,6 +85,11 @@ typedef struct MvRun {
 /* Whether a check forbids publishing, going by the results so far. */
 static inline bool mv_run_is_blocked(const MvRun *run) {
   return !run->request->force && mv_audit_blocks(&run->audit, run->publication->settings.gate);
+}
+
+/* Whether this connection has written a row since staging began. */
+static inline bool mv_run_has_written(const MvRun *run) {
+  return sqlite3_total_changes64(run->ctx->db) != run->total_changes;
 }
 
 /* For the files that write the changes. It is good until the run's view or row count changes. */

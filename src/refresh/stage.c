@@ -144,9 +144,11 @@ void mv_stage(MvRun *run) {
   mv_progress_stage(run->ctx, run->progress, "query");
   if (!mv_ok(run->ctx)) return;
   mv_deadline_arm(&run->deadline);
+  run->total_changes = sqlite3_total_changes64(run->ctx->db);
   mv_checks_gather(run);
   run->slice.whole = true;
   if (is_staging(run) && run->mode->plan) run->mode->plan(run);
+  if (is_staging(run)) mv_checks_find_baselines(run);
 
   bool is_full = run->slice.kind == MV_RUN_FULL;
   MV_ASSERT(!is_staging(run) || is_full || !run->rebuild_reason);
@@ -160,6 +162,8 @@ void mv_stage(MvRun *run) {
   tell_modes(run);
   if (is_staging(run)) mv_progress_stage(run->ctx, run->progress, "check");
   if (is_staging(run)) mv_checks_run_unlocked(run);
+  if (is_staging(run)) mv_review_check_counts(run);
+  run->wrote_while_staging = mv_run_has_written(run);
   mv_join(run->ctx, run->reading);
   mv_deadline_disarm(run->ctx, &run->deadline);
 }

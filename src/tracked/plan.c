@@ -4,9 +4,8 @@
 #include "base/sql.h"
 #include "capture/receipt.h"
 #include "catalog/format.h"
-#include "maintain/reads.h"
 #include "publish/cache.h"
-#include "refresh/check_counts.h"
+#include "refresh/counted_checks.h"
 #include "refresh/indexes.h"
 #include "trust/environment.h"
 #include "trust/masking.h"
@@ -33,33 +32,11 @@ static MvSavedPlan load_saved_plan(MvCtx *ctx, int64_t view_id) {
   return saved;
 }
 
-static void add_check_target(MvRun *run, const char *name, const char *column_name) {
-  MvCtx *ctx = run->ctx;
-  const MvTrackedTable *table = mv_tracked_table(ctx, name);
-  int column = table && !table->obstacle ? mv_shape_find(&table->base.shape, column_name) : -1;
-  if (column < 0) return;
-  if (mv_is_declared_blob(&table->base.shape.columns[column]) && mv_is_streamable(table, column))
-    return;
-  int at = 0;
-  while (at < run->followed_count && !mv_same_name(run->followed[at].table->base.object.name, name))
-    at++;
-  char *columns = mv_column_set(ctx, table->base.shape.count, MV_COLUMN_UNREAD);
-  if (at == run->followed_count)
-    MV_APPEND(ctx, run->followed, run->followed_count, (MvFollowed){table, columns});
-  if (!mv_ok(ctx)) return;
-  memmove(columns, run->followed[at].columns, (size_t)table->base.shape.count);
-  if (mv_key_position(table, column) < 0) columns[column] = MV_COLUMN_LOGGED;
-  run->followed[at].columns = columns;
-}
-
 static void list_followed_tables(MvRun *run, const MvTrackingPlan *plan) {
   for (int i = 0; i < plan->table_count; i++)
     MV_APPEND(run->ctx, run->followed, run->followed_count,
               (MvFollowed){plan->tables[i], plan->columns[i]});
-  for (int i = 0; i < run->audit.count; i++) {
-    const char *target = mv_counted_target(run, run->audit.items[i]);
-    if (target) add_check_target(run, target, run->audit.items[i]->form.options->to_column);
-  }
+  mv_follow_checked_tables(run);
 }
 
 static void follow(MvRun *run, const MvTracking *tracking, MvFollowed *followed) {

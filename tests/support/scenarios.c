@@ -21,6 +21,13 @@
   "('v', 'freshness', 'day', '{\"max_age\": \"100y\"}', NULL),"                                    \
   "('v', 'expression', NULL, NULL, 'total < 900000');"
 
+#define INPUT_CHECKS                                                                                            \
+  ADD_CHECKS                                                                                                    \
+  "('sales', 'unique', 'day', '{\"tolerance\": 9}', NULL),"                                                     \
+  "('sales', 'expression', NULL, NULL, 'date(day) > 0'),"                                                       \
+  "('sales', 'relationships', 'amount', '{\"to\": \"sales\", \"to_column\": \"id\", \"tolerance\": 9}', NULL);" \
+  "CREATE INDEX by_day ON sales(day);"
+
 #define INDEX "CREATE UNIQUE INDEX by_total ON v(total);"
 #define TRIGGER                                                                                    \
   "CREATE TRIGGER noted AFTER UPDATE ON v BEGIN INSERT INTO fired VALUES (new.total); END;"
@@ -127,6 +134,7 @@ static const Scenario scenarios[] = {
     {"window", SETTING("busy_timeout", "0"),
      "SELECT mv_create('v', '" WINDOW_QUERY "', 'mode', 'tracked')"},
     {"rare checks", VIEW RARE_CHECKS CHANGE ALL_DUE, "SELECT mv_scheduler()"},
+    {"input checks", VIEW_OF(QUERY, "'mode', 'tracked'") INPUT_CHECKS REFRESH ";" CHANGE, REFRESH},
     {"rename checks", VIEW RARE_CHECKS ROW_CHECKS, "SELECT mv_rename('v', 'w')"},
     {"add checks", VIEW, ROW_CHECKS},
     {"inspect", VIEW SQL_CHECK BAD_ROW "SELECT mv_refresh('v', 'raise', 0)",

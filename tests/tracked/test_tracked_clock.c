@@ -180,7 +180,7 @@ static void pinned_text_leaves_only_other_words(void **state) {
 static void a_check_that_reads_the_clock_is_not_carried(void **state) {
   const Shop *shop = *state;
   const char *carried =
-      "SELECT count(*) FROM _mv_check_counts JOIN _mv_views USING (generation) WHERE name = 'v'";
+      "SELECT count(*) FROM _mv_counts JOIN _mv_views USING (generation) WHERE name = 'v'";
   track(shop, "v", "SELECT id, status FROM orders");
   run(shop->db,
       "INSERT INTO mv_checks(subject, type, query) VALUES ('v', 'expression', 'date(substr(status, 2)) > ''2000'''), ('v', 'expression', 'date(''n'' || ''ow'') > ''2000''')");
