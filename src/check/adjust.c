@@ -139,7 +139,6 @@ static bool adjust_repeats(MvAdjustment *adjustment) {
     mv_strings_add(ctx, &renamed, mv_format(ctx, "%s AS c%d", column, i));
     mv_strings_add(ctx, &equalities, mv_format(ctx, "s.c%d = k.c%d", i, i));
   }
-  if (adjustment->also_equal) mv_strings_add(ctx, &equalities, adjustment->also_equal);
   const char *keys = mv_strings_join(ctx, &renamed, "%s", ", ");
   const char *changed = changed_keys_sql(adjustment, keys);
   if (adjustment->lookup == MV_KEYS_UNINDEXED) return !gives_any_row(adjustment, changed);

@@ -22,8 +22,7 @@ typedef struct MvAdjustment {
   MvRowChange subject;
   MvRowChange target; /* of a relationships check; it must be applied */
   MvKeyLookup lookup;
-  const char *index;      /* the one to look keys up in; NULL leaves that to SQLite */
-  const char *also_equal; /* what that index needs to be told of the keys s.c0 and k.c0, or NULL */
+  const char *index; /* the one to look keys up in; NULL leaves that to SQLite */
   MvMeasure measure;
 } MvAdjustment;
 

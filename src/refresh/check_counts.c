@@ -147,11 +147,7 @@ static void want_view_index(MvRun *run, const MvCountedCheck *counted, MvAdjustm
     if (!mv_is_converted_for(&columns.columns[0], referred)) mv_want_index(run, role, &columns);
     return;
   }
-  MvValueIndex index = mv_want_value_index(run, role, &columns);
-  if (index == MV_INDEXED_ABRIDGED)
-    adjustment->also_equal =
-        mv_format(ctx, "%s = %s", mv_abridged_sql(ctx, "s.c0"), mv_abridged_sql(ctx, "k.c0"));
-  if (index != MV_NOT_INDEXED) adjustment->lookup = MV_KEYS_INDEXED;
+  if (mv_want_index(run, role, &columns)) adjustment->lookup = MV_KEYS_INDEXED;
   if (holds_upsert_key(run, &columns)) adjustment->lookup = MV_KEYS_DISTINCT;
 }
 

@@ -2,7 +2,6 @@
 
 #include "base/sql.h"
 #include "capture/source.h"
-#include "rows/feed.h"
 #include "trust/environment.h"
 
 bool mv_index_starts_with(const MvIndex *index, const MvShape *columns) {
@@ -59,59 +58,6 @@ bool mv_want_index(MvRun *run, const char *role, const MvShape *columns) {
     MV_APPEND(run->ctx, run->indexes.items, run->indexes.count,
               (MvOwnIndex){role, false, index_terms(run->ctx, columns)});
   return coverage.exists;
-}
-
-const char *mv_abridged_sql(MvCtx *ctx, const char *text) {
-  return mv_format(ctx, "substr(%s, 1, 3) || substr(%s, -3)", text, text);
-}
-
-/* Whether the column holds long texts that their ends tell apart, judging by its first rows. */
-static bool abridging_pays(const MvRun *run, const MvColumn *column) {
-  enum { SAMPLE = 2000, MOST_COLLISIONS = 8, SHORTEST = 16 };
-  bool from_changes = run->changes.fresh->count >= SAMPLE;
-  if (!from_changes && run->view->row_count < SAMPLE) return false;
-  MvCtx trial = mv_child(run->ctx);
-  const char *rows = from_changes
-                         ? mv_format(&trial, "%s(?1)", mv_feed(&trial, &run->compiled.shape))
-                         : mv_object_sql(&trial, &run->compiled.target->object);
-  sqlite3_stmt *stmt = mv_prepare(
-      &trial,
-      mv_format(
-          &trial,
-          "SELECT count(DISTINCT %s) >= %d AND min(length(v)) >= %d FROM (SELECT t.\"%w\" AS v FROM %s AS t LIMIT %d)",
-          mv_abridged_sql(&trial, "v"), SAMPLE - MOST_COLLISIONS, SHORTEST, column->name, rows,
-          SAMPLE),
-      NULL);
-  if (from_changes)
-    mv_feed_bind(&trial, stmt, 1,
-                 mv_spool_rows(&trial, run->changes.fresh, run->compiled.shape.count, 0));
-  bool pays = mv_step(&trial, stmt) && sqlite3_column_int(stmt, 0);
-  return mv_tried(run->ctx, &trial) && pays;
-}
-
-static bool has_own_index_on(const MvRun *run, const char *terms) {
-  for (int i = 0; i < run->compiled.target->index_count && !run->compiled.reshapes; i++)
-    if (run->compiled.target->indexes[i].ours &&
-        strstr(run->compiled.target->indexes[i].sql, terms))
-      return true;
-  return false;
-}
-
-MvValueIndex mv_want_value_index(MvRun *run, const char *role, const MvShape *columns) {
-  MvCtx *ctx = run->ctx;
-  const MvColumn *column = &columns->columns[0];
-  if (columns->count == 1 && column->affinity == MV_AFFINITY_TEXT &&
-      mv_same_name(column->collation, "BINARY")) {
-    Coverage coverage = coverage_of(run, columns);
-    const char *terms = mv_abridged_sql(ctx, mv_format(ctx, "\"%w\"", column->name));
-    bool exists = has_own_index_on(run, terms);
-    if (!coverage.exists && !coverage.is_served && (exists || abridging_pays(run, column))) {
-      MV_APPEND(ctx, run->indexes.items, run->indexes.count,
-                (MvOwnIndex){mv_format(ctx, "%s_ends", role), false, terms});
-      return exists ? MV_INDEXED_ABRIDGED : MV_NOT_INDEXED;
-    }
-  }
-  return mv_want_index(run, role, columns) ? MV_INDEXED : MV_NOT_INDEXED;
 }
 
 void mv_rebuild_collated_indexes(MvRun *run) {

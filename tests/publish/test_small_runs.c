@@ -48,19 +48,9 @@ static void expect_repeat_found_cheaply(sqlite3 *db) {
   expect_view_equals(db, "v", query);
 }
 
-static void long_keys_are_indexed_by_their_ends(void **state) {
+static void a_repeat_among_long_keys_is_found_cheaply(void **state) {
   sqlite3 *db = *state;
   fill(db, "printf('%03x-long-reference-%03x', i % 4096, i / 7)", "tracked");
-  expect(db, "1",
-         "SELECT count(*) FROM sqlite_master WHERE type = 'index' AND sql LIKE '%%substr%%'");
-  expect_repeat_found_cheaply(db);
-}
-
-static void keys_with_common_ends_are_indexed_whole(void **state) {
-  sqlite3 *db = *state;
-  fill(db, "'customer-' || i || '@example.org'", "tracked");
-  expect(db, "0",
-         "SELECT count(*) FROM sqlite_master WHERE type = 'index' AND sql LIKE '%%substr%%'");
   expect_repeat_found_cheaply(db);
 }
 
@@ -104,8 +94,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       database_test(overwritten_rows_keep_their_place_and_their_counts),
       database_test(a_trigger_still_sees_deletes_and_inserts),
-      database_test(long_keys_are_indexed_by_their_ends),
-      database_test(keys_with_common_ends_are_indexed_whole),
+      database_test(a_repeat_among_long_keys_is_found_cheaply),
       database_test(a_heavy_run_sheds_the_indexes_until_they_are_needed),
       database_test(incremental_mode_carries_its_checks_on_a_large_table),
       database_test(a_deleted_and_reinserted_check_has_bounded_history)};
