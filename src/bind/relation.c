@@ -11,7 +11,8 @@ enum { MOST_RELATIONS = 300, MOST_DEPTH = 40, MOST_EXPANDED_BYTES = 4 * 1024 * 1
 typedef struct TreeBuilder {
   MvCtx *ctx;
   MvTree *tree;
-  int relation_count;
+  MvAssumedColumns *assumed;
+  const char *view; /* whose text is being read */
   int depth;
 } TreeBuilder;
 
@@ -28,12 +29,47 @@ static MvRelation *build_query(TreeBuilder *builder, const char *sql) {
   return parsed ? build_relation(builder, parsed, parsed->select, NULL, (MvNames){0}) : NULL;
 }
 
+static const char *qualify_view_tables(MvCtx *ctx, const char *sql, const char *schema) {
+  const MvParsed *parsed = mv_parse(ctx, sql);
+  if (!parsed) return "";
+  MvEdits edits = {0};
+  for (int i = 0; i < parsed->table_count; i++) {
+    const MvTableRef *table = parsed->tables[i];
+    if (!table->cte && !table->schema)
+      mv_edit(ctx, &edits, table->first, table->first, mv_format(ctx, "\"%w\".", schema));
+  }
+  return mv_tokens_edited(ctx, &parsed->tokens, 0, parsed->tokens.count, &edits);
+}
+
+/* One that has no `sql` yet is still being built, so it reads itself, and that use stays unknown.
+ */
+static MvRelation *share_relation(MvRelation *relation) {
+  return relation->sql ? relation : NULL;
+}
+
+static MvRelation *build_plain_view(TreeBuilder *builder, const MvObject *view) {
+  MvCtx *ctx = builder->ctx;
+  const MvTree *tree = builder->tree;
+  const char *label = mv_object_label(ctx, view);
+  for (int i = 0; tree->is_outline && i < tree->relation_count; i++)
+    if (mv_same_text(tree->relations[i]->view, label)) return share_relation(tree->relations[i]);
+  const char *sql = mv_view_query(ctx, view);
+  if (tree->is_outline) sql = qualify_view_tables(ctx, sql, view->schema);
+  const char *reader = builder->view;
+  builder->view = label;
+  MvRelation *relation = build_query(builder, sql);
+  builder->view = reader;
+  return relation;
+}
+
 static int add_base_table(TreeBuilder *builder, const MvObject *object) {
   MvCtx *ctx = builder->ctx;
   MvTree *tree = builder->tree;
   for (int i = 0; i < tree->table_count; i++)
-    if (mv_same_name(tree->tables[i].object.name, object->name)) return i;
-  if (tree->table_count == MV_MOST_TABLES)
+    if (mv_same_name(tree->tables[i].object.name, object->name) &&
+        mv_same_name(tree->tables[i].object.schema, object->schema))
+      return i;
+  if (tree->table_count == MV_MOST_TABLES && !tree->is_outline)
     mv_fail(ctx, "it reads more than %d tables", MV_MOST_TABLES);
   if (mv_ok(ctx)) MV_APPEND(ctx, tree->tables, tree->table_count, mv_base_table(ctx, object));
   return mv_ok(ctx) ? tree->table_count - 1 : -1;
@@ -76,16 +112,21 @@ static void resolve_name(TreeBuilder *builder, const MvParsed *parsed, MvRelatio
     part->relation = build_relation(builder, parsed, name->cte->select, outer, name->cte->columns);
     return;
   }
-  MvObject object = mv_object(ctx, name->schema ? name->schema : "main", name->name);
-  if (!mv_same_name(object.schema, "main"))
+  const char *schema = name->schema ? name->schema : "main";
+  bool is_outline = builder->tree->is_outline;
+  if (builder->assumed && mv_same_name(schema, "main"))
+    part->columns = builder->assumed(ctx, name->name);
+  if (part->columns.count > 0) return;
+  MvObject object = mv_object(ctx, schema, name->name);
+  if (!mv_same_name(object.schema, "main") && !is_outline)
     mv_fail(ctx, "it reads '%s' in an attached database", mv_object_label(ctx, &object));
   else if (object.kind == MV_OBJECT_VIEW)
-    part->relation = build_query(builder, mv_view_query(ctx, &object));
+    part->relation = build_plain_view(builder, &object);
   else if (object.kind == MV_OBJECT_TABLE)
     part->table = add_base_table(builder, &object);
   else if (mv_is_pure_function_table(&object))
     part->columns = mv_function_columns(&object);
-  else if (object.kind == MV_OBJECT_NONE)
+  else if (object.kind == MV_OBJECT_NONE && !is_outline)
     mv_fail(ctx, "it reads the missing table '%s'", object.name);
   else
     part->is_virtual = builder->tree->is_unusual = true;
@@ -132,19 +173,20 @@ static void finish_part(MvRelation *relation, MvBlock *block, MvPart *part) {
 
 static void add_from_item(TreeBuilder *builder, MvBlock *block, MvPart *part) {
   MvCtx *ctx = builder->ctx;
-  const MvBaseTable *table = part->table >= 0 ? &builder->tree->tables[part->table] : NULL;
+  const MvBaseTable *table = mv_part_table(block, part);
   MvNames *names = &part->columns;
   for (int i = 0; table && i < table->shape.count; i++)
     MV_APPEND(ctx, names->items, names->count, table->shape.columns[i].name);
   if (part->relation) *names = column_names(ctx, part->relation);
+  block->is_guessed |=
+      names->count == 0 || (part->relation && part->relation->blocks[0].is_guessed);
+  MvFromItem item = {.source = part->source,
+                     .name = part->alias,
+                     .columns = *names,
+                     .schema = part->name && part->name->schema ? part->name->schema : "main",
+                     .has_rowid = table && table->rowid_column != -1};
   MV_APPEND(ctx, block->from.items, block->from.count, part);
-  if (mv_ok(ctx))
-    MV_APPEND(ctx, block->scope.items, block->scope.count,
-              (MvFromItem){part->source,
-                           part->alias,
-                           *names,
-                           {.schema = "main"},
-                           table && table->rowid_column != -1});
+  if (mv_ok(ctx)) MV_APPEND(ctx, block->scope.items, block->scope.count, item);
 }
 
 static void add_sources(TreeBuilder *builder, const MvParsed *parsed, MvRelation *relation,
@@ -155,7 +197,10 @@ static void add_sources(TreeBuilder *builder, const MvParsed *parsed, MvRelation
     bool joins_by_name = source->natural || source->using_columns.count > 0;
     bool is_inside_later_join =
         sources != &block->core->sources && sources != &block->core->sources.items[0]->nested;
-    if (source->nested.count > 0) block->has_known_names &= !source->alias && !joins_by_name;
+    if (source->nested.count > 0 && (source->alias || joins_by_name)) {
+      block->has_known_names = false;
+      block->is_guessed = true;
+    }
     if (is_inside_later_join) block->has_known_names &= !joins_by_name;
     block->understood &= !block->merges_columns && source->nested.count == 0;
     add_sources(builder, parsed, relation, block, &source->nested);
@@ -189,11 +234,24 @@ static void add_subquery(TreeBuilder *builder, const MvParsed *parsed, MvRelatio
   if (block) MV_APPEND(builder->ctx, block->subqueries.items, block->subqueries.count, part);
 }
 
+static void limit_tree_size(const TreeBuilder *builder) {
+  if (!builder->tree->is_outline) {
+    if (builder->tree->relation_count == MOST_RELATIONS || builder->depth == MOST_DEPTH)
+      mv_fail(builder->ctx, "it has too many subqueries");
+  } else if (builder->depth > MV_MAX_NESTING) {
+    mv_fail(
+        builder->ctx,
+        "the query reads through more than %d levels of views, CTEs and subqueries, which is the limit; materialize an inner one",
+        MV_MAX_NESTING);
+  }
+}
+
 static void add_parts(TreeBuilder *builder, const MvParsed *parsed, MvRelation *relation) {
   const MvSelect *select = relation->select;
   for (int i = 0; i < relation->block_count; i++)
     add_sources(builder, parsed, relation, &relation->blocks[i],
                 &relation->blocks[i].core->sources);
+  if (builder->tree->is_outline) return;
   for (int i = 0; i < parsed->table_count && mv_ok(builder->ctx); i++)
     if (parsed->tables[i]->select == select && !parsed->tables[i]->source)
       add_subquery(builder, parsed, relation, parsed->tables[i], NULL);
@@ -205,13 +263,22 @@ static void add_parts(TreeBuilder *builder, const MvParsed *parsed, MvRelation *
 static MvRelation *build_relation(TreeBuilder *builder, const MvParsed *parsed,
                                   const MvSelect *select, const MvBlock *outer, MvNames renames) {
   MvCtx *ctx = builder->ctx;
-  if (++builder->relation_count > MOST_RELATIONS || builder->depth == MOST_DEPTH)
-    mv_fail(ctx, "it has too many subqueries");
+  MvTree *tree = builder->tree;
+  for (int i = 0; tree->is_outline && select->cte && i < tree->relation_count; i++)
+    if (tree->relations[i]->select == select) return share_relation(tree->relations[i]);
+  limit_tree_size(builder);
   MvRelation *relation = mv_alloc(ctx, sizeof *relation);
   MvBlock *blocks = mv_alloc(ctx, sizeof *blocks * (size_t)select->core_count);
   if (!relation || !blocks || !mv_ok(ctx)) return NULL;
-  *relation = (MvRelation){builder->tree, &parsed->tokens,  select,
-                           renames,       .blocks = blocks, .block_count = select->core_count};
+  *relation = (MvRelation){.tree = tree,
+                           .tokens = &parsed->tokens,
+                           .select = select,
+                           .renames = renames,
+                           .blocks = blocks,
+                           .block_count = select->core_count,
+                           .index = tree->relation_count,
+                           .view = builder->view};
+  MV_APPEND(ctx, tree->relations, tree->relation_count, relation);
   for (int i = 0; i < select->core_count; i++)
     blocks[i] = (MvBlock){relation, select->cores[i], outer,
                           .understood = select->cores[i]->rows.count == 0,
@@ -220,16 +287,27 @@ static MvRelation *build_relation(TreeBuilder *builder, const MvParsed *parsed,
   add_parts(builder, parsed, relation);
   builder->depth--;
   if (mv_ok(ctx)) mv_read_terms(ctx, relation);
-  relation->sql = mv_ok(ctx) ? mv_relation_sql(ctx, relation, NULL) : "";
+  relation->sql = mv_ok(ctx) && !tree->is_outline ? mv_relation_sql(ctx, relation, NULL) : "";
   if (strlen(relation->sql) > MOST_EXPANDED_BYTES)
     mv_fail(ctx, "it is too long once its CTEs and views are written out");
   return mv_ok(ctx) ? relation : NULL;
 }
 
+static const MvTree *build_tree(MvCtx *ctx, const char *sql, bool is_outline,
+                                MvAssumedColumns *assumed) {
+  MvTree *tree = mv_alloc(ctx, sizeof *tree);
+  if (!tree) return NULL;
+  tree->is_outline = is_outline;
+  tree->root = build_query(&(TreeBuilder){.ctx = ctx, .tree = tree, .assumed = assumed}, sql);
+  return mv_ok(ctx) ? tree : NULL;
+}
+
+const MvTree *mv_outline(MvCtx *ctx, const char *sql, MvAssumedColumns *assumed) {
+  return build_tree(ctx, sql, true, assumed);
+}
+
 const MvTree *mv_any_tree(MvCtx *ctx, const char *sql) {
-  TreeBuilder builder = {ctx, mv_alloc(ctx, sizeof(MvTree))};
-  if (builder.tree) builder.tree->root = build_query(&builder, sql);
-  return mv_ok(ctx) ? builder.tree : NULL;
+  return build_tree(ctx, sql, false, NULL);
 }
 
 const MvTree *mv_tree(MvCtx *ctx, const char *sql) {

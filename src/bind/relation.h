@@ -76,6 +76,7 @@ struct MvBlock {
   bool
       has_known_names; /* false for VALUES, and where an alias or USING of a join hides its items */
   bool merges_columns; /* a RIGHT or FULL join can make one column of two */
+  bool is_guessed;     /* in an outline: some columns of FROM are unknown, so terms may be wrong */
   bool aggregates;
   bool has_windows;
   MvTerms outputs; /* with stars expanded; none if that is not possible */
@@ -86,10 +87,13 @@ typedef struct MvTree {
   MvRelation *root;
   MvBaseTable *tables;
   int table_count;
-  MvNames aggregates; /* the names of the aggregate functions in it */
-  MvNames overridden; /* the functions in it that the host defines */
-  bool overrides;     /* the host has redefined one of SQLite's aggregates that it calls */
-  bool is_unusual;    /* see mv_any_tree() */
+  MvNames aggregates;     /* the names of the aggregate functions in it */
+  MvNames overridden;     /* the functions in it that the host defines */
+  bool overrides;         /* the host has redefined one of SQLite's aggregates that it calls */
+  bool is_unusual;        /* see mv_any_tree() */
+  bool is_outline;        /* see mv_outline() */
+  MvRelation **relations; /* the root first, and each before those that it is the first to read */
+  int relation_count;
 } MvTree;
 
 struct MvRelation {
@@ -105,7 +109,14 @@ struct MvRelation {
   const MvCte *recursion; /* its CTE, if it reads itself */
   bool merges;            /* somewhere in it, rows that compare equal become one */
   const char *sql;
+  int index;        /* in the tree */
+  const char *view; /* the label of the plain view in whose text it stands, or NULL */
 };
+
+/* NULL unless the part is an ordinary table. */
+static inline const MvBaseTable *mv_part_table(const MvBlock *block, const MvPart *part) {
+  return part && part->table >= 0 ? &block->relation->tree->tables[part->table] : NULL;
+}
 
 /* `sql` must be vetted, and outlive the result. Fails, naming the construct, on a recursive CTE, a
  * table outside main, a virtual table, or a query too large to expand. */
@@ -116,6 +127,18 @@ MV_PRIVATE const MvTree *mv_any_tree(MvCtx *ctx, const char *sql);
 
 /* The subquery or CTE of `SELECT * FROM (query)`, or NULL. ORDER BY and LIMIT do not count. */
 MV_PRIVATE const MvSelect *mv_select_behind_star(const MvSelect *select);
+
+/* The columns that a name in main is to be taken to have, as a table; none to look it up. */
+typedef MvNames MvAssumedColumns(MvCtx *ctx, const char *name);
+
+/* A tree for following columns to their sources, which takes any query that compiles. `assumed` may
+ * be NULL. NULL on error. It differs from the others in this:
+ * - The uses of a CTE or plain view share one relation, and subqueries in expressions have none.
+ * - Tables may be attached or missing, and as many as there are, so an MvTableSet means nothing.
+ * - Names that are not certain resolve to a best guess; see MvBlock.is_guessed.
+ * - It cannot be written out by the functions below. Edit its tokens instead: those of a plain view
+ *   have their tables qualified, so that the text can be moved. */
+MV_PRIVATE const MvTree *mv_outline(MvCtx *ctx, const char *sql, MvAssumedColumns *assumed);
 
 /* Whether the query has an ORDER BY, of its own or behind `SELECT * FROM (query)`. */
 MV_PRIVATE bool mv_is_ordered(const MvSelect *select);

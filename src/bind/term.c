@@ -1,17 +1,25 @@
 #include "bind/term.h"
 
-#include "base/sql.h"
+#include "schema/index.h"
 #include "syntax/expr.h"
+
+static bool is_in_primary_key(MvCtx *ctx, const MvObject *table, const char *column) {
+  int is_key = 0;
+  mv_check_rc(ctx, sqlite3_table_column_metadata(ctx->db, table->schema, table->name, column, NULL,
+                                                 NULL, NULL, &is_key, NULL));
+  return is_key;
+}
 
 MvBaseTable mv_base_table(MvCtx *ctx, const MvObject *object) {
   MvBaseTable table = {*object, mv_table_shape(ctx, object), -1};
   if (mv_table_has_option(ctx, object, "WITHOUT")) return table;
+  table.rowid_column = MV_ROWID;
   /* A primary key is the rowid exactly when it needs no index. */
-  const char *key = mv_select_text(
-      ctx,
-      "SELECT name FROM pragma_table_xinfo(?1, 'main') WHERE pk AND NOT EXISTS (SELECT 1 FROM pragma_index_list(?1, 'main') WHERE origin = 'pk')",
-      MV_BIND(mv_text(object->name)));
-  table.rowid_column = key ? mv_shape_find(&table.shape, key) : MV_ROWID;
+  MvTableIndexes indexes = mv_table_indexes(ctx, object);
+  for (int i = 0; i < indexes.count; i++)
+    if (indexes.items[i].primary) return table;
+  for (int i = 0; i < table.shape.count && mv_ok(ctx); i++)
+    if (is_in_primary_key(ctx, object, table.shape.columns[i].name)) table.rowid_column = i;
   return table;
 }
 
@@ -33,6 +41,10 @@ static const MvBaseTable *table_of(const MvBlock *block, const MvPart *part) {
   return &block->relation->tree->tables[part->table];
 }
 
+static bool is_in_outline(const MvBlock *block) {
+  return block->relation->tree->is_outline;
+}
+
 const MvPart *mv_joined_by_name(const MvBlock *block, int position, const char *name) {
   int earlier = mv_scope_joined(&block->scope, position, name);
   for (int i = 0; i <= earlier; i++)
@@ -41,12 +53,21 @@ const MvPart *mv_joined_by_name(const MvBlock *block, int position, const char *
 }
 
 const MvPart *mv_resolve_column(const MvBlock *block, const MvExpr *expr, int *column) {
-  MvScopeColumn found = mv_scope_find(&block->scope, expr);
   *column = -1;
-  if (found.item < 0 || !block->has_known_names) return NULL;
+  if (expr->kind != MV_EXPR_COLUMN || !(block->has_known_names || is_in_outline(block)))
+    return NULL;
+  MvScopeColumn found = mv_scope_find(&block->scope, expr);
+  if (found.item < 0) return NULL;
   const MvPart *part = block->from.items[found.item];
   *column = found.column < 0 ? table_of(block, part)->rowid_column : found.column;
   return part;
+}
+
+MvTerm mv_bare_term(const MvBlock *block, const MvExpr *expr) {
+  MvTerm term = {.expr = expr};
+  term.part = mv_resolve_column(block, expr, &term.column);
+  term.plain = term.part != NULL;
+  return term;
 }
 
 static bool may_have_column(const MvBlock *block, const MvPart *part, const char *name) {
@@ -99,8 +120,7 @@ typedef struct TermReader {
 static MvType own_column_type(void *data, const MvExpr *leaf) {
   const TermReader *reader = data;
   int column = -1;
-  const MvPart *part =
-      leaf->kind == MV_EXPR_COLUMN ? mv_resolve_column(reader->block, leaf, &column) : NULL;
+  const MvPart *part = mv_resolve_column(reader->block, leaf, &column);
   if (!part || (reader->block->merges_columns && !leaf->qualifier)) return (MvType){0};
   return mv_column_term(reader->ctx, reader->block, part, column).type;
 }
@@ -146,11 +166,16 @@ MvTerm mv_outer_term(MvCtx *ctx, const MvBlock *block, const MvExpr *expr) {
   return read_term(ctx, block->outer, block, expr);
 }
 
-static bool same_resolved_column(void *block, const MvExpr *a, const MvExpr *b) {
-  int a_column = -1;
-  int b_column = -1;
-  const MvPart *part = mv_resolve_column(block, a, &a_column);
-  return part && part == mv_resolve_column(block, b, &b_column) && a_column == b_column;
+static bool same_plain_column(const MvTerm *a, const MvTerm *b) {
+  return a->plain && b->plain && a->part == b->part && a->column == b->column;
+}
+
+static bool same_resolved_column(void *data, const MvExpr *a, const MvExpr *b) {
+  const MvBlock *block = data;
+  MvTerm left = mv_bare_term(block, a);
+  MvTerm right = mv_bare_term(block, b);
+  if (left.plain || right.plain) return same_plain_column(&left, &right);
+  return is_in_outline(block) && mv_expr_equal(block->relation->tokens, a, b, NULL, NULL);
 }
 
 bool mv_same_expr(const MvBlock *block, const MvExpr *a, const MvExpr *b) {
@@ -159,16 +184,13 @@ bool mv_same_expr(const MvBlock *block, const MvExpr *a, const MvExpr *b) {
 }
 
 bool mv_term_is(const MvBlock *block, const MvTerm *term, const MvExpr *expr) {
-  int column = -1;
-  if (term->plain)
-    return expr->kind == MV_EXPR_COLUMN && mv_resolve_column(block, expr, &column) == term->part &&
-           column == term->column;
+  MvTerm other = mv_bare_term(block, expr);
+  if (term->plain) return same_plain_column(term, &other);
   return term->sql && mv_same_expr(block, term->expr, expr);
 }
 
 bool mv_same_term(const MvBlock *block, const MvTerm *a, const MvTerm *b) {
-  if (a->plain || b->plain)
-    return a->plain && b->plain && a->part == b->part && a->column == b->column;
+  if (a->plain || b->plain) return same_plain_column(a, b);
   return b->sql && mv_term_is(block, a, b->expr);
 }
 
@@ -180,7 +202,7 @@ int mv_terms_find(const MvBlock *block, const MvTerms *terms, const MvTerm *term
 
 /* Returns false if some of the columns are not known. */
 static bool expand_star(MvCtx *ctx, MvBlock *block, const char *table) {
-  for (int i = 0; i < block->from.count; i++) {
+  for (int i = 0; i < block->from.count && !is_in_outline(block); i++) {
     const MvPart *part = block->from.items[i];
     if (part->columns.count == 0 && (!table || mv_same_name(table, part->alias))) return false;
   }
@@ -189,7 +211,7 @@ static bool expand_star(MvCtx *ctx, MvBlock *block, const char *table) {
               mv_column_term(ctx, block, block->from.items[at.item], at.column));
   for (int i = 0; i < block->outputs.count && block->merges_columns; i++)
     block->outputs.items[i].type = (MvType){0};
-  return block->has_known_names;
+  return block->has_known_names || is_in_outline(block);
 }
 
 static void read_outputs(MvCtx *ctx, MvBlock *block) {
@@ -215,6 +237,8 @@ static void read_outputs(MvCtx *ctx, MvBlock *block) {
 static bool block_has_column(void *data, const MvCore *core, const char *name) {
   (void)core;
   const MvBlock *block = data;
+  if (is_in_outline(block))
+    return mv_bare_term(block, &(MvExpr){.kind = MV_EXPR_COLUMN, .name = name}).plain;
   for (int i = 0; i < block->from.count; i++)
     if (may_have_column(block, block->from.items[i], name)) return true;
   return false;
@@ -232,6 +256,29 @@ static MvTerm read_group(MvCtx *ctx, MvBlock *block, int index) {
     return block->outputs.items[written.position - 1];
   return written.expr && !written.collation ? mv_term(ctx, block, written.expr)
                                             : (MvTerm){.column = -1};
+}
+
+static MvTerm term_without_collate(const MvBlock *block, const MvTerm *term) {
+  return term->expr ? mv_bare_term(block, mv_without_collate(term->expr)) : *term;
+}
+
+bool mv_is_group_term(const MvBlock *block, int output, int term) {
+  if (output >= block->outputs.count) return false;
+  MvGroupTerm written =
+      mv_group_term(block->relation->tokens, block->core, term, block_has_column, (void *)block);
+  MvTerm grouped = {.expr = written.expr};
+  if (!written.expr && written.position >= 1 && written.position <= block->outputs.count)
+    grouped = block->outputs.items[written.position - 1];
+  grouped = term_without_collate(block, &grouped);
+  MvTerm selected = term_without_collate(block, &block->outputs.items[output]);
+  return same_plain_column(&grouped, &selected) ||
+         (grouped.expr && selected.expr && mv_same_expr(block, grouped.expr, selected.expr));
+}
+
+bool mv_is_grouped_by(const MvBlock *block, int output) {
+  for (int i = 0; i < block->core->group.count; i++)
+    if (mv_is_group_term(block, output, i)) return true;
+  return false;
 }
 
 /* An aggregate over none but outer columns belongs to the outer query, which hides that it groups.

@@ -18,6 +18,9 @@ MV_PRIVATE void mv_read_terms(MvCtx *ctx, MvRelation *relation);
 /* `expr` over the block's own FROM items. */
 MV_PRIVATE MvTerm mv_term(MvCtx *ctx, const MvBlock *block, const MvExpr *expr);
 
+/* The same without SQL or type, and with `part` and `column` only if it is plain. */
+MV_PRIVATE MvTerm mv_bare_term(const MvBlock *block, const MvExpr *expr);
+
 /* `expr`, which stands in `block`, over the FROM items of the block around that. */
 MV_PRIVATE MvTerm mv_outer_term(MvCtx *ctx, const MvBlock *block, const MvExpr *expr);
 
@@ -45,5 +48,9 @@ MV_PRIVATE bool mv_same_term(const MvBlock *block, const MvTerm *a, const MvTerm
 
 /* The position of the term in the list, or -1. */
 MV_PRIVATE int mv_terms_find(const MvBlock *block, const MvTerms *terms, const MvTerm *term);
+
+/* Whether result column `output` is GROUP BY term `term`, or any of them, but for COLLATE. */
+MV_PRIVATE bool mv_is_group_term(const MvBlock *block, int output, int term);
+MV_PRIVATE bool mv_is_grouped_by(const MvBlock *block, int output);
 
 #endif

@@ -1,7 +1,7 @@
 #include "bind/type_versions.h"
 
 #include "base/memo.h"
-#include "bind/lineage.h"
+#include "bind/term.h"
 
 enum { MOST_TYPING_STEPS = 2000, EVERY_AFFINITY = (1U << (MV_AFFINITY_REAL + 1)) - 1 };
 
@@ -28,18 +28,18 @@ static void add_arm_type(ArmTypes *arms, TypeParts parts, MvAffinity affinity,
   if (parts.collation) mv_names_add(arms->ctx, &arms->collations, collation);
 }
 
-static void add_select_types(ArmTypes *arms, TypeParts parts, const MvLineage *lineage, int column);
+static void add_select_types(ArmTypes *arms, TypeParts parts, const MvRelation *relation,
+                             int column);
 
-static void add_item_types(ArmTypes *arms, TypeParts parts, MvOrigin origin) {
-  const MvFromItem *item = origin.item;
-  if (origin.column < 0) {
+static void add_part_types(ArmTypes *arms, TypeParts parts, const MvBlock *block, MvTerm origin) {
+  const MvBaseTable *table = mv_part_table(block, origin.part);
+  if (origin.column == MV_ROWID) {
     add_arm_type(arms, parts, MV_AFFINITY_INTEGER, "BINARY");
-  } else if (item->inner) {
-    add_select_types(arms, parts, item->inner, origin.column);
-  } else if (item->object.kind == MV_OBJECT_TABLE) {
-    MvShape shape = mv_table_shape(arms->ctx, &item->object);
-    int at = mv_shape_find(&shape, item->columns.items[origin.column]);
-    if (at >= 0) add_arm_type(arms, parts, shape.columns[at].affinity, shape.columns[at].collation);
+  } else if (origin.part->relation) {
+    add_select_types(arms, parts, origin.part->relation, origin.column);
+  } else if (table) {
+    const MvColumn *column = &table->shape.columns[origin.column];
+    add_arm_type(arms, parts, column->affinity, column->collation);
   } else {
     arms->is_unknown = true;
   }
@@ -50,9 +50,8 @@ static bool passes_type_on(const MvExpr *expr) {
          (expr->kind == MV_EXPR_UNARY && mv_same_text(expr->name, "+"));
 }
 
-static void add_output_types(ArmTypes *arms, TypeParts parts, const MvBranch *branch,
-                             MvOrigin origin) {
-  while (!origin.item && passes_type_on(origin.expr)) {
+static void add_output_types(ArmTypes *arms, TypeParts parts, const MvBlock *block, MvTerm origin) {
+  while (!origin.plain && passes_type_on(origin.expr)) {
     const MvExpr *expr = origin.expr;
     if (expr->kind == MV_EXPR_COLLATE) {
       add_arm_type(arms, (TypeParts){.collation = parts.collation}, MV_AFFINITY_NONE, expr->name);
@@ -64,24 +63,25 @@ static void add_output_types(ArmTypes *arms, TypeParts parts, const MvBranch *br
       add_arm_type(arms, (TypeParts){.affinity = parts.affinity}, affinity, NULL);
       parts.affinity = false;
     }
-    origin = mv_origin(branch, expr->operands.items[0]);
+    origin = mv_bare_term(block, expr->operands.items[0]);
   }
-  if (origin.item)
-    add_item_types(arms, parts, origin);
+  if (origin.plain)
+    add_part_types(arms, parts, block, origin);
   else if (origin.expr->kind == MV_EXPR_SUBQUERY || origin.expr->kind == MV_EXPR_COLUMN)
     arms->is_unknown = true;
   else
     add_arm_type(arms, parts, MV_AFFINITY_NONE, "BINARY");
 }
 
-static void add_select_types(ArmTypes *arms, TypeParts parts, const MvLineage *lineage,
+static void add_select_types(ArmTypes *arms, TypeParts parts, const MvRelation *relation,
                              int column) {
-  arms->is_compound |= lineage->select->core_count > 1;
-  for (int i = 0; i < lineage->select->core_count; i++) {
-    const MvBranch *branch = &lineage->branches[i];
-    arms->is_compound |= branch->core->rows.count > 1;
-    if (column < branch->output_count && arms->steps++ < MOST_TYPING_STEPS)
-      add_output_types(arms, parts, branch, branch->outputs[column]);
+  arms->is_compound |= relation->block_count > 1;
+  for (int i = 0; i < relation->block_count; i++) {
+    const MvBlock *block = &relation->blocks[i];
+    arms->is_compound |= block->core->rows.count > 1;
+    if (block->core->rows.count == 0 && column < block->outputs.count &&
+        arms->steps++ < MOST_TYPING_STEPS)
+      add_output_types(arms, parts, block, block->outputs.items[column]);
     else
       arms->is_unknown = true;
   }
@@ -96,16 +96,16 @@ static unsigned possible_affinities(const ArmTypes *arms) {
   return possible;
 }
 
-static const void *find_query_lineage(MvCtx *ctx, const char *sql, const void *unused) {
+static const void *find_query_relation(MvCtx *ctx, const char *sql, const void *unused) {
   (void)unused;
-  MvLineages lineages = mv_lineages(ctx, sql, NULL);
-  return lineages.count > 0 ? lineages.items[0] : NULL;
+  const MvTree *tree = mv_outline(ctx, sql, NULL);
+  return tree ? tree->root : NULL;
 }
 
 bool mv_type_may_differ_by_version(MvCtx *ctx, const char *sql, int column, const MvColumn *probed,
                                    const MvColumn *stored) {
   MvCtx trial = mv_child(ctx);
-  const MvLineage *query = mv_memo(&trial, find_query_lineage, sql, NULL);
+  const MvRelation *query = mv_memo(&trial, find_query_relation, sql, NULL);
   ArmTypes arms = {.ctx = &trial};
   if (query) add_select_types(&arms, (TypeParts){true, true}, query, column);
   bool affinity_fits =

@@ -9,7 +9,7 @@ MvScopeColumn mv_scope_find(const MvScope *scope, const MvExpr *expr) {
   for (int i = 0; i < scope->count; i++) {
     const MvFromItem *item = &scope->items[i];
     if (expr->qualifier && !mv_same_name(expr->qualifier, item->name)) continue;
-    if (expr->schema && !mv_same_name(expr->schema, item->object.schema)) continue;
+    if (expr->schema && !mv_same_name(expr->schema, item->schema)) continue;
     int column = mv_names_find(&item->columns, expr->name);
     if (column >= 0) return (MvScopeColumn){i, column};
     if (item->has_rowid && mv_is_rowid_name(expr->name) && (expr->qualifier || scope->count == 1))

@@ -10,10 +10,8 @@ typedef struct MvFromItem {
   const MvSource *source;
   const char *name; /* by which columns are qualified, or NULL */
   MvNames columns;  /* none if they are not known */
-  MvObject object;  /* MV_OBJECT_NONE for a subquery or a CTE */
+  const char *schema;
   bool has_rowid;
-  const struct MvLineage
-      *inner; /* of a subquery, CTE or plain view; NULL for a CTE inside itself */
 } MvFromItem;
 
 typedef struct MvScope {

@@ -1,6 +1,7 @@
 #include "watermark/bucket.h"
 
 #include "base/sql.h"
+#include "syntax/expr.h"
 
 #include <math.h>
 
@@ -9,16 +10,16 @@
 
 typedef struct BucketReader {
   MvCtx *ctx;
-  const MvBranch *branch;
+  const MvBlock *block;
   MvBucket bucket;
 } BucketReader;
 
 static const char *string_literal(const BucketReader *reader, const MvExpr *expr) {
-  return mv_expr_string(reader->ctx, &reader->branch->text->parsed->tokens, expr);
+  return mv_expr_string(reader->ctx, reader->block->relation->tokens, expr);
 }
 
 static double number_literal(const BucketReader *reader, const MvExpr *expr) {
-  const MvToken *token = &reader->branch->text->parsed->tokens.items[expr->first];
+  const MvToken *token = &reader->block->relation->tokens->items[expr->first];
   if (expr->kind != MV_EXPR_LITERAL || token->kind != MV_TOKEN_NUMBER) return 0;
   MvPoint point = mv_point(reader->ctx, (MvValue){SQLITE_TEXT, token->size, .bytes = token->text});
   return point.is_number ? mv_point_real(&point) : 0;
@@ -42,7 +43,7 @@ static bool read_arithmetic(BucketReader *reader, const MvExpr *expr) {
   double constant = positive_constant(reader, swapped ? left : right);
   bucket->operand = swapped ? right : left;
   if (mv_expr_is_binary(expr, "-") && mv_expr_is_binary(right, "%") &&
-      mv_same_expression(reader->branch, left, right->operands.items[0]))
+      mv_same_expr(reader->block, left, right->operands.items[0]))
     constant = positive_constant(reader, right->operands.items[1]);
   if (constant == 0) return false;
   if (mv_expr_is_binary(expr, "/"))
@@ -118,7 +119,8 @@ static bool read_date_call(BucketReader *reader, const MvExpr *call, int first, 
 static bool read_bucket_call(BucketReader *reader, const MvExpr *call) {
   const char *name = call->name;
   MvExpr *const *arguments = call->operands.items;
-  if (call->operands.count == 0 || mv_names_find(&reader->branch->text->overridden, name) >= 0)
+  if (call->operands.count == 0 ||
+      mv_names_find(&reader->block->relation->tree->overridden, name) >= 0)
     return false;
   if (mv_same_name(name, "date") || mv_same_name(name, "datetime"))
     return read_date_call(reader, call, 0, MV_READING_TIME);
@@ -145,9 +147,9 @@ static bool read_bucket(BucketReader *reader, const MvExpr *expr) {
   return mv_affinity_of(expr->name) >= MV_AFFINITY_NUMERIC;
 }
 
-const MvBucket *mv_bucket(MvCtx *ctx, const MvBranch *branch, const MvExpr *expr,
+const MvBucket *mv_bucket(MvCtx *ctx, const MvBlock *block, const MvExpr *expr,
                           const MvBucket *outer) {
-  BucketReader reader = {ctx, branch, {outer, .scale = 1}};
+  BucketReader reader = {ctx, block, {outer, .scale = 1}};
   if (!read_bucket(&reader, expr)) return NULL;
   /* As a number, ISO text is only its year. */
   if (reader.bucket.gives == MV_READING_TIME && mv_bucket_reads_number(outer)) return NULL;

@@ -5,7 +5,7 @@
 #ifndef MV_WATERMARK_BUCKET_H
 #define MV_WATERMARK_BUCKET_H
 
-#include "bind/lineage.h"
+#include "bind/term.h"
 #include "watermark/window.h"
 
 /* The spellings of a time as a number, from the smallest numbers to the largest. */
@@ -39,7 +39,7 @@ struct MvBucket {
 };
 
 /* NULL unless `expr` is a known bucket. */
-MV_PRIVATE const MvBucket *mv_bucket(MvCtx *ctx, const MvBranch *branch, const MvExpr *expr,
+MV_PRIVATE const MvBucket *mv_bucket(MvCtx *ctx, const MvBlock *block, const MvExpr *expr,
                                      const MvBucket *outer);
 
 /* Whether the operand counts only for its value as a number. Takes NULL. */

@@ -51,23 +51,9 @@ int64_t mv_count_source_rows(MvCtx *ctx, const MvDatedSource *source) {
       NULL);
 }
 
-static bool has_integer_primary_key(MvCtx *ctx, const MvObject *table) {
-  sqlite3_stmt *stmt =
-      mv_compile(ctx, mv_format(ctx, "PRAGMA \"%w\".table_info(%Q)", table->schema, table->name));
-  int key_columns = 0;
-  bool is_integer = false;
-  while (mv_step(ctx, stmt)) {
-    if (sqlite3_column_int(stmt, 5) == 0) continue;
-    key_columns++;
-    is_integer = mv_same_name(mv_column_word(ctx, stmt, 2), "INTEGER");
-  }
-  mv_release(ctx, stmt);
-  return key_columns == 1 && is_integer;
-}
-
 /* Other rowids prove nothing, since VACUUM can close their gaps. */
 bool mv_table_looks_whole(MvCtx *ctx, const MvObject *table) {
-  return find_edge_rowid(ctx, table, "min") == 1 && has_integer_primary_key(ctx, table) &&
+  return find_edge_rowid(ctx, table, "min") == 1 && mv_base_table(ctx, table).rowid_column >= 0 &&
          find_edge_rowid(ctx, table, "max") ==
              mv_select_int(
                  ctx, mv_format(ctx, "SELECT count(*) FROM %s", mv_object_sql(ctx, table)), NULL);

@@ -2,6 +2,7 @@
 
 #include "base/memo.h"
 #include "base/sql.h"
+#include "syntax/expr.h"
 #include "trust/normalize.h"
 
 /* Views can double the work, and the length of an expression, at each level. */
@@ -29,53 +30,38 @@ typedef struct Descent {
   bool behind_table; /* in the query of a materialized input, which only decides `kind` */
 } Descent;
 
-/* The columns that an expression is made of, if they all belong to one item of FROM. */
-typedef struct Operands {
-  const MvFromItem *item;
-  int column; /* the first */
-  bool is_single;
-} Operands;
+static void trace_select(Tracer *tracer, const MvRelation *relation, int column, Descent descent);
 
-static void trace_select(Tracer *tracer, const MvLineage *lineage, int column, Descent descent);
-
-static Operands find_operands(const MvBranch *branch, MvOrigin origin) {
-  Operands operands = {.item = origin.item, .column = origin.column, .is_single = true};
-  for (const MvExpr *at = origin.expr; at; at = mv_expr_next(origin.expr, at)) {
-    if (at->select || at->table) return (Operands){0};
-    if (at->kind != MV_EXPR_COLUMN) continue;
-    MvOrigin part = mv_origin(branch, at);
-    if (!part.item || (operands.item && part.item != operands.item)) return (Operands){0};
-    if (!operands.item) operands.column = part.column;
-    operands.item = part.item;
-    operands.is_single &= part.column == operands.column;
-  }
-  return operands;
+/* Whether all the columns in the term are one and the same. */
+static bool has_single_operand(const MvTerm *term) {
+  return term->part && term->column != -1;
 }
 
-static const char *operand_name(const MvFromItem *item, int column) {
-  return column < 0 ? "rowid" : item->columns.items[column];
+static const char *operand_name(const MvPart *part, int column) {
+  return column == MV_ROWID ? "rowid" : part->columns.items[column];
 }
 
 /* The output as SQL, with `operand` for each column in it, or with NULL their bare names. */
-static const char *bucket_expression_sql(MvCtx *ctx, const MvBranch *branch, MvOrigin origin,
+static const char *bucket_expression_sql(MvCtx *ctx, const MvBlock *block, MvTerm origin,
                                          const char *operand) {
-  if (origin.item)
-    return operand ? operand : mv_format(ctx, "\"%w\"", operand_name(origin.item, origin.column));
+  if (origin.plain || !origin.expr)
+    return operand ? operand : mv_format(ctx, "\"%w\"", operand_name(origin.part, origin.column));
   MvEdits edits = {0};
   for (const MvExpr *at = origin.expr; at; at = mv_expr_next(origin.expr, at)) {
-    if (at->kind != MV_EXPR_COLUMN) continue;
-    const char *column = bucket_expression_sql(ctx, branch, mv_origin(branch, at), operand);
+    MvTerm leaf = mv_bare_term(block, at);
+    if (!leaf.plain) continue;
+    const char *column = bucket_expression_sql(ctx, block, leaf, operand);
     mv_edit(ctx, &edits, at->first, at->end, mv_format(ctx, "(%s)", column));
   }
-  return mv_tokens_edited(ctx, &branch->text->parsed->tokens, origin.expr->first, origin.expr->end,
+  return mv_tokens_edited(ctx, block->relation->tokens, origin.expr->first, origin.expr->end,
                           &edits);
 }
 
-static void add_literals(MvCtx *ctx, const MvBranch *branch, Descent *descent) {
-  for (int i = 0; i < branch->output_count; i++) {
-    const MvExpr *expr = branch->outputs[i].expr;
+static void add_literals(MvCtx *ctx, const MvBlock *block, Descent *descent) {
+  for (int i = 0; i < block->outputs.count; i++) {
+    const MvExpr *expr = block->outputs.items[i].expr;
     if (!descent->result_names[i] || !expr || expr->kind != MV_EXPR_LITERAL) continue;
-    const MvToken *token = &branch->text->parsed->tokens.items[expr->first];
+    const MvToken *token = &block->relation->tokens->items[expr->first];
     descent->has_label |= token->kind == MV_TOKEN_STRING;
     descent->literals = mv_format(ctx, "%s AND t.\"%w\" IS %.*s", descent->literals,
                                   descent->result_names[i], token->size, token->text);
@@ -97,58 +83,57 @@ static void lose_trace(Tracer *tracer, Descent *descent) {
   tracer->dating->has_unknown_source |= descent->kind == ARM_GROUPED && !descent->behind_table;
 }
 
-static void trace_item(Tracer *tracer, const MvBranch *branch, const Operands *operands,
-                       const MvLineage *inner, Descent descent) {
-  const char **names = mv_alloc(tracer->ctx, sizeof *names * (size_t)inner->names.count);
+static void trace_item(Tracer *tracer, const MvBlock *block, const MvTerm *origin,
+                       const MvRelation *inner, Descent descent) {
+  const char **names = mv_alloc(tracer->ctx, sizeof *names * (size_t)inner->columns.count);
   if (!names) return;
-  for (int i = 0; i < branch->output_count; i++) {
-    const MvOrigin *output = &branch->outputs[i];
-    if (output->item == operands->item && output->column >= 0 &&
-        output->column < inner->names.count)
+  for (int i = 0; i < block->outputs.count; i++) {
+    const MvTerm *output = &block->outputs.items[i];
+    if (output->plain && output->part == origin->part && output->column >= 0 &&
+        output->column < inner->columns.count)
       names[output->column] = descent.result_names[i];
   }
   descent.result_names = names;
-  trace_select(tracer, inner, operands->column, descent);
+  trace_select(tracer, inner, origin->column, descent);
 }
 
 /* The rows of a materialized rollup are groups, also for a query that only copies them. */
-static void trace_behind_table(Tracer *tracer, const MvBranch *branch, const Operands *operands,
+static void trace_behind_table(Tracer *tracer, const MvBlock *block, const MvTerm *origin,
                                Descent *descent) {
-  const MvObject *table = &operands->item->object;
-  if (!operands->is_single || !mv_same_name(table->schema, "main")) return;
+  const MvObject *table = &mv_part_table(block, origin->part)->object;
+  if (!has_single_operand(origin) || !mv_same_name(table->schema, "main")) return;
   MvCtx trial = mv_child(tracer->ctx);
   const MvView *input = mv_view_find(&trial, table->name);
-  MvLineages lineages = {0};
-  if (input && input->published.query) lineages = mv_lineages(&trial, input->published.query, NULL);
-  if (lineages.count > 0 && lineages.items[0]->names.count == operands->item->columns.count) {
+  const MvTree *tree = NULL;
+  if (input && input->published.query) tree = mv_outline(&trial, input->published.query, NULL);
+  if (tree && tree->root->columns.count == origin->part->columns.count) {
     int grouped_before = tracer->grouped_arms.count;
     Descent behind = *descent;
     behind.behind_table = true;
-    trace_item(tracer, branch, operands, lineages.items[0], behind);
+    trace_item(tracer, block, origin, tree->root, behind);
     descent->kind = tracer->grouped_arms.count > grouped_before ? ARM_GROUPED : ARM_UNGROUPED;
   }
   mv_tried(tracer->ctx, &trial);
 }
 
-static void add_dated_source(Tracer *tracer, const MvBranch *branch, MvOrigin origin,
-                             const Operands *operands, bool grouped) {
+static void add_dated_source(Tracer *tracer, const MvBlock *block, MvTerm origin, bool grouped) {
   MvCtx *ctx = tracer->ctx;
-  MvDatedSource source = {.table = operands->item->object,
-                          .bucket = bucket_expression_sql(ctx, branch, origin, NULL),
+  MvDatedSource source = {.table = mv_part_table(block, origin.part)->object,
+                          .bucket = bucket_expression_sql(ctx, block, origin, NULL),
                           .grouped = grouped};
-  if (operands->is_single) source.column = operand_name(operands->item, operands->column);
+  if (has_single_operand(&origin)) source.column = operand_name(origin.part, origin.column);
   source.position = source.column ? mv_format(ctx, "\"%w\"", source.column)
                                   : mv_format(ctx, "(%s)", source.bucket);
   MV_APPEND(ctx, tracer->dating->sources, tracer->dating->source_count, source);
 }
 
 /* Applies the branch's expression to the sources that were found beneath it. */
-static void wrap_sources(Tracer *tracer, const MvBranch *branch, MvOrigin origin, int first) {
+static void wrap_sources(Tracer *tracer, const MvBlock *block, MvTerm origin, int first) {
   MvDating *dating = tracer->dating;
   int kept = first;
   for (int i = first; i < dating->source_count; i++) {
     MvDatedSource source = dating->sources[i];
-    source.bucket = bucket_expression_sql(tracer->ctx, branch, origin, source.bucket);
+    source.bucket = bucket_expression_sql(tracer->ctx, block, origin, source.bucket);
     if (strlen(source.bucket) <= LONGEST_BUCKET_SQL)
       dating->sources[kept++] = source;
     else
@@ -157,45 +142,43 @@ static void wrap_sources(Tracer *tracer, const MvBranch *branch, MvOrigin origin
   dating->source_count = kept;
 }
 
-static void trace_branch(Tracer *tracer, const MvBranch *branch, int column, Descent descent) {
-  add_literals(tracer->ctx, branch, &descent);
-  if (mv_branch_aggregates(branch) && !mv_is_grouped_by(branch, column)) {
+static void trace_block(Tracer *tracer, const MvBlock *block, int column, Descent descent) {
+  add_literals(tracer->ctx, block, &descent);
+  if (block->aggregates && !mv_is_grouped_by(block, column)) {
     tracer->dating->has_moving_rows |= !descent.behind_table;
     lose_trace(tracer, &descent);
     return;
   }
-  if (mv_branch_aggregates(branch)) decide_arm(tracer, &descent, ARM_GROUPED);
+  if (block->aggregates) decide_arm(tracer, &descent, ARM_GROUPED);
   if (descent.behind_table && descent.kind != ARM_UNDECIDED) return;
-  MvOrigin origin = branch->outputs[column];
-  Operands operands = find_operands(branch, origin);
-  const MvFromItem *item = operands.item;
-  if (item && item->inner && operands.is_single) {
+  MvTerm origin = block->outputs.items[column];
+  const MvPart *part = origin.part;
+  if (part && part->relation && has_single_operand(&origin)) {
     int first = tracer->dating->source_count;
-    trace_item(tracer, branch, &operands, item->inner, descent);
-    wrap_sources(tracer, branch, origin, first);
-  } else if (item && item->object.kind == MV_OBJECT_TABLE) {
-    if (descent.kind == ARM_UNDECIDED) trace_behind_table(tracer, branch, &operands, &descent);
+    trace_item(tracer, block, &origin, part->relation, descent);
+    wrap_sources(tracer, block, origin, first);
+  } else if (mv_part_table(block, part)) {
+    if (descent.kind == ARM_UNDECIDED) trace_behind_table(tracer, block, &origin, &descent);
     decide_arm(tracer, &descent, ARM_UNGROUPED);
-    if (!descent.behind_table)
-      add_dated_source(tracer, branch, origin, &operands, descent.kind == ARM_GROUPED);
+    if (!descent.behind_table) add_dated_source(tracer, block, origin, descent.kind == ARM_GROUPED);
   } else {
     lose_trace(tracer, &descent);
   }
 }
 
-static void trace_select(Tracer *tracer, const MvLineage *lineage, int column, Descent descent) {
-  for (int i = 0; i < lineage->select->core_count && mv_ok(tracer->ctx); i++) {
-    const MvBranch *branch = &lineage->branches[i];
+static void trace_select(Tracer *tracer, const MvRelation *relation, int column, Descent descent) {
+  for (int i = 0; i < relation->block_count && mv_ok(tracer->ctx); i++) {
+    const MvBlock *block = &relation->blocks[i];
     /* An arm without FROM gives the same rows in every run. */
-    if (branch->scope.count == 0) continue;
-    bool is_understood = branch->output_count == lineage->names.count && column >= 0 &&
-                         column < branch->output_count;
+    if (block->from.count == 0) continue;
+    bool is_understood = block->outputs.count == relation->columns.count && column >= 0 &&
+                         column < block->outputs.count;
     if (is_understood && tracer->steps++ < MOST_TRACING_STEPS) {
-      trace_branch(tracer, branch, column, descent);
+      trace_block(tracer, block, column, descent);
       continue;
     }
     Descent lost = descent;
-    if (branch->core->group.count > 0 && lineage->index == 0 && !lost.behind_table)
+    if (block->core->group.count > 0 && relation->index == 0 && !lost.behind_table)
       decide_arm(tracer, &lost, ARM_GROUPED);
     lose_trace(tracer, &lost);
   }
@@ -218,17 +201,18 @@ static const char *group_condition(const Tracer *tracer) {
 }
 
 /* The name of the function whose result the column is, or NULL. */
-static const char *function_behind(const MvLineage *lineage, int column) {
-  while (lineage && column >= 0 && column < lineage->branches[0].output_count) {
-    MvOrigin origin = lineage->branches[0].outputs[column];
-    if (!origin.item) return origin.expr->kind == MV_EXPR_CALL ? origin.expr->name : NULL;
-    lineage = origin.item->inner;
+static const char *function_behind(const MvRelation *relation, int column) {
+  while (relation && column >= 0 && column < relation->blocks[0].outputs.count) {
+    MvTerm origin = relation->blocks[0].outputs.items[column];
+    if (!origin.plain)
+      return origin.expr && origin.expr->kind == MV_EXPR_CALL ? origin.expr->name : NULL;
+    relation = origin.part->relation;
     column = origin.column;
   }
   return NULL;
 }
 
-static void find_group_sizes(MvDating *dating, const MvLineage *query, int width) {
+static void find_group_sizes(MvDating *dating, const MvRelation *query, int width) {
   dating->size = dating->sum = (MvGroupSize){.column = -1};
   for (int i = width - 1; i >= 0; i--) {
     const char *function = function_behind(query, i);
@@ -300,11 +284,11 @@ static const void *trace_dating(MvCtx *ctx, const char *key, const void *argumen
   const MvShape *shape = request->shape;
   Tracer tracer = {.ctx = ctx, .dating = mv_alloc(ctx, sizeof(MvDating))};
   const char **names = mv_alloc(ctx, sizeof *names * (size_t)shape->count);
-  MvLineages lineages = mv_lineages(ctx, mv_copy(ctx, request->query), NULL);
-  if (!tracer.dating || !names || lineages.count == 0) return NULL;
-  const MvLineage *query = lineages.items[0];
+  const MvTree *tree = mv_outline(ctx, mv_copy(ctx, request->query), NULL);
+  if (!tracer.dating || !names || !tree) return NULL;
+  const MvRelation *query = tree->root;
   for (int i = 0; i < shape->count; i++) names[i] = shape->columns[i].name;
-  if (query->names.count <= shape->count)
+  if (query->columns.count <= shape->count)
     trace_select(&tracer, query, request->column,
                  (Descent){.result_names = names, .literals = "1"});
   finish_sources(ctx, tracer.dating);

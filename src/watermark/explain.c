@@ -70,22 +70,22 @@ static const char *sample_problem(MvCtx *ctx, const MvView *view, MvSpool *const
   return mv_tried(ctx, &trial) ? NULL : problem;
 }
 
-static bool every_branch_allows(const MvLineage *query, int column) {
-  for (int i = 0; i < query->select->core_count; i++)
-    if (query->branches[i].core->group.count > 0 && !mv_is_grouped_by(&query->branches[i], column))
+static bool every_block_allows(const MvRelation *query, int column) {
+  for (int i = 0; i < query->block_count; i++)
+    if (query->blocks[i].core->group.count > 0 && !mv_is_grouped_by(&query->blocks[i], column))
       return false;
   return true;
 }
 
 /* The columns that some branch groups by; none if a term is not selected. */
 static MvNames grouping_key(MvCtx *ctx, const MvEligibility *eligibility, bool *possible) {
-  const MvLineage *query = eligibility->lineages.items[0];
+  const MvRelation *query = eligibility->tree->root;
   MvNames key = {0};
-  for (int i = 0; i < query->select->core_count; i++) {
-    const MvBranch *branch = &query->branches[i];
-    for (int term = 0; term < branch->core->group.count; term++) {
+  for (int i = 0; i < query->block_count; i++) {
+    const MvBlock *block = &query->blocks[i];
+    for (int term = 0; term < block->core->group.count; term++) {
       int column = 0;
-      while (column < eligibility->columns.count && !mv_is_group_term(branch, column, term))
+      while (column < eligibility->columns.count && !mv_is_group_term(block, column, term))
         column++;
       *possible &= column < eligibility->columns.count;
       if (*possible) mv_names_add(ctx, &key, eligibility->columns.items[column]);
@@ -107,13 +107,13 @@ static bool holds_iso_times(MvCtx *ctx, MvSpool *const *sample, int column) {
 static const char *suggest_options(MvCtx *ctx, const MvEligibility *eligibility,
                                    MvSpool *const *sample) {
   enum { TIME_RANK = 0, INDEXED_RANK, OTHER_RANK, RANKS };
-  const MvLineage *query = eligibility->lineages.items[0];
-  bool possible = mv_ineligible_constructs(ctx, &eligibility->lineages).count == 0;
+  const MvRelation *query = eligibility->tree->root;
+  bool possible = mv_ineligible_constructs(ctx, eligibility->tree).count == 0;
   MvNames key = grouping_key(ctx, eligibility, &possible);
   MvNames ranked[RANKS] = {{0}};
   for (int i = 0; possible && i < eligibility->columns.count; i++) {
     MvView trial = {.incremental_column = eligibility->columns.items[i], .lookback = "0"};
-    if (!every_branch_allows(query, i) || sample_problem(ctx, &trial, sample, i, NULL)) continue;
+    if (!every_block_allows(query, i) || sample_problem(ctx, &trial, sample, i, NULL)) continue;
     int rank = holds_iso_times(ctx, sample, i)      ? TIME_RANK
                : mv_narrows_by_index(ctx, query, i) ? INDEXED_RANK
                                                     : OTHER_RANK;
@@ -133,7 +133,7 @@ const char *mv_explain_incremental(MvExplanation *explanation) {
   const MvView *view = explanation->view;
   MvEligibility eligibility = mv_defined_eligibility(ctx, view);
   if (!mv_ok(ctx)) return "";
-  bool runs = explanation->may_run && !mv_ineligible_constructs(ctx, &eligibility.lineages).count;
+  bool runs = explanation->may_run && !mv_ineligible_constructs(ctx, eligibility.tree).count;
   MvSpool *const *sample = runs ? mv_sample_rows(ctx, view, eligibility.columns.count) : NULL;
   const char *problem =
       eligibility.column < 0
@@ -151,7 +151,7 @@ const char *mv_explain_incremental(MvExplanation *explanation) {
     return mv_json_object(
         ctx, json,
         MV_FIELDS({"suggested", mv_text(suggest_options(ctx, &eligibility, sample)), true}));
-  MvNarrowed narrowed = mv_narrow(ctx, eligibility.lineages.items[0], eligibility.column);
+  MvNarrowed narrowed = mv_narrow(ctx, eligibility.tree->root, eligibility.column);
   return mv_json_object(
       ctx, json,
       MV_FIELDS({"plan", mv_text(describe_plan(ctx, view, &narrowed))},

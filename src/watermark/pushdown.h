@@ -14,13 +14,13 @@ typedef struct MvNarrowed {
 } MvNarrowed;
 
 /* For an eligible query, by the position of its incremental column. */
-MV_PRIVATE MvNarrowed mv_narrow(MvCtx *ctx, const MvLineage *query, int column);
+MV_PRIVATE MvNarrowed mv_narrow(MvCtx *ctx, const MvRelation *query, int column);
 
 /* The same for a simple query of mvmod's own, by its first column. It is remembered. */
 MV_PRIVATE MvNarrowed mv_narrow_first_column(MvCtx *ctx, const char *sql);
 
 /* Whether mv_narrow() would give `indexed`, without compiling it. */
-MV_PRIVATE bool mv_narrows_by_index(MvCtx *ctx, const MvLineage *query, int column);
+MV_PRIVATE bool mv_narrows_by_index(MvCtx *ctx, const MvRelation *query, int column);
 
 /* A window without a start gives every row. */
 MV_PRIVATE sqlite3_stmt *mv_narrowed_prepare(MvCtx *ctx, const MvNarrowed *narrowed,

@@ -66,9 +66,8 @@ static const void *build_watermark_plan(MvCtx *ctx, const char *key, const void 
   mv_require_eligible(ctx, &plan->eligibility);
   if (!mv_ok(ctx)) return NULL;
   const char *pinned = mv_pinned(ctx, query);
-  MvLineages lineages =
-      pinned == query ? plan->eligibility.lineages : mv_lineages(ctx, pinned, NULL);
-  if (mv_ok(ctx)) plan->narrowed = mv_narrow(ctx, lineages.items[0], plan->eligibility.column);
+  const MvTree *tree = pinned == query ? plan->eligibility.tree : mv_outline(ctx, pinned, NULL);
+  if (mv_ok(ctx)) plan->narrowed = mv_narrow(ctx, tree->root, plan->eligibility.column);
   return plan;
 }
 

@@ -1,14 +1,16 @@
-#include "bind/lineage_nulls.h"
+#include "bind/nulls.h"
+
+#include "syntax/expr.h"
 
 /* How many of the condition's first operands make it fail by being NULL. */
-static int count_strict_operands(const MvBranch *branch, const MvExpr *condition) {
+static int count_strict_operands(const MvBlock *block, const MvExpr *condition) {
   static const char *const comparisons[] = {"=", "<>", "<", "<=", ">", ">="};
   for (int i = 0; i < MV_COUNT(comparisons); i++)
     if (mv_expr_is_binary(condition, comparisons[i])) return 2;
   if (mv_expr_is_binary(condition, "IS NOT")) {
     const MvExpr *right = condition->operands.items[1];
     return right->kind == MV_EXPR_LITERAL &&
-           mv_token_is(&branch->text->parsed->tokens.items[right->first], "NULL");
+           mv_token_is(&block->relation->tokens->items[right->first], "NULL");
   }
   if (condition->kind == MV_EXPR_ISNULL) return condition->negated;
   if (condition->kind == MV_EXPR_IN) return !condition->negated;
@@ -16,26 +18,24 @@ static int count_strict_operands(const MvBranch *branch, const MvExpr *condition
 }
 
 /* The expressions that no row which passes WHERE has as NULL. */
-static MvExprs required_expressions(MvCtx *ctx, const MvBranch *branch) {
+static MvExprs required_expressions(MvCtx *ctx, const MvBlock *block) {
   MvExprs required = {0};
-  MvExprs conditions = mv_expr_conjuncts(ctx, branch->core->where);
+  MvExprs conditions = mv_expr_conjuncts(ctx, block->core->where);
   for (int i = 0; i < conditions.count; i++) {
     MvExpr *condition = conditions.items[i];
     MV_APPEND(ctx, required.items, required.count, condition);
-    for (int j = 0; j < count_strict_operands(branch, condition); j++)
+    for (int j = 0; j < count_strict_operands(block, condition); j++)
       MV_APPEND(ctx, required.items, required.count, condition->operands.items[j]);
   }
   return required;
 }
 
-bool mv_rejects_null(MvCtx *ctx, const MvBranch *branch, MvOrigin origin) {
-  MvExprs required = required_expressions(ctx, branch);
-  for (int i = 0; i < required.count; i++) {
-    MvOrigin tested = mv_origin(branch, required.items[i]);
-    if (origin.item ? tested.item == origin.item && tested.column == origin.column
-                    : mv_same_expression(branch, origin.expr, tested.expr))
+bool mv_rejects_null(MvCtx *ctx, const MvBlock *block, MvTerm origin) {
+  MvExprs required = required_expressions(ctx, block);
+  for (int i = 0; i < required.count; i++)
+    if (origin.plain ? mv_term_is(block, &origin, required.items[i])
+                     : mv_same_expr(block, origin.expr, required.items[i]))
       return true;
-  }
   return false;
 }
 
@@ -50,14 +50,14 @@ static bool is_left_joined(const MvSources *sources, const MvSource *wanted, boo
   return false;
 }
 
-bool mv_is_padded_with_nulls(MvCtx *ctx, const MvBranch *branch, const MvFromItem *item) {
-  if (!branch->merges_columns && !is_left_joined(&branch->core->sources, item->source, false))
+bool mv_is_padded_with_nulls(MvCtx *ctx, const MvBlock *block, const MvPart *part) {
+  if (!block->merges_columns && !is_left_joined(&block->core->sources, part->source, false))
     return false;
-  MvExprs required = required_expressions(ctx, branch);
+  MvExprs required = required_expressions(ctx, block);
   for (int i = 0; i < required.count; i++) {
     const MvExpr *expr = required.items[i];
-    bool is_certain = !branch->merges_columns || expr->qualifier;
-    if (is_certain && mv_origin(branch, expr).item == item) return false;
+    bool is_certain = !block->merges_columns || expr->qualifier;
+    if (is_certain && mv_bare_term(block, expr).part == part) return false;
   }
   return true;
 }
