@@ -1,5 +1,7 @@
 #include "base/cause.h"
 
+#include "base/text.h"
+
 MvCause mv_cause(const MvCtx *failed) {
   static const struct {
     const char *pattern;
@@ -44,4 +46,17 @@ bool mv_is_about_missing(const MvCtx *failed) {
 const char *mv_missing_name(const MvCtx *failed) {
   const char *colon = strstr(mv_error(failed), ": ");
   return colon ? colon + 2 : "";
+}
+
+bool mv_is_about_masking(const MvCtx *failed) {
+  return mv_has_prefix(mv_error(failed), MV_AUTHORIZER_HIDES);
+}
+
+const char *mv_quoted_input(const MvCtx *failed) {
+  static const char *const openings[] = {"JSON path error near ",
+                                         "bad JSON path: ", "fts5: syntax error near ",
+                                         "malformed MATCH expression: ", "unknown special query: "};
+  for (int i = 0; i < MV_COUNT(openings); i++)
+    if (mv_has_prefix(mv_error(failed), openings[i])) return mv_error(failed) + strlen(openings[i]);
+  return NULL;
 }

@@ -25,4 +25,11 @@ MV_PRIVATE bool mv_is_about_missing(const MvCtx *failed);
 /* For an error such as "no such table: t", all that follows the colon and the space. */
 MV_PRIVATE const char *mv_missing_name(const MvCtx *failed);
 
+/* Whether it is mvmod's own error about a column or a call that the authorizer turns into NULL. */
+#define MV_AUTHORIZER_HIDES "the authorizer hides"
+MV_PRIVATE bool mv_is_about_masking(const MvCtx *failed);
+
+/* If the error ends by quoting an argument, such as a JSON path or a search, that end; or NULL. */
+MV_PRIVATE const char *mv_quoted_input(const MvCtx *failed);
+
 #endif

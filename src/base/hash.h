@@ -1,4 +1,4 @@
-/* A fast hash for in-memory tables. It differs between machines, so it is never stored. */
+/* A fast hash for in-memory tables, which differs between machines, and a digest to be stored. */
 #ifndef MV_BASE_HASH_H
 #define MV_BASE_HASH_H
 
@@ -29,6 +29,19 @@ static inline uint32_t mv_hash(const void *bytes, size_t size) {
     memcpy(&word, at + size - 8, 8);
   }
   return (uint32_t)mv_hash_mix(mv_hash_mix(hash, word), 0);
+}
+
+/* A digest is FNV-1a: start from this, and add to it. */
+#define MV_EMPTY_DIGEST UINT64_C(0xcbf29ce484222325)
+
+static inline uint64_t mv_digest_byte(uint64_t digest, unsigned char byte) {
+  return (digest ^ byte) * UINT64_C(0x100000001b3);
+}
+
+/* The final NUL counts too, so "ab" and "c" differ from "a" and "bc". */
+static inline uint64_t mv_digest(uint64_t digest, const char *text) {
+  for (; *text; text++) digest = mv_digest_byte(digest, (unsigned char)*text);
+  return mv_digest_byte(digest, 0);
 }
 
 #endif

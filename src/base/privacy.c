@@ -46,17 +46,12 @@ static bool is_unknown_search_column(const MvCtx *ctx, sqlite3_stmt *failed) {
   return rc != SQLITE_ERROR;
 }
 
-static void mark_error_after(MvCtx *ctx, const char *opening) {
-  if (mv_has_prefix(mv_error(ctx), opening) && !mv_has_values(mv_error(ctx)))
-    mv_reword(ctx, "%s%s", opening, mv_private(ctx, mv_error(ctx) + strlen(opening)));
-}
-
 void mv_mark_quoted_input(MvCtx *ctx, sqlite3_stmt *failed) {
-  static const char *const openings[] = {"JSON path error near ",
-                                         "bad JSON path: ", "fts5: syntax error near ",
-                                         "malformed MATCH expression: ", "unknown special query: "};
-  for (int i = 0; i < MV_COUNT(openings); i++) mark_error_after(ctx, openings[i]);
-  if (is_unknown_search_column(ctx, failed)) mark_error_after(ctx, "no such column: ");
+  const char *error = mv_error(ctx);
+  const char *input =
+      is_unknown_search_column(ctx, failed) ? mv_missing_name(ctx) : mv_quoted_input(ctx);
+  if (input && *input && !mv_has_values(error))
+    mv_reword(ctx, "%.*s%s", (int)(input - error), error, mv_private(ctx, input));
 }
 
 const char *mv_withhold_values(MvCtx *ctx, const char *message) {

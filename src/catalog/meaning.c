@@ -1,5 +1,6 @@
 #include "catalog/meaning.h"
 
+#include "base/hash.h"
 #include "base/memo.h"
 #include "base/sql.h"
 #include "catalog/catalog.h"
@@ -7,18 +8,17 @@
 #include "schema/inputs.h"
 #include "syntax/token.h"
 
-/* Digests are stored, so this is FNV-1a, which is the same on every machine. */
 static uint64_t digest_word(uint64_t digest, const char *text, size_t size, bool folds_case) {
   for (size_t i = 0; i <= size; i++) {
     unsigned char byte = i < size ? (unsigned char)text[i] : 0;
     if (folds_case && byte >= 'A' && byte <= 'Z') byte += 'a' - 'A';
-    digest = (digest ^ byte) * UINT64_C(0x100000001b3);
+    digest = mv_digest_byte(digest, byte);
   }
   return digest;
 }
 
 static uint64_t digest_definition(MvCtx *ctx, const char *name, const MvTokens *tokens, int first) {
-  uint64_t digest = digest_word(UINT64_C(0xcbf29ce484222325), name, strlen(name), true);
+  uint64_t digest = digest_word(MV_EMPTY_DIGEST, name, strlen(name), true);
   for (int i = first; i < tokens->count; i++) {
     const MvToken *token = &tokens->items[i];
     const char *word = token->kind == MV_TOKEN_QUOTED ? mv_token_name(ctx, token) : token->text;

@@ -93,15 +93,10 @@ void mv_undo(MvCtx *ctx, MvLock *lock) {
  * lock, once there is a table to aim it at. */
 static const char no_op_write[] = "DELETE FROM main._mv_meta WHERE 0";
 
-static bool has_meta_table(const MvCtx *ctx) {
-  return sqlite3_table_column_metadata(ctx->db, "main", "_mv_meta", NULL, NULL, NULL, NULL, NULL,
-                                       NULL) == SQLITE_OK;
-}
-
 static void attempt_lock(MvCtx *ctx, void *data) {
   MvLock *lock = data;
   lock->own_transaction = sqlite3_get_autocommit(ctx->db);
-  bool exists = has_meta_table(ctx);
+  bool exists = mv_main_has(ctx, "_mv_meta", NULL);
   sqlite3_stmt *write = exists ? mv_prepare(ctx, no_op_write, NULL) : NULL;
   sqlite3_stmt *tripwire = ctx->connection->tripwire ? NULL : mv_tripwire_new(ctx);
   lock->own_tripwire = tripwire != NULL;
@@ -140,7 +135,9 @@ void mv_lock(MvCtx *ctx, MvLock *lock) {
  */
 static void attempt_first_write(MvCtx *ctx, void *unused) {
   (void)unused;
-  mv_exec(ctx, has_meta_table(ctx) ? no_op_write : "PRAGMA main.incremental_vacuum(1)", NULL);
+  mv_exec(ctx,
+          mv_main_has(ctx, "_mv_meta", NULL) ? no_op_write : "PRAGMA main.incremental_vacuum(1)",
+          NULL);
 }
 
 void mv_lock_before_reading(MvCtx *ctx) {

@@ -1,5 +1,6 @@
 #include "check/blind.h"
 
+#include "base/cause.h"
 #include "base/memo.h"
 #include "syntax/parse.h"
 #include "trust/masking.h"
@@ -85,7 +86,7 @@ void mv_refuse_masked_check(MvCtx *ctx, MvCheckForm form) {
   const char *sql =
       form.kind == MV_ROW_COUNT ? mv_considered_sql(&form, "1") : mv_failing_sql(&form);
   mv_memo(&trial, look_for_masked_check, sql, NULL);
-  if (mv_has_prefix(mv_error(&trial), "the authorizer hides"))
+  if (mv_is_about_masking(&trial))
     mv_fail_code(ctx, trial.rc, "the check '%s' cannot run: %s", form.check->name,
                  mv_error(&trial));
   mv_tried(ctx, &trial);

@@ -4,7 +4,7 @@
 #include "base/sql.h"
 #include "publish/sorter.h"
 #include "rows/feed.h"
-#include "syntax/token.h"
+#include "schema/trigger.h"
 
 /* The rows that stay, merged with the fresh ones in the query's order. */
 typedef struct MergedRows {
@@ -147,22 +147,14 @@ void mv_restore_unique_indexes(MvCtx *ctx, const MvWriter *writer) {
   restore_indexes(ctx, writer, is_liftable_index);
 }
 
-/* A trigger's body is compiled only by a statement that would fire it. */
-static void compile_writes(MvCtx *ctx, const MvWriter *writer) {
-  const char *name = writer->name;
-  mv_compile(ctx, mv_format(ctx, "INSERT INTO main.\"%w\" DEFAULT VALUES", name));
-  mv_compile(ctx, mv_format(ctx, "UPDATE main.\"%w\" SET %s", name,
-                            mv_shape_list(ctx, writer->shape, "\"%w\" = NULL")));
-  mv_compile(ctx, mv_format(ctx, "DELETE FROM main.\"%w\"", name));
-}
-
 static void restore_triggers(const MvWriter *writer) {
   for (int i = 0; i < writer->target->trigger_count && mv_ok(writer->ctx); i++) {
     const MvAttached *trigger = &writer->target->triggers[i];
     if (trigger->ours) continue;
     MvCtx trial = mv_child(writer->ctx);
     create_attached(&trial, "TRIGGER", trigger);
-    compile_writes(&trial, writer);
+    MvTokens tokens = mv_tokenize(&trial, trigger->sql);
+    mv_compile_firing_write(&trial, &tokens, &(MvObject){.schema = "main", .name = writer->name});
     if (!still_applies(writer->ctx, writer, &trial, "trigger", trigger))
       drop_attached(writer->ctx, "TRIGGER", trigger);
   }

@@ -104,17 +104,21 @@ static const char *assign_every_column(MvCtx *ctx, const MvObject *table) {
   return mv_names_join(ctx, &columns, "\"%w\" = NULL", ", ");
 }
 
-void mv_trigger_compile(MvCtx *ctx, const MvTrigger *trigger) {
+void mv_compile_firing_write(MvCtx *ctx, const MvTokens *trigger, const MvObject *table) {
   static const char *const events[] = {"INSERT", "UPDATE", "DELETE", NULL};
-  const MvToken *event = trigger->tokens.items;
+  const MvToken *event = trigger->items;
   while (event->kind != MV_TOKEN_END && !is_any_keyword(event, events)) event++;
-  MvObject table = mv_object_unqualified(ctx, trigger->table);
-  const char *name = mv_object_sql(ctx, &table);
+  const char *name = mv_object_sql(ctx, table);
   const char *sql = mv_format(ctx, "DELETE FROM %s", name);
   if (mv_token_is(event, "INSERT")) sql = mv_format(ctx, "INSERT INTO %s DEFAULT VALUES", name);
   if (mv_token_is(event, "UPDATE"))
-    sql = mv_format(ctx, "UPDATE %s SET %s", name, assign_every_column(ctx, &table));
+    sql = mv_format(ctx, "UPDATE %s SET %s", name, assign_every_column(ctx, table));
   mv_release(ctx, mv_compile(ctx, sql));
+}
+
+void mv_trigger_compile(MvCtx *ctx, const MvTrigger *trigger) {
+  MvObject table = mv_object_unqualified(ctx, trigger->table);
+  mv_compile_firing_write(ctx, &trigger->tokens, &table);
 }
 
 void mv_mark_raised_message(MvCtx *ctx) {

@@ -29,6 +29,7 @@ MV_PRIVATE bool mv_any_trigger_writes(MvCtx *ctx, const char *table);
 
 /* SQLite compiles a trigger's body only for a statement that would fire it. This compiles one. */
 MV_PRIVATE void mv_trigger_compile(MvCtx *ctx, const MvTrigger *trigger);
+MV_PRIVATE void mv_compile_firing_write(MvCtx *ctx, const MvTokens *trigger, const MvObject *table);
 
 /* From SQLite 3.47 on, RAISE() can build its message from the row. If the context has such an
  * error, and no trigger has that text as it stands, this marks it as data; see base/privacy.h. */

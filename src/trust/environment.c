@@ -1,6 +1,7 @@
 #include "trust/environment.h"
 
 #include "base/connection.h"
+#include "base/hash.h"
 #include "base/memo.h"
 #include "base/sql.h"
 #include "schema/generated.h"
@@ -90,26 +91,20 @@ static bool depends_on_host(MvCtx *parent, const char *sql) {
   return depends;
 }
 
-/* FNV-1a, which is the same on every machine. */
-static uint32_t digest_text(uint32_t digest, const char *text) {
-  for (; *text; text++) digest = (digest ^ (unsigned char)*text) * 16777619U;
-  return digest;
-}
-
 /* The version alone does not tell: options such as LIKE_DOESNT_MATCH_BLOBS change results. */
 static const char *describe_build(MvCtx *ctx) {
   static const char key = 0;
-  uint32_t *digest = mv_attachment(ctx, &key, sizeof *digest, NULL);
+  uint64_t *digest = mv_attachment(ctx, &key, sizeof *digest, NULL);
   if (!digest) return "";
   if (!*digest) {
     MvCtx trial = mv_child(ctx);
-    uint32_t sum = digest_text(2166136261U, sqlite3_sourceid());
+    uint64_t sum = mv_digest(MV_EMPTY_DIGEST, sqlite3_sourceid());
     sqlite3_stmt *stmt = mv_compile(&trial, "PRAGMA compile_options");
-    while (mv_step(&trial, stmt)) sum = digest_text(sum, mv_column_word(&trial, stmt, 0));
+    while (mv_step(&trial, stmt)) sum = mv_digest(sum, mv_column_word(&trial, stmt, 0));
     mv_tried(ctx, &trial);
     if (mv_ok(ctx)) *digest = sum;
   }
-  return mv_format(ctx, "SQLite %s %08x", sqlite3_libversion(), *digest);
+  return mv_format(ctx, "SQLite %s %08x", sqlite3_libversion(), (unsigned)*digest);
 }
 
 /* Whether the watch has expired since this was last asked. It reads no table, so that a change to

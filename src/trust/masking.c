@@ -1,5 +1,6 @@
 #include "trust/masking.h"
 
+#include "base/cause.h"
 #include "base/memo.h"
 #include "base/sql.h"
 #include "schema/inputs.h"
@@ -60,7 +61,7 @@ static void refuse_masked_columns(MvCtx *ctx, const MvObject *table, const Colum
   if (used.count == 0 || keep_their_names(ctx, table, &used)) return;
   for (int i = 0; i < used.count && mv_ok(ctx); i++)
     if (is_masked_column(ctx, table, used.items[i]))
-      mv_fail_code(ctx, SQLITE_AUTH, "the authorizer hides the column %s.%s" MASKING_ADVICE,
+      mv_fail_code(ctx, SQLITE_AUTH, MV_AUTHORIZER_HIDES " the column %s.%s" MASKING_ADVICE,
                    mv_object_label(ctx, table), used.items[i]);
 }
 
@@ -77,7 +78,7 @@ static void refuse_masked_functions(MvCtx *ctx, const char *sql) {
     MvCtx trial = mv_child(ctx);
     mv_compile(&trial, mv_finish(&trial, call));
     if (mv_tried(ctx, &trial))
-      mv_fail_code(ctx, SQLITE_AUTH, "the authorizer hides the function %s()" MASKING_ADVICE,
+      mv_fail_code(ctx, SQLITE_AUTH, MV_AUTHORIZER_HIDES " the function %s()" MASKING_ADVICE,
                    function->name);
   }
 }
