@@ -240,8 +240,7 @@ int64_t mv_count_writes(MvCtx *ctx, const MvFollowed *followed, int64_t most) {
 }
 
 int64_t mv_count_rows(MvCtx *ctx, const MvFollowed *followed) {
-  return mv_select_int(ctx, mv_format(ctx, "SELECT count(*) FROM %s", source_sql(ctx, followed)),
-                       NULL);
+  return mv_table_rows(ctx, &followed->table->base.object);
 }
 
 /* The select list for the table's columns, from the log or from the table as `t`. */

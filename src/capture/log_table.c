@@ -53,8 +53,7 @@ static const char *size_sql(MvCtx *ctx, const char *row, const char *const *colu
 static sqlite3_int64 log_capacity(MvCtx *ctx, const MvTrackedTable *table, const MvLogLayout *log) {
   enum { FEWEST_ROWIDS = 30000, ROWS_FOR_EACH_ENTRY = 32, SAMPLE = 100 };
   const char *source = mv_object_sql(ctx, &table->base.object);
-  int64_t entries = mv_select_int(ctx, mv_format(ctx, "SELECT count(*) FROM %s", source), NULL) /
-                    ROWS_FOR_EACH_ENTRY;
+  int64_t entries = mv_table_rows(ctx, &table->base.object) / ROWS_FOR_EACH_ENTRY;
   /* A generated column can fail on a row, or on this connection. */
   MvCtx trial = mv_child(ctx);
   const char *size = size_sql(&trial, "t", log->sources.items, log->sources.count);

@@ -198,3 +198,8 @@ const char *mv_bind_past_temporary(MvCtx *ctx, const char *query, const char *ho
   return parsed && edits.count ? mv_edit_keeping_names(ctx, &parsed->tokens, parsed, &edits)
                                : query;
 }
+
+int64_t mv_table_rows(MvCtx *ctx, const MvObject *table) {
+  return mv_select_int(ctx, mv_format(ctx, "SELECT count(*) FROM %s", mv_object_sql(ctx, table)),
+                       NULL);
+}

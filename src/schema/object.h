@@ -58,4 +58,6 @@ MV_PRIVATE bool mv_table_has_option(MvCtx *ctx, const MvObject *table, const cha
 MV_PRIVATE const char *mv_bind_past_temporary(MvCtx *ctx, const char *query, const char *home);
 /* SQLite reads one statement from a schema row and ignores the rest, so the rest is unchecked. */
 MV_PRIVATE const char *mv_first_statement(MvCtx *ctx, const char *sql);
+/* Counts them. */
+MV_PRIVATE int64_t mv_table_rows(MvCtx *ctx, const MvObject *table);
 #endif

@@ -1,6 +1,7 @@
 #include "watermark/census.h"
 
 #include "base/sql.h"
+#include "watermark/slice.h"
 
 /* `edge` is min or max. 0 for a table without rows or rowids. */
 static int64_t find_edge_rowid(MvCtx *ctx, const MvObject *table, const char *edge) {
@@ -54,9 +55,7 @@ int64_t mv_count_source_rows(MvCtx *ctx, const MvDatedSource *source) {
 /* Other rowids prove nothing, since VACUUM can close their gaps. */
 bool mv_table_looks_whole(MvCtx *ctx, const MvObject *table) {
   return find_edge_rowid(ctx, table, "min") == 1 && mv_base_table(ctx, table).rowid_column >= 0 &&
-         find_edge_rowid(ctx, table, "max") ==
-             mv_select_int(
-                 ctx, mv_format(ctx, "SELECT count(*) FROM %s", mv_object_sql(ctx, table)), NULL);
+         find_edge_rowid(ctx, table, "max") == mv_table_rows(ctx, table);
 }
 
 bool mv_joined_tables_look_whole(MvCtx *ctx, const MvDating *dating) {
@@ -95,10 +94,8 @@ static MvRunWindow recorded_span(MvRun *run, const MvRunWindow *next) {
   note_last_buckets(ctx, &last,
                     mv_spool_rows(ctx, run->changes.fresh, run->compiled.shape.count, 0),
                     mv_shape_find(&run->compiled.shape, name), next);
-  if (mv_shape_find(&run->compiled.target->shape, name) >= 0 && run->changes.matched > 0) {
-    const char *sql = mv_target_column_sql(ctx, run->compiled.target, name);
-    note_last_buckets(ctx, &last, mv_statement_rows(ctx, mv_prepare(ctx, sql, NULL), 1), 0, next);
-  }
+  if (mv_shape_find(&run->compiled.target->shape, name) >= 0 && run->changes.matched > 0)
+    note_last_buckets(ctx, &last, mv_stored_dates(run, name), 0, next);
   return last.count > 0 ? mv_window_from(next, &last.items[last.count - 1]) : *next;
 }
 

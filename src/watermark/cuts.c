@@ -1,7 +1,7 @@
 #include "watermark/cuts.h"
 
-#include "base/sql.h"
 #include "watermark/purge.h"
+#include "watermark/slice.h"
 
 typedef struct CutSearch {
   MvRun *run;
@@ -38,15 +38,12 @@ static void add_shrunk_buckets(CutSearch *search) {
   }
 }
 
-/* INT64_MIN if there is none. This reads the whole table. */
-static int64_t stored_rank_before(const CutSearch *search, int64_t rank) {
-  MvCtx *ctx = search->ctx;
-  const MvRun *run = search->run;
-  sqlite3_stmt *stmt = mv_compile(
-      ctx, mv_target_column_sql(ctx, run->compiled.target, run->view->incremental_column));
+/* INT64_MIN if there is none. */
+static int64_t stored_rank_before(const MvRun *run, int64_t rank) {
+  MvRows *rows = mv_stored_dates(run, run->view->incremental_column);
   int64_t latest = INT64_MIN;
-  while (mv_step(ctx, stmt)) {
-    MvPoint bucket = mv_point(ctx, mv_column_value(ctx, stmt, 0));
+  while (mv_next(rows)) {
+    MvPoint bucket = mv_point(run->reading, *rows->row);
     if (mv_point_rank(&bucket) < rank && mv_point_rank(&bucket) > latest)
       latest = mv_point_rank(&bucket);
   }
@@ -65,7 +62,7 @@ static void add_bucket_that_starts_late(CutSearch *search) {
     return;
   MvTallies present = mv_tally_source(search->ctx, entry->source, &census->window, 0);
   const MvBucketTally *tally = mv_tallies_find(&present, rank);
-  int64_t previous = stored_rank_before(search, rank);
+  int64_t previous = stored_rank_before(search->run, rank);
   if (!tally || previous == INT64_MIN) return;
   double length = (double)rank - (double)previous;
   double delay = (double)tally->head[0].position - (double)rank;
@@ -89,14 +86,8 @@ static void add_cuts_before_own_window(CutSearch *search) {
   int64_t oldest = mv_point_rank(buckets->items);
   if (mv_point_is_dated(&census->purged_through) || !mv_is_oldest_bucket(ctx, census, oldest))
     return;
-  MvComparison comparison = {
-      .rows = mv_spool_rows(ctx, search->stored->computed, run->compiled.shape.count, 0),
-      .shape = &run->compiled.shape,
-      .key = &run->compiled.key.columns,
-      .column = run->view->incremental_column,
-      .size = census->dating->size,
-      .doubts_source = true};
-  MvLosses losses = mv_compare_history(run, &comparison, &own);
+  MvLosses losses =
+      mv_compare_history(run, search->stored, (MvSuspects){.dated_sources = true}, &own);
   if (mv_ranks_have(&losses.buckets, oldest)) mv_ranks_add(ctx, &search->cut, oldest);
 }
 

@@ -313,7 +313,7 @@ const char *mv_bucket_of_value_sql(MvCtx *ctx, const MvDatedSource *source) {
 MvPoint mv_bucket_of_value(MvCtx *ctx, const MvDatedSource *source, MvValue value) {
   MvPoint bucket = {.form = MV_TIME_BLANK};
   sqlite3_stmt *stmt = mv_prepare(ctx, mv_bucket_of_value_sql(ctx, source), MV_BIND(value));
-  if (mv_step(ctx, stmt)) bucket = mv_point(ctx, mv_column_value(ctx, stmt, 0));
+  if (mv_step(ctx, stmt)) bucket = mv_column_point(ctx, stmt, 0);
   mv_release(ctx, stmt);
   return bucket;
 }

@@ -30,6 +30,12 @@ typedef struct MvGroupSize {
   bool exact; /* it is a count, not a sum */
 } MvGroupSize;
 
+/* What that column says of one group. NULL and text count as nothing. */
+static inline double mv_group_size(const MvValue *value) {
+  if (value->type == SQLITE_FLOAT) return value->real;
+  return value->type == SQLITE_INTEGER ? (double)value->integer : 0;
+}
+
 typedef struct MvDating {
   MvDatedSource *sources;
   int source_count;

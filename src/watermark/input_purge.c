@@ -25,10 +25,8 @@ static BucketChange *change_of(const Rewrite *rewrite, const MvPoint *bucket) {
 }
 
 static double size_of_group(const Rewrite *rewrite, const MvValue *row) {
-  if (rewrite->dating->size.column < 0) return 1;
-  const MvValue *size = &row[rewrite->dating->size.column];
-  if (size->type == SQLITE_FLOAT) return size->real;
-  return size->type == SQLITE_INTEGER ? (double)size->integer : 0;
+  int column = rewrite->dating->size.column;
+  return column < 0 ? 1 : mv_group_size(&row[column]);
 }
 
 static void add_up_groups(const Rewrite *rewrite, const MvSpool *spool, bool are_removed) {

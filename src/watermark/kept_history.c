@@ -10,6 +10,7 @@
 #include "watermark/purge.h"
 #include "watermark/rewrites.h"
 #include "watermark/shrink.h"
+#include "watermark/slice.h"
 
 #define ASK_BY_NAME                                                                                \
   "undo the change to keep them, or let them go with SELECT mv_refresh(%Q, 'rebuild', 1)"
@@ -77,7 +78,7 @@ static MvRunWindow published_window(const History *history) {
   if (!mv_same_name(view.incremental_column, history->column)) view.lookback = "0";
   if (view.published.mode == MV_MODE_INCREMENTAL) return mv_run_window(ctx, &view);
   MvGauge gauge = mv_gauge(ctx, &view);
-  MvRows *rows = mv_statement_rows(ctx, mv_compile(ctx, stored_values_sql(history)), 1);
+  MvRows *rows = mv_stored_dates(history->run, history->column);
   while (mv_next(rows)) {
     MvPoint point = mv_point(ctx, *rows->row);
     mv_gauge_add(&gauge, *rows->row, &point);
@@ -113,7 +114,7 @@ static int64_t oldest_returned_rank(const History *history, const ShapedQuery *q
   if (!column) return oldest;
   sqlite3_stmt *stmt = mv_compile(ctx, select_from(ctx, query, mv_format(ctx, "\"%w\"", column)));
   while (mv_step(ctx, stmt)) {
-    MvPoint point = mv_point(ctx, mv_column_value(ctx, stmt, 0));
+    MvPoint point = mv_column_point(ctx, stmt, 0);
     if (!mv_point_is_dated(&point)) continue;
     if (mv_point_rank(&point) < oldest) oldest = mv_point_rank(&point);
     /* Any stored row that is older still lies before the window. */
@@ -194,9 +195,9 @@ static bool changes_rows_before_window(const History *history) {
 static MvPoints stored_buckets_in_window(const History *history) {
   MvCtx *ctx = history->ctx;
   MvPoints buckets = {0};
-  sqlite3_stmt *stmt = mv_compile(ctx, stored_values_sql(history));
-  while (mv_step(ctx, stmt)) {
-    MvPoint point = mv_point(ctx, mv_column_value(ctx, stmt, 0));
+  MvRows *rows = mv_stored_dates(history->run, history->column);
+  while (mv_next(rows)) {
+    MvPoint point = mv_point(ctx, *rows->row);
     if (mv_window_holds(&history->window, &point)) mv_points_add(ctx, &buckets, point);
   }
   mv_points_sort(&buckets);
@@ -204,38 +205,27 @@ static MvPoints stored_buckets_in_window(const History *history) {
 }
 
 /* For a view without tallies. Sums in another unit say nothing about the number of rows. */
-static bool looks_purged(const History *history, const ShapedQuery *query, const MvDating *dating,
+static bool looks_purged(const History *history, const MvStoredQuery *stored,
                          const MvPoints *buckets) {
   MvRun *run = history->run;
-  MvStoredQuery stored = {.query = {.sql = query->sql, .whole_sql = query->sql},
-                          .shape = query->shape,
-                          .column = mv_shape_find(&query->shape, history->column),
-                          .size = dating->size};
-  if (!stored.size.exact && mv_view_inputs_changed(run->view)) return false;
-  return mv_history_has_shrunk(run, &stored, &history->window) ||
+  if (!stored->size.exact && mv_view_inputs_changed(run->view)) return false;
+  return mv_history_has_shrunk(run, stored, &history->window) ||
          (buckets->count > 0 &&
-          mv_bucket_looks_cut(run, &stored, &history->window, &buckets->items[0]));
+          mv_bucket_looks_cut(run, stored, &history->window, &buckets->items[0]));
 }
 
 /* Where the tallies cannot vouch for the sources, the stored rows are compared with the query's. */
-static bool old_rows_show_a_loss(const History *history, const ShapedQuery *query,
+static bool old_rows_show_a_loss(const History *history, const MvStoredQuery *stored,
                                  const MvCensus *census) {
-  MvCtx *ctx = history->ctx;
   MvRun *run = history->run;
-  const MvDating *dating = census->dating;
-  MvComparison comparison = {.shape = &query->shape,
-                             .key = &history->key,
-                             .column = history->column,
-                             .size = dating->size,
-                             .doubts_source = !mv_census_covers_history(census),
-                             .has_joins = dating->joined.count > 0};
+  MvSuspects suspects = {.dated_sources = !mv_census_covers_history(census),
+                         .has_joins = census->dating->joined.count > 0};
   if (run->view->published.mode != MV_MODE_INCREMENTAL || history->key.count == 0 ||
-      !has_columns(&query->shape, &history->key) ||
-      !(comparison.doubts_source || comparison.has_joins))
+      !has_columns(&stored->shape, &history->key) ||
+      !(suspects.dated_sources || suspects.has_joins))
     return false;
-  comparison.doubts_joins = !mv_joined_tables_look_whole(ctx, dating);
-  comparison.rows = mv_statement_rows(ctx, mv_compile(ctx, query->sql), query->shape.count);
-  MvLosses losses = mv_compare_history(run, &comparison, &history->window);
+  suspects.joined_tables = !mv_joined_tables_look_whole(history->ctx, census->dating);
+  MvLosses losses = mv_compare_history(run, stored, suspects, &history->window);
   /* A redefined input shows in the old query too. But that changes every row, and a purge only the
    * oldest. */
   if (mv_view_inputs_changed(run->view) && losses.buckets.count > 1 && !losses.spares_a_row)
@@ -251,21 +241,26 @@ static bool refuse_shrinking_buckets(const History *history) {
   int column = mv_shape_find(&query.shape, history->column);
   if (column < 0) return false;
   const MvDating *dating = mv_dating(ctx, query.sql, &query.shape, column, run->view->inputs);
+  MvStoredQuery stored = {.query = {.sql = query.sql, .whole_sql = query.sql},
+                          .shape = query.shape,
+                          .column = column,
+                          .key = &history->key,
+                          .size = dating->size};
   MvCensus census = mv_census_take(run, dating, history->window);
-  MvFollowedInputs inputs = mv_followed_inputs(ctx, query.sql, dating);
-  census.purged_through = mv_inputs_purged_through(ctx, run->view, &inputs);
+  MvFollowedInputs inputs = mv_followed_inputs(ctx, run->view, query.sql, dating);
+  census.purged_through = mv_inputs_purged_through(ctx, &inputs);
   MvPoints buckets = dating->is_group ? stored_buckets_in_window(history) : (MvPoints){0};
   MvRanks cut = mv_cut_buckets(ctx, &census, &buckets);
   int new_column = mv_shape_find(&run->compiled.shape, history->column);
   bool shrinks =
       changes_rows_before_window(history) &&
       (mv_point_is_dated(&census.purged_through) || mv_lost_rows_before_window(ctx, &census) ||
-       old_rows_show_a_loss(history, &query, &census));
+       old_rows_show_a_loss(history, &stored, &census));
   shrinks |= new_column < 0 && cut.count > 0;
   bool tallies_tell =
       mv_census_is_conclusive(&census) && !mv_point_is_dated(&census.purged_through);
   if (!shrinks && dating->is_group && !tallies_tell)
-    shrinks = looks_purged(history, &query, dating, &buckets);
+    shrinks = looks_purged(history, &stored, &buckets);
   if (!mv_ok(ctx)) return true;
   if (!shrinks)
     return new_column >= 0 && mv_refuse_overwriting(run, &census, &cut, new_column, NULL);

@@ -84,7 +84,7 @@ static int64_t count_rows_before(MvCtx *ctx, const MvDatedSource *source, int64_
                  NULL);
   int64_t count = 0;
   while (count < enough && mv_step(ctx, stmt)) {
-    MvPoint bucket = mv_point(ctx, mv_column_value(ctx, stmt, 0));
+    MvPoint bucket = mv_column_point(ctx, stmt, 0);
     count += mv_point_is_dated(&bucket) && mv_point_rank(&bucket) < rank;
   }
   mv_release(ctx, stmt);
@@ -162,9 +162,9 @@ static void add_cut_buckets(MvCtx *ctx, const MvCensus *census, const MvCensusSo
                             const MvPoints *buckets, MvRanks *cut) {
   const MvTallies *recorded = &entry->recorded.tallies;
   int64_t last_old_cut = 0;
-  bool reaches_older = entry->recorded.older_rows > 0 &&
-                       mv_tallies_seek(recorded, mv_point_rank(&buckets->items[0])) == 0 &&
-                       !mv_tallies_find(recorded, mv_point_rank(&buckets->items[0]));
+  bool reaches_older =
+      entry->recorded.older_rows > 0 &&
+      (recorded->count == 0 || mv_point_rank(buckets->items) < recorded->items[0].rank);
   bool input_knows = entry->source->is_view && mv_point_is_dated(&census->purged_through);
   bool has_old_cut = reaches_older && !input_knows && find_old_cut(ctx, entry, &last_old_cut);
   for (int i = 0; i < buckets->count && mv_ok(ctx); i++) {

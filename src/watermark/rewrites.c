@@ -30,7 +30,21 @@ static void add_followed_input(MvCtx *ctx, MvFollowedInputs *inputs, const MvDat
         (MvFollowedInput){.view = view, .column = column, .source = other, .is_joined = true});
 }
 
-MvFollowedInputs mv_followed_inputs(MvCtx *ctx, const char *query, const MvDating *dating) {
+static void load_rewrites(MvCtx *ctx, const MvView *reader, MvFollowedInput *input) {
+  sqlite3_stmt *stmt = mv_prepare(
+      ctx,
+      "SELECT since, purged_through FROM main._mv_rewrites WHERE input_id = ?1 AND reader_id = ?2 AND column_name = ?3",
+      MV_BIND(mv_int(input->view->id), mv_int(reader->id), mv_text(input->column)));
+  input->was_followed = mv_step(ctx, stmt);
+  if (input->was_followed) {
+    input->since = mv_value_copy(ctx, mv_column_value(ctx, stmt, 0));
+    input->purged_through = mv_value_copy(ctx, mv_column_value(ctx, stmt, 1));
+  }
+  mv_release(ctx, stmt);
+}
+
+MvFollowedInputs mv_followed_inputs(MvCtx *ctx, const MvView *reader, const char *query,
+                                    const MvDating *dating) {
   MvFollowedInputs inputs = {0};
   MvObjects tables = mv_all_inputs(ctx, query);
   for (int i = 0; i < tables.count; i++) {
@@ -39,6 +53,8 @@ MvFollowedInputs mv_followed_inputs(MvCtx *ctx, const char *query, const MvDatin
     const MvView *view = mv_view_find(ctx, table->name);
     if (view) add_followed_input(ctx, &inputs, dating, table, view);
   }
+  for (int i = 0; i < inputs.count && !mv_catalog_is_old(ctx); i++)
+    load_rewrites(ctx, reader, &inputs.items[i]);
   return inputs;
 }
 
@@ -54,48 +70,34 @@ static MvPoint bucket_of_value(MvCtx *ctx, const MvFollowedInput *input, MvValue
   return source ? mv_bucket_of_value(ctx, source, value) : point;
 }
 
-static MvRunWindow window_with_input(MvCtx *ctx, const MvView *reader, const MvFollowedInput *input,
+static MvRunWindow window_with_input(MvCtx *ctx, const MvFollowedInput *input,
                                      const MvDating *dating, MvRunWindow window) {
-  sqlite3_stmt *stmt = mv_prepare(
-      ctx,
-      "SELECT since FROM main._mv_rewrites WHERE input_id = ?1 AND reader_id = ?2 AND column_name = ?3",
-      MV_BIND(mv_int(input->view->id), mv_int(reader->id), mv_text(input->column)));
-  bool was_followed = mv_step(ctx, stmt);
-  MvValue since = was_followed ? mv_value_copy(ctx, mv_column_value(ctx, stmt, 0)) : mv_null();
-  mv_release(ctx, stmt);
   /* Catalog format 1 kept no such rows. If an incremental input is the only source, one run
    * reads all of it to catch up. */
-  if (!was_followed && is_published_incrementally(input->view) && !input->is_joined &&
+  if (!input->was_followed && is_published_incrementally(input->view) && !input->is_joined &&
       dating->source_count == 1 && !dating->has_unknown_source)
     return (MvRunWindow){0};
-  if (since.type == SQLITE_NULL) return window;
-  MvPoint bucket = bucket_of_value(ctx, input, since);
+  if (!input->was_followed || input->since.type == SQLITE_NULL) return window;
+  MvPoint bucket = bucket_of_value(ctx, input, input->since);
   bool is_of_same_kind = !input->is_joined || bucket.is_number == window.start.is_number;
   if (mv_window_holds(&window, &bucket) || !is_of_same_kind) return window;
   return mv_window_from(&window, &bucket);
 }
 
-MvRunWindow mv_window_with_rewrites(MvCtx *ctx, const MvView *reader,
-                                    const MvFollowedInputs *inputs, const MvDating *dating,
-                                    MvRunWindow window) {
+MvRunWindow mv_window_with_rewrites(MvCtx *ctx, const MvFollowedInputs *inputs,
+                                    const MvDating *dating, MvRunWindow window) {
   for (int i = 0; i < inputs->count && !mv_catalog_is_old(ctx); i++)
-    window = window_with_input(ctx, reader, &inputs->items[i], dating, window);
+    window = window_with_input(ctx, &inputs->items[i], dating, window);
   return window;
 }
 
-MvPoint mv_inputs_purged_through(MvCtx *ctx, const MvView *reader, const MvFollowedInputs *inputs) {
+MvPoint mv_inputs_purged_through(MvCtx *ctx, const MvFollowedInputs *inputs) {
   MvPoint last = {.form = MV_TIME_BLANK};
-  for (int i = 0; i < inputs->count && !mv_catalog_is_old(ctx); i++) {
+  for (int i = 0; i < inputs->count; i++) {
     const MvFollowedInput *input = &inputs->items[i];
-    sqlite3_stmt *stmt = mv_prepare(
-        ctx,
-        "SELECT purged_through FROM main._mv_rewrites WHERE input_id = ?1 AND reader_id = ?2 AND column_name = ?3 AND purged_through NOT NULL",
-        MV_BIND(mv_int(input->view->id), mv_int(reader->id), mv_text(input->column)));
-    if (mv_step(ctx, stmt)) {
-      MvPoint bucket = bucket_of_value(ctx, input, mv_column_value(ctx, stmt, 0));
-      if (mv_point_rank(&bucket) > mv_point_rank(&last)) last = bucket;
-    }
-    mv_release(ctx, stmt);
+    if (!input->was_followed || input->purged_through.type == SQLITE_NULL) continue;
+    MvPoint bucket = bucket_of_value(ctx, input, input->purged_through);
+    if (mv_point_rank(&bucket) > mv_point_rank(&last)) last = bucket;
   }
   return last;
 }

@@ -17,6 +17,9 @@ typedef struct MvFollowedInput {
   const char *column;
   const MvDatedSource *source; /* whose bucket expression takes a value of that column */
   bool is_joined;              /* the source is another table, so that is only a guess */
+  bool was_followed;           /* it has a row in _mv_rewrites, which the next two are from */
+  MvValue since;
+  MvValue purged_through;
 } MvFollowedInput;
 
 typedef struct MvFollowedInputs {
@@ -25,18 +28,16 @@ typedef struct MvFollowedInputs {
   bool purges_are_taken_in; /* the reader's run recomputes the last bucket that they reached */
 } MvFollowedInputs;
 
-MV_PRIVATE MvFollowedInputs mv_followed_inputs(MvCtx *ctx, const char *query,
+MV_PRIVATE MvFollowedInputs mv_followed_inputs(MvCtx *ctx, const MvView *reader, const char *query,
                                                const MvDating *dating);
 
 /* `window`, widened to take in what the inputs have rewritten. */
-MV_PRIVATE MvRunWindow mv_window_with_rewrites(MvCtx *ctx, const MvView *reader,
-                                               const MvFollowedInputs *inputs,
+MV_PRIVATE MvRunWindow mv_window_with_rewrites(MvCtx *ctx, const MvFollowedInputs *inputs,
                                                const MvDating *dating, MvRunWindow window);
 
 /* The reader's last bucket that a purge beneath an input has reached; not dated if there is none.
  */
-MV_PRIVATE MvPoint mv_inputs_purged_through(MvCtx *ctx, const MvView *reader,
-                                            const MvFollowedInputs *inputs);
+MV_PRIVATE MvPoint mv_inputs_purged_through(MvCtx *ctx, const MvFollowedInputs *inputs);
 
 /* Under the lock: sets run->must_retry if an input was published since the snapshot. */
 MV_PRIVATE void mv_confirm_inputs(MvRun *run, const MvFollowedInputs *inputs);

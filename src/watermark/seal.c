@@ -36,8 +36,7 @@ static void create_seal_triggers(MvCtx *ctx, const MvView *view) {
 }
 
 static int64_t count_stored_rows(const MvRun *run) {
-  return mv_select_int(
-      run->ctx, mv_format(run->ctx, "SELECT count(*) FROM main.\"%w\"", run->view->name), NULL);
+  return mv_table_rows(run->ctx, &(MvObject){.schema = "main", .name = run->view->name});
 }
 
 /* The schema version of the view's seal, or 0 if it is broken or was made for another table. */

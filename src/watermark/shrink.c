@@ -22,9 +22,7 @@ static SpanSize measure_span(MvCtx *ctx, MvRows *rows, int column, int size_colu
     MvPoint bucket = mv_point(ctx, rows->row[column]);
     int64_t rank = mv_point_rank(&bucket);
     if (!mv_point_is_dated(&bucket) || rank < span.first || rank > span.last) continue;
-    MvValue amount = rows->row[size_column];
-    if (amount.type == SQLITE_INTEGER) size.total += (double)amount.integer;
-    if (amount.type == SQLITE_FLOAT) size.total += amount.real;
+    size.total += mv_group_size(&rows->row[size_column]);
     if (!size.has_rows || rank > mv_point_rank(&size.latest)) size.latest = bucket;
     size.has_rows = true;
   }
@@ -56,6 +54,11 @@ static MvRows *present_rows(MvRun *run, const MvStoredQuery *stored, MvRunWindow
                            stored->shape.count);
 }
 
+static MvRows *computed_rows(MvRun *run, const MvStoredQuery *stored, MvRunWindow window) {
+  if (!stored->computed) return present_rows(run, stored, window);
+  return mv_spool_rows(run->reading, stored->computed, stored->shape.count, 0);
+}
+
 static double present_size(MvRun *run, const MvStoredQuery *stored, MvRows *rows, RankSpan span) {
   return measure_span(run->reading, rows, stored->column, stored->size.column, span).total;
 }
@@ -73,10 +76,7 @@ bool mv_bucket_looks_cut(MvRun *run, const MvStoredQuery *stored, const MvRunWin
   RankSpan own = {rank, rank};
   double had = stored_size(run, stored, *window, own).total;
   if (had <= 0) return false;
-  MvRows *rows = stored->computed
-                     ? mv_spool_rows(run->reading, stored->computed, stored->shape.count, 0)
-                     : present_rows(run, stored, *window);
-  double left = present_size(run, stored, rows, own);
+  double left = present_size(run, stored, computed_rows(run, stored, *window), own);
   if (!has_shrunk_far(stored, had, left)) return false;
   SpanSize past = stored_size(run, stored, (MvRunWindow){0}, (RankSpan){INT64_MIN, rank - 1});
   bool past_is_stray = stored->size.exact && had - left > past.total + 1;
@@ -126,43 +126,43 @@ static const char *any_column(const MvRun *run, const MvShape *shape, const char
 /* A group that has grown got late rows, and one with the same count had its values corrected. But a
  * count says nothing of the rows of an outer join or a subquery, and without one any change may be
  * a loss. */
-static const char *loss_condition(const MvRun *run, const MvComparison *comparison) {
+static const char *loss_condition(const MvRun *run, const MvStoredQuery *stored,
+                                  MvSuspects suspects) {
   MvCtx *ctx = run->reading;
-  const MvShape *shape = comparison->shape;
-  const char *size =
-      comparison->size.column < 0 ? NULL : shape->columns[comparison->size.column].name;
-  bool has_size = size && mv_shape_find(&run->compiled.target->shape, size) >= 0;
+  const MvShape *shape = &stored->shape;
+  bool has_size = can_measure(run, stored);
   const char *lost = "0";
-  if (comparison->doubts_joins ||
-      (comparison->doubts_source && !(has_size && comparison->size.exact)))
+  if (suspects.joined_tables || (suspects.dated_sources && !(has_size && stored->size.exact)))
     lost = any_column(run, shape, DIFFERS);
-  else if (comparison->has_joins) /* A table that was emptied and filled again has no gaps. */
+  else if (suspects.has_joins) /* A table that was emptied and filled again has no gaps. */
     lost = any_column(run, shape, "coalesce(#, 0) = 0 AND @ <> 0");
   if (!has_size) return lost;
-  if (comparison->doubts_source)
+  const char *size = shape->columns[stored->size.column].name;
+  if (suspects.dated_sources)
     lost = mv_format(ctx, "%s OR %s", lost, column_condition(ctx, DIFFERS, size));
   return mv_format(ctx, "(%s) AND NOT %s", lost,
                    column_condition(ctx, "coalesce(# > @ AND @ >= 0 AND " DIFFERS ", 0)", size));
 }
 
-MvLosses mv_compare_history(MvRun *run, const MvComparison *comparison, const MvRunWindow *window) {
+MvLosses mv_compare_history(MvRun *run, const MvStoredQuery *stored, MvSuspects suspects,
+                            const MvRunWindow *window) {
   MvCtx *ctx = run->reading;
   MvStrings same_key = {0};
-  for (int i = 0; i < comparison->key->count; i++)
+  for (int i = 0; i < stored->key->count; i++)
     MV_APPEND(ctx, same_key.items, same_key.count,
-              column_condition(ctx, "@ = #", comparison->key->items[i]));
+              column_condition(ctx, "@ = #", stored->key->items[i]));
   sqlite3_stmt *stmt = mv_prepare(
       ctx,
       mv_format(ctx, "SELECT t.\"%w\", %s, %s FROM %s(?1) AS w CROSS JOIN %s AS t ON %s",
-                comparison->column, loss_condition(run, comparison),
-                any_column(run, comparison->shape, DIFFERS), mv_feed(ctx, comparison->shape),
+                stored->shape.columns[stored->column].name, loss_condition(run, stored, suspects),
+                any_column(run, &stored->shape, DIFFERS), mv_feed(ctx, &stored->shape),
                 mv_object_sql(ctx, &run->compiled.target->object),
                 mv_strings_join(ctx, &same_key, "%s", " AND ")),
       NULL);
-  mv_feed_bind(ctx, stmt, 1, comparison->rows);
+  mv_feed_bind(ctx, stmt, 1, computed_rows(run, stored, (MvRunWindow){0}));
   MvLosses losses = {0};
   while (mv_step(ctx, stmt)) {
-    MvPoint bucket = mv_point(ctx, mv_column_value(ctx, stmt, 0));
+    MvPoint bucket = mv_column_point(ctx, stmt, 0);
     if (mv_window_holds(window, &bucket)) continue;
     if (sqlite3_column_int(stmt, 1)) mv_ranks_add(ctx, &losses.buckets, mv_point_rank(&bucket));
     losses.spares_a_row |= !sqlite3_column_int(stmt, 2);

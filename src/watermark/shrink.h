@@ -12,6 +12,7 @@ typedef struct MvStoredQuery {
   MvNarrowed query;
   MvShape shape;
   int column; /* the incremental one */
+  const MvNames *key;
   MvGroupSize size;
   const MvSpool *computed; /* its rows in the window if the run has them, or NULL */
 } MvStoredQuery;
@@ -26,17 +27,12 @@ MV_PRIVATE bool mv_bucket_looks_cut(MvRun *run, const MvStoredQuery *stored,
 MV_PRIVATE bool mv_history_has_shrunk(MvRun *run, const MvStoredQuery *stored,
                                       const MvRunWindow *window);
 
-/* Stored rows, beside the rows that have their keys now. */
-typedef struct MvComparison {
-  MvRows *rows;
-  const MvShape *shape; /* of `rows`; the table has `key` and `column`, and maybe others of it */
-  const MvNames *key;
-  const char *column; /* the incremental one */
-  MvGroupSize size;
-  bool doubts_source; /* a dated source may have lost rows */
-  bool has_joins;
-  bool doubts_joins; /* a joined table may have */
-} MvComparison;
+/* The tables that may have lost rows. */
+typedef struct MvSuspects {
+  bool dated_sources;
+  bool joined_tables;
+  bool has_joins; /* suspect or not */
+} MvSuspects;
 
 typedef struct MvLosses {
   MvRanks buckets;   /* sorted; those with a row that has changed as a loss of source rows could
@@ -44,8 +40,8 @@ typedef struct MvLosses {
   bool spares_a_row; /* some row is just as it is stored */
 } MvLosses;
 
-/* Looks at the stored rows before the window. */
-MV_PRIVATE MvLosses mv_compare_history(MvRun *run, const MvComparison *comparison,
+/* Compares each stored row before the window with the row that has its key now. */
+MV_PRIVATE MvLosses mv_compare_history(MvRun *run, const MvStoredQuery *stored, MvSuspects suspects,
                                        const MvRunWindow *window);
 
 #endif

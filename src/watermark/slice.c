@@ -13,8 +13,7 @@ MvPoints mv_recomputed_buckets(MvRun *run, const MvDating *dating, const MvSpool
                                             mv_feed(ctx, &run->compiled.shape), dating->is_group),
                                   NULL);
   mv_feed_bind(ctx, stmt, 1, mv_spool_rows(ctx, wanted, run->compiled.shape.count, 0));
-  while (mv_step(ctx, stmt))
-    mv_points_add(ctx, &buckets, mv_point(ctx, mv_column_value(ctx, stmt, 0)));
+  while (mv_step(ctx, stmt)) mv_points_add(ctx, &buckets, mv_column_point(ctx, stmt, 0));
   mv_release(ctx, stmt);
   mv_points_sort(&buckets);
   return buckets;
@@ -26,9 +25,6 @@ static MvSpool *rowids_of_groups(MvRun *run, const MvDating *dating, const MvPoi
   MvCtx *ctx = run->reading;
   MvSpool *rowids = mv_spool_new(run->workspace, false);
   if (!rowids || !dating->is_group) return rowids;
-  MvRanks ranks = {0};
-  for (int i = 0; i < buckets->count; i++)
-    mv_ranks_add(ctx, &ranks, mv_point_rank(&buckets->items[i]));
   MvNarrowed groups = mv_narrow_first_column(
       ctx, mv_format(ctx, "SELECT t.\"%w\", t.%s FROM %s AS t WHERE %s",
                      run->view->incremental_column, run->compiled.target->rowid,
@@ -36,7 +32,7 @@ static MvSpool *rowids_of_groups(MvRun *run, const MvDating *dating, const MvPoi
   MvRows *rows = mv_statement_rows(ctx, mv_narrowed_prepare(ctx, &groups, window), 2);
   while (mv_next(rows)) {
     MvPoint bucket = mv_point(ctx, rows->row[0]);
-    if (bucket.form == MV_TIME_BLANK || mv_ranks_have(&ranks, mv_point_rank(&bucket)))
+    if (bucket.form == MV_TIME_BLANK || mv_points_find(buckets, &bucket) >= 0)
       mv_spool_add_row(rowids, &rows->row[1], 1, 0);
   }
   return rowids;
@@ -103,4 +99,10 @@ void mv_want_bucket_index(MvRun *run, const MvDating *dating) {
   if (mv_names_find(&run->compiled.key.columns, name) == 0) return;
   MV_APPEND(run->ctx, run->indexes.items, run->indexes.count,
             (MvOwnIndex){.role = "bucket", .terms = mv_format(run->ctx, "\"%w\"", name)});
+}
+
+MvRows *mv_stored_dates(const MvRun *run, const char *column) {
+  MvCtx *ctx = run->reading;
+  const char *sql = mv_target_column_sql(ctx, run->compiled.target, column);
+  return mv_statement_rows(ctx, mv_prepare(ctx, sql, NULL), 1);
 }

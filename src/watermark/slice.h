@@ -22,4 +22,7 @@ MV_PRIVATE const char *mv_table_after_run_sql(MvRun *run, const MvDating *dating
 /* Asks for an index that finds a bucket's groups, unless that of the key does. */
 MV_PRIVATE void mv_want_bucket_index(MvRun *run, const MvDating *dating);
 
+/* Each stored value of the column that dates the rows. This reads the whole table. */
+MV_PRIVATE MvRows *mv_stored_dates(const MvRun *run, const char *column);
+
 #endif

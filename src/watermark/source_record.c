@@ -34,7 +34,7 @@ static void load_tallies(MvCtx *ctx, MvTallies *tallies, const MvValue *key) {
   sqlite3_stmt *stmt = mv_prepare(ctx, MV_SQL_LOAD_TALLIES, key);
   while (mv_step(ctx, stmt)) {
     MvBucketTally tally = {.rank = sqlite3_column_int64(stmt, 0),
-                           .bucket = mv_point(ctx, mv_column_value(ctx, stmt, 1)),
+                           .bucket = mv_column_point(ctx, stmt, 1),
                            .rows = bounded_count(sqlite3_column_int64(stmt, 2)),
                            .first_rowid = sqlite3_column_int64(stmt, 3),
                            .is_saved = true};

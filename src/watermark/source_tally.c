@@ -78,7 +78,7 @@ static void count_each_row(Counter *counter) {
   MvCtx *ctx = counter->ctx;
   sqlite3_stmt *stmt = mv_narrowed_prepare(ctx, &counter->source->rows, counter->window);
   while (counter->tallies.is_complete && mv_step(ctx, stmt)) {
-    MvPoint bucket = mv_point(ctx, mv_column_value(ctx, stmt, 0));
+    MvPoint bucket = mv_column_point(ctx, stmt, 0);
     MvBucketTally *tally = tally_for(counter, &bucket);
     if (!tally) continue;
     tally->rows++;
@@ -108,7 +108,7 @@ typedef struct Stretch {
 static MvPoint stretch_bucket(MvCtx *ctx, const Stretch *stretch, int at) {
   mv_rebind(ctx, stretch->bucket_of, MV_BIND(stretch->rows[at].value));
   if (!mv_step(ctx, stretch->bucket_of)) return (MvPoint){.form = MV_TIME_BLANK};
-  return mv_point(ctx, mv_column_value(ctx, stretch->bucket_of, 0));
+  return mv_column_point(ctx, stretch->bucket_of, 0);
 }
 
 /* Counts the rows from `first`, whose bucket is given, to `last`. */

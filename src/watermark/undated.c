@@ -23,10 +23,10 @@ static void search_appended_rows(MvCtx *ctx, const MvCensusSource *entry, const 
   MvValue last_rowid = mv_int(entry->recorded.exists ? entry->recorded.rowid : INT64_MIN);
   if (mv_ok(ctx)) mv_check_rc(ctx, mv_value_bind(stmt, parameter, &last_rowid));
   while (mv_step(ctx, stmt)) {
-    MvPoint bucket = mv_point(ctx, mv_column_value(ctx, stmt, 0));
+    MvPoint bucket = mv_column_point(ctx, stmt, 0);
     if (!mv_point_is_dated(&bucket)) {
       undated->found = true;
-    } else if (needs_number && !mv_point(ctx, mv_column_value(ctx, stmt, 1)).is_number) {
+    } else if (needs_number && !mv_column_point(ctx, stmt, 1).is_number) {
       undated->found = true;
       mv_ranks_add(ctx, &undated->buckets, mv_point_rank(&bucket));
     }

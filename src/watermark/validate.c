@@ -47,9 +47,9 @@ static MvRunWindow window_with_inputs(MvCtx *ctx, const MvView *view) {
   MvShape shape = mv_query_shape(&trial, query);
   const MvDating *dating = mv_dating(&trial, query, &shape,
                                      mv_shape_find(&shape, view->incremental_column), view->inputs);
-  MvFollowedInputs inputs = mv_followed_inputs(&trial, query, dating);
+  MvFollowedInputs inputs = mv_followed_inputs(&trial, view, query, dating);
   MvRunWindow widened =
-      mv_window_with_rewrites(&trial, view, &inputs, dating, mv_own_window(&trial, view, dating));
+      mv_window_with_rewrites(&trial, &inputs, dating, mv_own_window(&trial, view, dating));
   return mv_tried(ctx, &trial) ? widened : window;
 }
 

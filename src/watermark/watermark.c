@@ -163,18 +163,19 @@ static MvSpool *leave_out_cut_buckets(MvRun *run, WatermarkRun *state, MvSpool *
 static void plan_window(MvRun *run, WatermarkRun *state, const MvDating *dating) {
   MvCtx *ctx = run->reading;
   MvRunWindow own = mv_own_window(ctx, run->view, dating);
-  MvRunWindow window = mv_window_with_rewrites(ctx, run->view, &state->inputs, dating, own);
+  MvRunWindow window = mv_window_with_rewrites(ctx, &state->inputs, dating, own);
   run->slice = (MvSlice){.kind = MV_RUN_INCREMENTAL,
                          .reason = mv_window_describe(run->ctx, run->view, &window),
                          .counts_reread = true};
   state->census = mv_census_take(run, dating, window);
-  state->census.purged_through = mv_inputs_purged_through(ctx, run->view, &state->inputs);
+  state->census.purged_through = mv_inputs_purged_through(ctx, &state->inputs);
   MvSpool *computed = compute_window(run, state);
   if (!computed || !mv_ok(run->ctx)) return;
   MvPoints buckets = mv_recomputed_buckets(run, dating, computed);
   MvStoredQuery stored = {.query = state->plan->narrowed,
                           .shape = run->compiled.shape,
                           .column = state->plan->eligibility.column,
+                          .key = &run->compiled.key.columns,
                           .size = dating->size,
                           .computed = computed};
   state->cut = mv_find_cuts(run, &state->census, &stored, &buckets);
@@ -212,7 +213,7 @@ static void plan_watermark(MvRun *run) {
   state->seal = mv_seal_read(run);
   const MvDating *dating = mv_dating(ctx, run->compiled.pinned, &run->compiled.shape,
                                      plan->eligibility.column, view->inputs);
-  state->inputs = mv_followed_inputs(ctx, run->compiled.query, dating);
+  state->inputs = mv_followed_inputs(ctx, run->view, run->compiled.query, dating);
   mv_want_bucket_index(run, dating);
   if (run->rebuild_reason)
     plan_rebuild(run, state, dating);

@@ -13,6 +13,10 @@ MvPoint mv_point(MvCtx *ctx, MvValue value) {
   return point;
 }
 
+MvPoint mv_column_point(MvCtx *ctx, sqlite3_stmt *stmt, int column) {
+  return mv_point(ctx, mv_column_value(ctx, stmt, column));
+}
+
 /* Microseconds for each unit of a number that is a time. */
 static double time_unit(const MvPoint *point) {
   double size = mv_point_real(point) < 0 ? -mv_point_real(point) : mv_point_real(point);

@@ -18,6 +18,7 @@ typedef struct MvPoint {
 } MvPoint;
 
 MV_PRIVATE MvPoint mv_point(MvCtx *ctx, MvValue value);
+MV_PRIVATE MvPoint mv_column_point(MvCtx *ctx, sqlite3_stmt *stmt, int column);
 
 static inline bool mv_point_is_time(const MvPoint *point) {
   return point->form != MV_TIME_INVALID && point->form != MV_TIME_BLANK;
