@@ -87,7 +87,8 @@ static bool covers(const char *have, const char *want) {
   return true;
 }
 
-/* Takes a row of MV_SQL_LOAD_POSITION, and returns the doubt. */
+/* Takes a row of MV_SQL_LOAD_POSITION, and returns why it cannot be used, with %s for the table, or
+ * NULL. */
 static const char *read_saved_position(MvCtx *ctx, MvFollowed *followed, sqlite3_stmt *row) {
   int64_t log_id = sqlite3_column_int64(row, 0);
   if (strcmp(mv_column_word(ctx, row, 2),
@@ -177,7 +178,7 @@ static bool was_rekeyed_twice(MvCtx *ctx, const MvFollowed *followed) {
   return mv_select_int(ctx, sql, MV_BIND(mv_int(followed->then.last_entry)));
 }
 
-static const char *doubt_entries(MvCtx *ctx, MvFollowed *followed) {
+static const char *find_flaw_in_entries(MvCtx *ctx, MvFollowed *followed) {
   const MvPosition *then = &followed->then;
   const MvPosition *now = &followed->now;
   if (then->next_rowid > HIGHEST_TRUSTED_ROWID || now->next_rowid > HIGHEST_TRUSTED_ROWID)
@@ -212,18 +213,18 @@ void mv_locate(MvCtx *ctx, MvFollowed *followed, int64_t view_id) {
   const char *name = followed->table->base.object.name;
   sqlite3_stmt *stmt =
       mv_prepare(ctx, MV_SQL_LOAD_POSITION, MV_BIND(mv_text(name), mv_int(view_id)));
-  const char *doubt =
+  const char *flaw =
       mv_step(ctx, stmt) ? read_saved_position(ctx, followed, stmt) : "'%s' was not being tracked";
   mv_release(ctx, stmt);
   followed->now.row_count = followed->then.row_count;
   followed->now = mv_present_position(ctx, followed);
-  followed->doubt = doubt ? mv_format(ctx, doubt, name) : NULL;
+  followed->doubt = flaw ? mv_format(ctx, flaw, name) : NULL;
 }
 
 void mv_follow(MvCtx *ctx, MvFollowed *followed, int64_t view_id) {
   mv_locate(ctx, followed, view_id);
-  const char *doubt = followed->doubt ? NULL : doubt_entries(ctx, followed);
-  if (doubt) followed->doubt = mv_format(ctx, doubt, followed->table->base.object.name);
+  const char *flaw = followed->doubt ? NULL : find_flaw_in_entries(ctx, followed);
+  if (flaw) followed->doubt = mv_format(ctx, flaw, followed->table->base.object.name);
 }
 
 int64_t mv_count_writes(MvCtx *ctx, const MvFollowed *followed, int64_t most) {

@@ -53,11 +53,11 @@ static inline bool mv_has_changed(const MvFollowed *followed) {
 /* About how many rows were written, counting no further than `most`. */
 MV_PRIVATE int64_t mv_count_writes(MvCtx *ctx, const MvFollowed *followed, int64_t most);
 
-/* May raise a doubt. */
+/* May find that the changes are not known, and then sets `doubt`. */
 MV_PRIVATE void mv_read_changes(MvCtx *ctx, MvFollowed *followed, MvWorkspace *workspace);
 
-/* Whether the condition holds for a row `t` that changed. With a doubt, or many changes that were
- * not read, every row is tried. */
+/* Whether the condition holds for a row `t` that changed. If the changes are not known, or are many
+ * and were not read, every row is tried. */
 MV_PRIVATE bool mv_any_written_row(MvCtx *ctx, const MvFollowed *followed, const char *condition);
 
 MV_PRIVATE int64_t mv_count_rows(MvCtx *ctx, const MvFollowed *followed);

@@ -20,7 +20,7 @@ typedef struct MvSchemaAge {
 /* `then` spares counting the objects again. It may be NULL. */
 MV_PRIVATE MvSchemaAge mv_schema_age(MvCtx *ctx, const MvSchemaAge *then);
 
-/* Raises a doubt if the table's values can have been replaced between the two. */
+/* Sets followed->doubt if the table's values can have been replaced between the two. */
 MV_PRIVATE void mv_doubt_hidden_migration(MvCtx *ctx, MvFollowed *followed, MvSchemaAge then,
                                           MvSchemaAge now);
 

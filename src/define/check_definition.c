@@ -83,7 +83,7 @@ static void normalize_part(MvCtx *ctx, MvCheck *check, const char **field, bool 
   const char *settled = mv_normalize_quotes(ctx, typed, embed_check_part,
                                             &(CheckPart){check, field}, &(MvStrings){0});
   const char *form = is_query ? "%s" : "SELECT NOT (%s)";
-  mv_refuse_doubtful_strings(ctx, mv_format(ctx, form, typed), mv_format(ctx, form, settled));
+  mv_refuse_strings_like_names(ctx, mv_format(ctx, form, typed), mv_format(ctx, form, settled));
   refuse_lost_columns(ctx, check, typed, settled);
   mv_point_out_lookalike(ctx, typed);
   *field = settled;

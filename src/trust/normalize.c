@@ -91,7 +91,7 @@ typedef struct QuoteNormalizer {
   MvEmbedder *embed;
   const void *data;
   size_t bytes_tried;
-  MvEdits settled;
+  MvEdits normalized;
   MvStrings *warnings;
 } QuoteNormalizer;
 
@@ -134,12 +134,13 @@ MvNames mv_words_in_quotes(MvCtx *ctx, const MvTokens *tokens, char quote) {
   return words;
 }
 
-void mv_warn_of_strings(MvCtx *ctx, const char *typed, const char *settled, MvStrings *warnings) {
-  if (!typed || !settled || !strchr(typed, '"')) return;
+void mv_warn_of_strings(MvCtx *ctx, const char *typed, const char *normalized,
+                        MvStrings *warnings) {
+  if (!typed || !normalized || !strchr(typed, '"')) return;
   MvTokens tokens = mv_tokenize(ctx, typed);
-  MvTokens settled_tokens = mv_tokenize(ctx, settled);
-  MvNames names = mv_words_in_quotes(ctx, &settled_tokens, '`');
-  MvNames strings = mv_words_in_quotes(ctx, &settled_tokens, '\'');
+  MvTokens normalized_tokens = mv_tokenize(ctx, normalized);
+  MvNames names = mv_words_in_quotes(ctx, &normalized_tokens, '`');
+  MvNames strings = mv_words_in_quotes(ctx, &normalized_tokens, '\'');
   for (int i = 0; i < tokens.count; i++) {
     if (tokens.items[i].text[0] != '"') continue;
     const char *word = mv_token_name(ctx, &tokens.items[i]);
@@ -151,7 +152,7 @@ void mv_warn_of_strings(MvCtx *ctx, const char *typed, const char *settled, MvSt
 static void quote_as_string(QuoteNormalizer *normalizer, int at) {
   MvCtx *ctx = normalizer->ctx;
   const char *word = mv_token_name(ctx, &normalizer->tokens.items[at]);
-  mv_edit(ctx, &normalizer->settled, at, at + 1, mv_format(ctx, "%Q", word));
+  mv_edit(ctx, &normalizer->normalized, at, at + 1, mv_format(ctx, "%Q", word));
   mv_warn_of_string(ctx, word, normalizer->warnings);
 }
 
@@ -166,7 +167,7 @@ static void normalize_range(QuoteNormalizer *normalizer, int first, int end) {
   MvCtx trial = mv_child(normalizer->ctx);
   compile_with_names(&trial, normalizer, first, end);
   if (mv_tried(normalizer->ctx, &trial)) {
-    quote_as_names(normalizer->ctx, normalizer, first, end, &normalizer->settled);
+    quote_as_names(normalizer->ctx, normalizer, first, end, &normalizer->normalized);
   } else if (end - first == 1) {
     quote_as_string(normalizer, normalizer->quoted[first]);
   } else {
@@ -208,7 +209,8 @@ const char *mv_normalize_quotes(MvCtx *ctx, const char *text, MvEmbedder *embed,
   compile_with_names(ctx, &normalizer, 0, 0);
   normalize_unnamed(&normalizer);
   normalize_range(&normalizer, 0, normalizer.quoted_count);
-  return mv_tokens_edited(ctx, &normalizer.tokens, 0, normalizer.tokens.count, &normalizer.settled);
+  return mv_tokens_edited(ctx, &normalizer.tokens, 0, normalizer.tokens.count,
+                          &normalizer.normalized);
 }
 
 static void qualify_tables(MvCtx *ctx, const MvParsed *parsed, MvEdits *edits) {

@@ -21,7 +21,7 @@ MV_PRIVATE const char *mv_sql_signature(MvCtx *ctx, const char *sql);
 /* Gives the query in which `text` is compiled. */
 typedef const char *MvEmbedder(MvCtx *ctx, const char *text, const void *data);
 
-/* Settles each double-quoted word for good: `name` if it names something now, else 'string', with a
+/* Decides each double-quoted word for good: `name` if it names something now, else 'string', with a
  * warning. Fails if the text does not compile, or writes. */
 MV_PRIVATE const char *mv_normalize_quotes(MvCtx *ctx, const char *text, MvEmbedder *embed,
                                            const void *data, MvStrings *warnings);
@@ -32,13 +32,13 @@ MV_PRIVATE MvNames mv_words_in_quotes(MvCtx *ctx, const MvTokens *tokens, char q
 /* Adds the warning that a double-quoted word is taken as a string, unless there are many. */
 MV_PRIVATE void mv_warn_of_string(MvCtx *ctx, const char *word, MvStrings *warnings);
 
-/* Adds the warnings of mv_normalize_quotes() again, from the text as typed and as settled. */
-MV_PRIVATE void mv_warn_of_strings(MvCtx *ctx, const char *typed, const char *settled,
+/* Adds the warnings of mv_normalize_quotes() again, from the text as typed and as normalized. */
+MV_PRIVATE void mv_warn_of_strings(MvCtx *ctx, const char *typed, const char *normalized,
                                    MvStrings *warnings);
 
-/* Finishes a query whose quotes are settled. Tables found in an attached database are qualified,
+/* Finishes a query whose quotes are normalized. Tables found in an attached database are qualified,
  * temporary ones are refused, and result columns keep the names that they had as `typed`. If
- * settling found a column missing, it adds the inputs' columns to that error. */
+ * normalizing found a column missing, it adds the inputs' columns to that error. */
 MV_PRIVATE const char *mv_normalize_query(MvCtx *ctx, const char *typed, const char *query);
 
 #endif

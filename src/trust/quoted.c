@@ -7,9 +7,9 @@
 #include "trust/volatility.h"
 
 /* Settling replaces one token by one, so the two texts keep in step. */
-static bool became_string(const MvTokens *typed, const MvTokens *settled, int at) {
-  return at < typed->count && at < settled->count && typed->items[at].text[0] == '"' &&
-         settled->items[at].kind == MV_TOKEN_STRING;
+static bool became_string(const MvTokens *typed, const MvTokens *normalized, int at) {
+  return at < typed->count && at < normalized->count && typed->items[at].text[0] == '"' &&
+         normalized->items[at].kind == MV_TOKEN_STRING;
 }
 
 static const char *embed_as_it_is(MvCtx *ctx, const char *sql, const void *unused) {
@@ -21,7 +21,7 @@ static void add_words_of_view(MvCtx *ctx, MvQuotedWords *words, const MvObject *
   MvCtx trial = mv_child(ctx);
   const char *query = mv_view_query(&trial, view);
   MvTokens typed = mv_tokenize(&trial, query);
-  MvTokens settled = mv_tokenize(
+  MvTokens normalized = mv_tokenize(
       &trial, mv_normalize_quotes(&trial, query, embed_as_it_is, NULL, &(MvStrings){0}));
   int first = words->count;
   for (int i = 0; i < typed.count && mv_ok(&trial); i++) {
@@ -31,7 +31,7 @@ static void add_words_of_view(MvCtx *ctx, MvQuotedWords *words, const MvObject *
     while (at < words->count && !mv_same_name(words->items[at].word, word)) at++;
     if (at == words->count)
       MV_APPEND(ctx, words->items, words->count, (MvQuotedWord){.view = view->name, .word = word});
-    if (at < words->count) words->items[at].is_string |= became_string(&typed, &settled, i);
+    if (at < words->count) words->items[at].is_string |= became_string(&typed, &normalized, i);
   }
   mv_tried(ctx, &trial);
 }
@@ -61,15 +61,16 @@ static void fail_no_column(MvCtx *ctx, const char *word) {
   mv_fail(ctx, "no such column: \"%w\" (if it is meant as a string, write %Q)", word, word);
 }
 
-void mv_refuse_lost_names(MvCtx *ctx, const char *typed, const char *settled, const char *earlier) {
+void mv_refuse_lost_names(MvCtx *ctx, const char *typed, const char *normalized,
+                          const char *earlier) {
   if (!earlier || !mv_ok(ctx)) return;
   MvTokens typed_tokens = mv_tokenize(ctx, typed);
-  MvTokens settled_tokens = mv_tokenize(ctx, settled);
+  MvTokens normalized_tokens = mv_tokenize(ctx, normalized);
   MvTokens earlier_tokens = mv_tokenize(ctx, earlier);
   MvNames names = mv_words_in_quotes(ctx, &earlier_tokens, '`');
   MvNames strings = mv_words_in_quotes(ctx, &earlier_tokens, '\'');
   for (int i = 0; i < typed_tokens.count; i++) {
-    if (!became_string(&typed_tokens, &settled_tokens, i)) continue;
+    if (!became_string(&typed_tokens, &normalized_tokens, i)) continue;
     const char *word = mv_token_name(ctx, &typed_tokens.items[i]);
     if (mv_names_search(&names, word) && !mv_names_search(&strings, word))
       fail_no_column(ctx, word);
@@ -87,7 +88,7 @@ typedef bool StringJudge(const MvExpr *string, const char *word);
 typedef struct StringSearch {
   MvCtx *ctx;
   MvTokens typed;
-  const MvTokens *settled;
+  const MvTokens *normalized;
   StringJudge *is_suspect;
 } StringSearch;
 
@@ -96,17 +97,17 @@ static void refuse_strings_in(const StringSearch *search, const MvCore *core, co
   for (const MvExpr *at = root; at; at = mv_expr_next(root, at)) {
     bool is_label = is_result && at == root;
     if (at->kind != MV_EXPR_LITERAL || is_label ||
-        !became_string(&search->typed, search->settled, at->first))
+        !became_string(&search->typed, search->normalized, at->first))
       continue;
-    const char *word = mv_expr_string(search->ctx, search->settled, at);
+    const char *word = mv_expr_string(search->ctx, search->normalized, at);
     if (search->is_suspect(at, word)) fail_no_column(search->ctx, word);
   }
 }
 
 /* Fails at the first word that became a string and is suspect. */
-static void refuse_strings(MvCtx *ctx, const char *typed, const char *settled,
+static void refuse_strings(MvCtx *ctx, const char *typed, const char *normalized,
                            StringJudge *is_suspect) {
-  const MvParsed *parsed = mv_ok(ctx) && strchr(typed, '"') ? mv_parse(ctx, settled) : NULL;
+  const MvParsed *parsed = mv_ok(ctx) && strchr(typed, '"') ? mv_parse(ctx, normalized) : NULL;
   if (!parsed) return;
   StringSearch search = {ctx, mv_tokenize(ctx, typed), &parsed->tokens, is_suspect};
   for (int i = 0; i < parsed->select_count; i++) {
@@ -132,8 +133,8 @@ static bool is_name_used_as_number(const MvExpr *string, const char *word) {
   return looks_like_name(word) && is_used_as_number(string);
 }
 
-void mv_refuse_strings_as_numbers(MvCtx *ctx, const char *typed, const char *settled) {
-  refuse_strings(ctx, typed, settled, is_name_used_as_number);
+void mv_refuse_strings_as_numbers(MvCtx *ctx, const char *typed, const char *normalized) {
+  refuse_strings(ctx, typed, normalized, is_name_used_as_number);
 }
 
 static bool reads_a_column(const MvExpr *expr) {
@@ -181,7 +182,7 @@ static bool deals_in_times(const MvExpr *expr) {
   return false;
 }
 
-/* "Margin %" and "2024" are spelled like values, but can be columns. Such a word is doubtful where
+/* "Margin %" and "2024" are spelled like values, but can be columns. Such a word is refused where
  * a value makes no sense: as all that is aggregated, as text in arithmetic, as a pattern that is
  * compared for order, or in a test that no row could change. */
 static bool is_senseless_value(const MvExpr *string, const char *word) {
@@ -200,7 +201,7 @@ static bool is_senseless_value(const MvExpr *string, const char *word) {
   return test && !reads_a_column(test) && !(is_figures && deals_in_times(test));
 }
 
-static bool is_doubtful_string(const MvExpr *string, const char *word) {
+static bool is_string_like_name(const MvExpr *string, const char *word) {
   const MvExpr *user = string->parent;
   if (!looks_like_name(word)) return is_senseless_value(string, word);
   if (!user) return true;
@@ -210,6 +211,6 @@ static bool is_doubtful_string(const MvExpr *string, const char *word) {
   return !other || !reads_a_column(other);
 }
 
-void mv_refuse_doubtful_strings(MvCtx *ctx, const char *typed, const char *settled) {
-  refuse_strings(ctx, typed, settled, is_doubtful_string);
+void mv_refuse_strings_like_names(MvCtx *ctx, const char *typed, const char *normalized) {
+  refuse_strings(ctx, typed, normalized, is_string_like_name);
 }

@@ -31,7 +31,7 @@ static void add_result_names(MvCtx *ctx, const MvParsed *parsed, const MvCore *c
 static void add_input_columns(MvCtx *ctx, const char *query, MvNames *names) {
   MvObjects inputs = mv_direct_inputs(ctx, query, "main");
   for (int i = 0; i < inputs.count; i++) {
-    /* Quotes are settled before an unqualified table is tied to its database. */
+    /* Quotes are normalized before an unqualified table is tied to its database. */
     MvObject meanings[] = {inputs.items[i], mv_object_unqualified(ctx, inputs.items[i].name)};
     for (int j = 0; j < MV_COUNT(meanings); j++) {
       MvNames columns = mv_column_names(ctx, &meanings[j]);

@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 /* The sorted words that the query uses only as values, and that neither it nor any of its inputs
- * defines. It leaves out every doubtful word, and gives none after an error. */
+ * defines. It leaves out every word that may be a name, and gives none after an error. */
 MV_PRIVATE MvNames mv_unnamed_words(MvCtx *ctx, const char *query);
 
 #endif

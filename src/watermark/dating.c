@@ -127,7 +127,7 @@ static void add_dated_source(Tracer *tracer, const MvBlock *block, MvTerm origin
   MV_APPEND(ctx, tracer->dating->sources, tracer->dating->source_count, source);
 }
 
-/* Applies the branch's expression to the sources that were found beneath it. */
+/* Applies the block's expression to the sources that were found beneath it. */
 static void wrap_sources(Tracer *tracer, const MvBlock *block, MvTerm origin, int first) {
   MvDating *dating = tracer->dating;
   int kept = first;
@@ -240,7 +240,7 @@ static bool finish_source(MvCtx *ctx, MvDatedSource *source) {
   MvCtx trial = mv_child(ctx);
   mv_compile(&trial, sql);
   if (!mv_tried(ctx, &trial)) return false;
-  source->rows = mv_narrow_first_column(ctx, sql);
+  source->rows = mv_push_down_first_column(ctx, sql);
   return mv_ok(ctx);
 }
 

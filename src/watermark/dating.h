@@ -21,7 +21,7 @@ typedef struct MvDatedSource {
   bool grouped;         /* its rows end up in groups */
   bool is_view;         /* the table is that of a materialized view */
   const char *id;       /* the same in each query that dates the table's rows this way */
-  MvNarrowed rows;      /* each row's bucket, position and rowid, without the query's filters */
+  MvWindowQuery rows;   /* each row's bucket, position and rowid, without the query's filters */
 } MvDatedSource;
 
 /* A column that grows with the number of source rows in a group. */

@@ -36,11 +36,11 @@ static void suggest_index(MvExplanation *explanation, const MvSourceRange *range
   if (mv_tried(ctx, &trial)) mv_strings_add(ctx, &explanation->indexes, sql);
 }
 
-static const char *explain_ranges(MvExplanation *explanation, const MvNarrowed *narrowed) {
+static const char *explain_ranges(MvExplanation *explanation, const MvWindowQuery *windowed) {
   MvCtx *ctx = explanation->ctx;
   MvStrings items = {0};
-  for (int i = 0; i < narrowed->range_count; i++) {
-    const MvSourceRange *range = &narrowed->ranges[i];
+  for (int i = 0; i < windowed->range_count; i++) {
+    const MvSourceRange *range = &windowed->ranges[i];
     const char *table = range->table_term ? mv_object_label(ctx, &range->table) : NULL;
     if (table && !range->index) suggest_index(explanation, range);
     MV_APPEND(ctx, items.items, items.count,
@@ -52,9 +52,9 @@ static const char *explain_ranges(MvExplanation *explanation, const MvNarrowed *
   return mv_json_array(ctx, &items);
 }
 
-static const char *describe_plan(MvCtx *ctx, const MvView *view, const MvNarrowed *narrowed) {
+static const char *describe_plan(MvCtx *ctx, const MvView *view, const MvWindowQuery *windowed) {
   return mv_format(ctx, "%s, and upsert the rows whose %s is at least the watermark minus %s",
-                   narrowed->indexed ? "read the window through an index" : "scan the source",
+                   windowed->indexed ? "read the window through an index" : "scan the source",
                    view->incremental_column, view->lookback);
 }
 
@@ -77,7 +77,7 @@ static bool every_block_allows(const MvRelation *query, int column) {
   return true;
 }
 
-/* The columns that some branch groups by; none if a term is not selected. */
+/* The columns that some block groups by; none if a term is not selected. */
 static MvNames grouping_key(MvCtx *ctx, const MvEligibility *eligibility, bool *possible) {
   const MvRelation *query = eligibility->tree->root;
   MvNames key = {0};
@@ -114,9 +114,9 @@ static const char *suggest_options(MvCtx *ctx, const MvEligibility *eligibility,
   for (int i = 0; possible && i < eligibility->columns.count; i++) {
     MvView trial = {.incremental_column = eligibility->columns.items[i], .lookback = "0"};
     if (!every_block_allows(query, i) || sample_problem(ctx, &trial, sample, i, NULL)) continue;
-    int rank = holds_iso_times(ctx, sample, i)      ? TIME_RANK
-               : mv_narrows_by_index(ctx, query, i) ? INDEXED_RANK
-                                                    : OTHER_RANK;
+    int rank = holds_iso_times(ctx, sample, i)         ? TIME_RANK
+               : mv_pushdown_is_indexed(ctx, query, i) ? INDEXED_RANK
+                                                       : OTHER_RANK;
     MV_APPEND(ctx, ranked[rank].items, ranked[rank].count, trial.incremental_column);
   }
   for (int rank = INDEXED_RANK; rank < RANKS; rank++)
@@ -151,10 +151,10 @@ const char *mv_explain_incremental(MvExplanation *explanation) {
     return mv_json_object(
         ctx, json,
         MV_FIELDS({"suggested", mv_text(suggest_options(ctx, &eligibility, sample)), true}));
-  MvNarrowed narrowed = mv_narrow(ctx, eligibility.tree->root, eligibility.column);
+  MvWindowQuery windowed = mv_push_down_window(ctx, eligibility.tree->root, eligibility.column);
   return mv_json_object(
       ctx, json,
-      MV_FIELDS({"plan", mv_text(describe_plan(ctx, view, &narrowed))},
+      MV_FIELDS({"plan", mv_text(describe_plan(ctx, view, &windowed))},
                 {"next_window", mv_text(mv_describe_next_window(ctx, view))},
-                {"reads", mv_text(explain_ranges(explanation, &narrowed)), true}));
+                {"reads", mv_text(explain_ranges(explanation, &windowed)), true}));
 }

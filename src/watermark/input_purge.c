@@ -100,9 +100,10 @@ static MvValue last_purged_bucket(const Rewrite *rewrite, MvValue known) {
     if (change->left != 0 && change->left > change->had * 0.75) break;
   }
   /* A sum or an average also changes when a value is corrected. */
-  bool is_in_doubt =
+  bool may_be_a_correction =
       !rewrite->dating->size.exact && known.type == SQLITE_NULL && last.type != SQLITE_NULL;
-  return is_in_doubt && sources_look_whole(rewrite->run->ctx, rewrite->dating) ? known : last;
+  return may_be_a_correction && sources_look_whole(rewrite->run->ctx, rewrite->dating) ? known
+                                                                                       : last;
 }
 
 MvValue mv_purged_through(MvRun *run, int column, MvValue known) {

@@ -8,16 +8,16 @@
 #include "syntax/expr.h"
 
 /* Views can double the work at each level, and a + b + ... has no bound. */
-enum { MOST_NARROWING_STEPS = 2000, MOST_BUCKETS = 16 };
+enum { MOST_WINDOW_PUSHDOWN_STEPS = 2000, MOST_BUCKETS = 16 };
 
-typedef struct Narrower {
+typedef struct WindowPusher {
   MvCtx *ctx;
-  MvNarrowed result;
+  MvWindowQuery result;
   int steps;
-} Narrower;
+} WindowPusher;
 
-static const char *narrow_select(Narrower *narrower, const MvRelation *relation, int column,
-                                 const MvBucket *bucket);
+static const char *push_window_into_select(WindowPusher *pusher, const MvRelation *relation,
+                                           int column, const MvBucket *bucket);
 
 /* For a plain term: whether it is written as rowid, oid or _rowid_, and means that. */
 static bool is_written_as_rowid(const MvTerm *origin) {
@@ -91,10 +91,10 @@ static MvSourceRange range_on(MvCtx *ctx, const MvBlock *block, const MvTerm *or
   return range;
 }
 
-static void add_condition(Narrower *narrower, MvEdits *edits, const MvCore *core,
+static void add_condition(WindowPusher *pusher, MvEdits *edits, const MvCore *core,
                           MvSourceRange range) {
-  MvCtx *ctx = narrower->ctx;
-  MvNarrowed *result = &narrower->result;
+  MvCtx *ctx = pusher->ctx;
+  MvWindowQuery *result = &pusher->result;
   const char *condition = mv_range_sql(ctx, &range, result->range_count);
   mv_edit_where(ctx, edits, core, mv_format(ctx, "(%s)", condition));
   result->indexed &= range.index != NULL;
@@ -108,15 +108,15 @@ static bool can_inline(const MvTableRef *use) {
   return at == use->cte->select->parent && !use->cte->recursive;
 }
 
-/* Puts a narrowed copy of a subquery, CTE or view in its place, so its other uses stay whole. */
-static bool narrow_item(Narrower *narrower, MvEdits *edits, const MvTerm *origin,
-                        const MvBucket *bucket) {
-  MvCtx *ctx = narrower->ctx;
+/* Puts a filtered copy of a subquery, CTE or view in its place, so its other uses stay whole. */
+static bool push_window_into_part(WindowPusher *pusher, MvEdits *edits, const MvTerm *origin,
+                                  const MvBucket *bucket) {
+  MvCtx *ctx = pusher->ctx;
   const MvPart *part = origin->part;
   const MvSource *source = part->source;
   const MvCte *cte = source->table ? source->table->cte : NULL;
   if (!part->relation || (cte && !can_inline(source->table))) return false;
-  const char *body = narrow_select(narrower, part->relation, origin->column, bucket);
+  const char *body = push_window_into_select(pusher, part->relation, origin->column, bucket);
   if (!body) return false;
   if (cte && cte->columns.count > 0)
     body = mv_format(ctx, "WITH _mv_named%d(%s) AS (%s) SELECT * FROM _mv_named%d",
@@ -131,9 +131,9 @@ static bool narrow_item(Narrower *narrower, MvEdits *edits, const MvTerm *origin
 }
 
 /* Follows the column inwards, to an index or as far as it can, and puts the condition there. */
-static void narrow_block(Narrower *narrower, MvEdits *edits, const MvBlock *block, int column,
-                         const MvBucket *bucket) {
-  MvCtx *ctx = narrower->ctx;
+static void push_window_into_block(WindowPusher *pusher, MvEdits *edits, const MvBlock *block,
+                                   int column, const MvBucket *bucket) {
+  MvCtx *ctx = pusher->ctx;
   if (block->aggregates && !mv_is_grouped_by(block, column)) return;
   MvTerm origin = block->outputs.items[column];
   for (int i = 0; i < MOST_BUCKETS && !origin.plain; i++) {
@@ -146,70 +146,71 @@ static void narrow_block(Narrower *narrower, MvEdits *edits, const MvBlock *bloc
   /* An outer join would put NULLs in place of the rows left out, and NULL is in every window. So
    * there the condition stays outside, where SQLite has to join all rows to test it. */
   bool is_padded = origin.plain && mv_is_padded_with_nulls(ctx, block, origin.part);
-  if (is_padded) narrower->result.indexed = false;
-  if (origin.plain && is_certain && !is_padded && narrow_item(narrower, edits, &origin, bucket))
+  if (is_padded) pusher->result.indexed = false;
+  if (origin.plain && is_certain && !is_padded &&
+      push_window_into_part(pusher, edits, &origin, bucket))
     return;
   /* A column that a star stands for has no text, so the condition must be able to qualify it. */
   if (!origin.expr && !(is_certain && (origin.part->name || origin.part->source->alias))) return;
   MvSourceRange range = range_on(ctx, block, &origin, bucket);
   range.skips_null = mv_rejects_null(ctx, block, origin);
-  add_condition(narrower, edits, block->core, range);
+  add_condition(pusher, edits, block->core, range);
 }
 
-/* NULL if no branch could be narrowed. */
-static const char *narrow_select(Narrower *narrower, const MvRelation *relation, int column,
-                                 const MvBucket *bucket) {
+/* NULL if no block could take the condition. */
+static const char *push_window_into_select(WindowPusher *pusher, const MvRelation *relation,
+                                           int column, const MvBucket *bucket) {
   MvEdits edits = {0};
   const MvSelect *select = relation->select;
   for (int i = 0; i < select->core_count; i++) {
     const MvBlock *block = &relation->blocks[i];
     int edited = edits.count;
-    if (narrower->steps++ < MOST_NARROWING_STEPS && column < block->outputs.count &&
+    if (pusher->steps++ < MOST_WINDOW_PUSHDOWN_STEPS && column < block->outputs.count &&
         block->outputs.count == relation->columns.count && !block->is_guessed &&
         block->core->rows.count == 0)
-      narrow_block(narrower, &edits, block, column, bucket);
-    narrower->result.indexed &= edits.count > edited || block->from.count == 0;
+      push_window_into_block(pusher, &edits, block, column, bucket);
+    pusher->result.indexed &= edits.count > edited || block->from.count == 0;
   }
   if (edits.count == 0) return NULL;
-  return mv_tokens_edited(narrower->ctx, relation->tokens, select->first, select->end, &edits);
+  return mv_tokens_edited(pusher->ctx, relation->tokens, select->first, select->end, &edits);
 }
 
-MvNarrowed mv_narrow(MvCtx *ctx, const MvRelation *query, int column) {
+MvWindowQuery mv_push_down_window(MvCtx *ctx, const MvRelation *query, int column) {
   const char *whole_sql = query->tokens->sql;
-  Narrower narrower = {ctx, .result = {.whole_sql = whole_sql, .indexed = true}};
-  narrower.result.sql = narrow_select(&narrower, query, column, NULL);
-  if (narrower.result.sql) {
+  WindowPusher pusher = {ctx, .result = {.whole_sql = whole_sql, .indexed = true}};
+  pusher.result.sql = push_window_into_select(&pusher, query, column, NULL);
+  if (pusher.result.sql) {
     /* It can pass a limit of SQLite's, or name a view that it has replaced as main.view.column. */
     MvCtx trial = mv_child(ctx);
-    mv_compile(&trial, narrower.result.sql);
-    if (mv_tried(ctx, &trial)) return narrower.result;
+    mv_compile(&trial, pusher.result.sql);
+    if (mv_tried(ctx, &trial)) return pusher.result;
   }
-  return (MvNarrowed){.sql = whole_sql, .whole_sql = whole_sql};
+  return (MvWindowQuery){.sql = whole_sql, .whole_sql = whole_sql};
 }
 
-static const void *narrow_first_column(MvCtx *ctx, const char *sql, const void *unused) {
+static const void *push_down_first_column(MvCtx *ctx, const char *sql, const void *unused) {
   (void)unused;
-  MvNarrowed *narrowed = mv_alloc(ctx, sizeof *narrowed);
+  MvWindowQuery *windowed = mv_alloc(ctx, sizeof *windowed);
   const MvTree *tree = mv_outline(ctx, sql, NULL);
-  if (narrowed && tree) *narrowed = mv_narrow(ctx, tree->root, 0);
-  return narrowed;
+  if (windowed && tree) *windowed = mv_push_down_window(ctx, tree->root, 0);
+  return windowed;
 }
 
-MvNarrowed mv_narrow_first_column(MvCtx *ctx, const char *sql) {
-  const MvNarrowed *narrowed = mv_memo(ctx, narrow_first_column, sql, NULL);
-  return narrowed ? *narrowed : (MvNarrowed){.sql = sql, .whole_sql = sql};
+MvWindowQuery mv_push_down_first_column(MvCtx *ctx, const char *sql) {
+  const MvWindowQuery *windowed = mv_memo(ctx, push_down_first_column, sql, NULL);
+  return windowed ? *windowed : (MvWindowQuery){.sql = sql, .whole_sql = sql};
 }
 
-bool mv_narrows_by_index(MvCtx *ctx, const MvRelation *query, int column) {
-  Narrower narrower = {ctx, .result.indexed = true};
-  return narrow_select(&narrower, query, column, NULL) && narrower.result.indexed;
+bool mv_pushdown_is_indexed(MvCtx *ctx, const MvRelation *query, int column) {
+  WindowPusher pusher = {ctx, .result.indexed = true};
+  return push_window_into_select(&pusher, query, column, NULL) && pusher.result.indexed;
 }
 
-sqlite3_stmt *mv_narrowed_prepare(MvCtx *ctx, const MvNarrowed *narrowed,
-                                  const MvRunWindow *window) {
-  if (!mv_window_has_start(window)) return mv_prepare(ctx, narrowed->whole_sql, NULL);
-  sqlite3_stmt *stmt = mv_prepare(ctx, narrowed->sql, NULL);
-  for (int i = 0; stmt && i < narrowed->range_count; i++)
-    mv_range_bind(ctx, stmt, &narrowed->ranges[i], i, window);
+sqlite3_stmt *mv_window_query_prepare(MvCtx *ctx, const MvWindowQuery *windowed,
+                                      const MvRunWindow *window) {
+  if (!mv_window_has_start(window)) return mv_prepare(ctx, windowed->whole_sql, NULL);
+  sqlite3_stmt *stmt = mv_prepare(ctx, windowed->sql, NULL);
+  for (int i = 0; stmt && i < windowed->range_count; i++)
+    mv_range_bind(ctx, stmt, &windowed->ranges[i], i, window);
   return stmt;
 }

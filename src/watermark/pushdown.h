@@ -5,25 +5,25 @@
 
 #include "watermark/range.h"
 
-typedef struct MvNarrowed {
+typedef struct MvWindowQuery {
   const char *sql;
   const char *whole_sql; /* as it was */
   MvSourceRange *ranges; /* none if the whole query has to run */
   int range_count;
-  bool indexed; /* every branch has a range, and every range an index */
-} MvNarrowed;
+  bool indexed; /* every block has a range, and every range an index */
+} MvWindowQuery;
 
 /* For an eligible query, by the position of its incremental column. */
-MV_PRIVATE MvNarrowed mv_narrow(MvCtx *ctx, const MvRelation *query, int column);
+MV_PRIVATE MvWindowQuery mv_push_down_window(MvCtx *ctx, const MvRelation *query, int column);
 
 /* The same for a simple query of mvmod's own, by its first column. It is remembered. */
-MV_PRIVATE MvNarrowed mv_narrow_first_column(MvCtx *ctx, const char *sql);
+MV_PRIVATE MvWindowQuery mv_push_down_first_column(MvCtx *ctx, const char *sql);
 
-/* Whether mv_narrow() would give `indexed`, without compiling it. */
-MV_PRIVATE bool mv_narrows_by_index(MvCtx *ctx, const MvRelation *query, int column);
+/* Whether mv_push_down_window() would give `indexed`, without compiling it. */
+MV_PRIVATE bool mv_pushdown_is_indexed(MvCtx *ctx, const MvRelation *query, int column);
 
 /* A window without a start gives every row. */
-MV_PRIVATE sqlite3_stmt *mv_narrowed_prepare(MvCtx *ctx, const MvNarrowed *narrowed,
-                                             const MvRunWindow *window);
+MV_PRIVATE sqlite3_stmt *mv_window_query_prepare(MvCtx *ctx, const MvWindowQuery *windowed,
+                                                 const MvRunWindow *window);
 
 #endif

@@ -93,7 +93,7 @@ const char *mv_range_sql(MvCtx *ctx, const MvSourceRange *range, int position) {
   return mv_strings_join(ctx, &spans, "%s", " OR ");
 }
 
-/* All text from that limit on is in the range, so one comparison settles the usual row. */
+/* All text from that limit on is in the range, so one comparison decides the usual row. */
 const char *mv_outside_range_sql(MvCtx *ctx, const MvSourceRange *range) {
   return mv_format(ctx, "CASE WHEN %s >= %s THEN 0 WHEN %s THEN 0 ELSE 1 END", range->term,
                    limit_sql(ctx, 0, LIMIT_NO_ZONE), mv_range_sql(ctx, range, 0));

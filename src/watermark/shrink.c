@@ -40,17 +40,17 @@ static SpanSize stored_size(MvRun *run, const MvStoredQuery *stored, MvRunWindow
                             RankSpan span) {
   MvCtx *ctx = run->reading;
   const MvColumn *columns = stored->shape.columns;
-  MvNarrowed rows = mv_narrow_first_column(
+  MvWindowQuery rows = mv_push_down_first_column(
       ctx, mv_format(ctx, "SELECT t.\"%w\", t.\"%w\" FROM %s AS t", columns[stored->column].name,
                      columns[stored->size.column].name,
                      mv_object_sql(ctx, &run->compiled.target->object)));
-  return measure_span(ctx, mv_statement_rows(ctx, mv_narrowed_prepare(ctx, &rows, &window), 2), 0,
-                      1, span);
+  return measure_span(ctx, mv_statement_rows(ctx, mv_window_query_prepare(ctx, &rows, &window), 2),
+                      0, 1, span);
 }
 
 static MvRows *present_rows(MvRun *run, const MvStoredQuery *stored, MvRunWindow window) {
   MvCtx *ctx = run->reading;
-  return mv_statement_rows(ctx, mv_narrowed_prepare(ctx, &stored->query, &window),
+  return mv_statement_rows(ctx, mv_window_query_prepare(ctx, &stored->query, &window),
                            stored->shape.count);
 }
 

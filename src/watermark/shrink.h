@@ -9,7 +9,7 @@
 
 /* The query that the stored rows came from. */
 typedef struct MvStoredQuery {
-  MvNarrowed query;
+  MvWindowQuery query;
   MvShape shape;
   int column; /* the incremental one */
   const MvNames *key;

@@ -25,11 +25,11 @@ static MvSpool *rowids_of_groups(MvRun *run, const MvDating *dating, const MvPoi
   MvCtx *ctx = run->reading;
   MvSpool *rowids = mv_spool_new(run->workspace, false);
   if (!rowids || !dating->is_group) return rowids;
-  MvNarrowed groups = mv_narrow_first_column(
+  MvWindowQuery groups = mv_push_down_first_column(
       ctx, mv_format(ctx, "SELECT t.\"%w\", t.%s FROM %s AS t WHERE %s",
                      run->view->incremental_column, run->compiled.target->rowid,
                      mv_object_sql(ctx, &run->compiled.target->object), dating->is_group));
-  MvRows *rows = mv_statement_rows(ctx, mv_narrowed_prepare(ctx, &groups, window), 2);
+  MvRows *rows = mv_statement_rows(ctx, mv_window_query_prepare(ctx, &groups, window), 2);
   while (mv_next(rows)) {
     MvPoint bucket = mv_point(ctx, rows->row[0]);
     if (bucket.form == MV_TIME_BLANK || mv_points_find(buckets, &bucket) >= 0)

@@ -76,7 +76,7 @@ static bool add_to_head(MvCtx *ctx, MvBucketTally *tally, MvValue value, int64_t
 
 static void count_each_row(Counter *counter) {
   MvCtx *ctx = counter->ctx;
-  sqlite3_stmt *stmt = mv_narrowed_prepare(ctx, &counter->source->rows, counter->window);
+  sqlite3_stmt *stmt = mv_window_query_prepare(ctx, &counter->source->rows, counter->window);
   while (counter->tallies.is_complete && mv_step(ctx, stmt)) {
     MvPoint bucket = mv_column_point(ctx, stmt, 0);
     MvBucketTally *tally = tally_for(counter, &bucket);

@@ -4,16 +4,16 @@
 #include "base/sql.h"
 #include "trust/pin.h"
 #include "watermark/cuts.h"
+#include "watermark/guard.h"
 #include "watermark/purge.h"
 #include "watermark/rewrites.h"
-#include "watermark/seal.h"
 #include "watermark/slice.h"
 #include "watermark/undated.h"
 
 /* What depends only on the definition and the schema. */
 typedef struct WatermarkPlan {
   MvEligibility eligibility;
-  MvNarrowed narrowed;
+  MvWindowQuery windowed;
 } WatermarkPlan;
 
 /* The rows of a statement that lie in the window, measured as they pass. */
@@ -28,7 +28,7 @@ typedef struct WindowRows {
 
 /* MvRun.mode_state. */
 typedef struct WatermarkRun {
-  MvSeal seal;
+  MvEditGuard guard;
   MvCensus census;
   MvFollowedInputs inputs;
   /* The rest lasts until staging ends. */
@@ -67,7 +67,7 @@ static const void *build_watermark_plan(MvCtx *ctx, const char *key, const void 
   if (!mv_ok(ctx)) return NULL;
   const char *pinned = mv_pinned(ctx, query);
   const MvTree *tree = pinned == query ? plan->eligibility.tree : mv_outline(ctx, pinned, NULL);
-  if (mv_ok(ctx)) plan->narrowed = mv_narrow(ctx, tree->root, plan->eligibility.column);
+  if (mv_ok(ctx)) plan->windowed = mv_push_down_window(ctx, tree->root, plan->eligibility.column);
   return plan;
 }
 
@@ -110,7 +110,7 @@ static MvSpool *compute_window(MvRun *run, WatermarkRun *state) {
   MvRunWindow window = state->census.window;
   MvUndated undated = mv_find_undated(ctx, &state->census);
   MvRunWindow read = undated.found ? (MvRunWindow){0} : window;
-  sqlite3_stmt *stmt = mv_narrowed_prepare(ctx, &state->plan->narrowed, &read);
+  sqlite3_stmt *stmt = mv_window_query_prepare(ctx, &state->plan->windowed, &read);
   state->rows = window_rows(run, mv_statement_rows(ctx, stmt, run->compiled.shape.count), window);
   if (state->rows) state->rows->other_buckets = undated.buckets;
   return spool_window(run, state->rows);
@@ -172,7 +172,7 @@ static void plan_window(MvRun *run, WatermarkRun *state, const MvDating *dating)
   MvSpool *computed = compute_window(run, state);
   if (!computed || !mv_ok(run->ctx)) return;
   MvPoints buckets = mv_recomputed_buckets(run, dating, computed);
-  MvStoredQuery stored = {.query = state->plan->narrowed,
+  MvStoredQuery stored = {.query = state->plan->windowed,
                           .shape = run->compiled.shape,
                           .column = state->plan->eligibility.column,
                           .key = &run->compiled.key.columns,
@@ -210,7 +210,7 @@ static void plan_watermark(MvRun *run) {
   state->plan = plan;
   add_warnings(ctx, &run->warnings, &plan->eligibility);
   if (!run->rebuild_reason) run->rebuild_reason = mv_changed_option(ctx, view);
-  state->seal = mv_seal_read(run);
+  state->guard = mv_guard_read(run);
   const MvDating *dating = mv_dating(ctx, run->compiled.pinned, &run->compiled.shape,
                                      plan->eligibility.column, view->inputs);
   state->inputs = mv_followed_inputs(ctx, run->view, run->compiled.query, dating);
@@ -243,12 +243,12 @@ static void advance_watermark(MvRun *run) {
 static void confirm_watermark_state(MvRun *run) {
   const WatermarkRun *state = run->mode_state;
   mv_confirm_inputs(run, &state->inputs);
-  mv_seal_confirm(run, &state->seal);
+  mv_guard_confirm(run, &state->guard);
 }
 
 static void save_watermark_state(MvRun *run) {
   const WatermarkRun *state = run->mode_state;
-  mv_seal_renew(run, &state->seal);
+  mv_guard_renew(run, &state->guard);
   if (run->slice.kind == MV_RUN_FULL) mv_view_forget_sources(run->ctx, run->view);
   mv_census_save(run, &state->census);
   mv_follow_inputs(run, &state->inputs);
@@ -268,8 +268,8 @@ static void watch_any_applied_run(MvRun *run) {
     mv_view_forget_sources(run->ctx, view);
 }
 
-static bool has_table_worth_sealing(const MvRun *run) {
-  return mv_is_worth_sealing(run, run->record.rows.total);
+static bool has_table_worth_guarding(const MvRun *run) {
+  return mv_is_worth_guarding(run, run->record.rows.total);
 }
 
 const MvModeHooks *mv_watermark_hooks(void) {
@@ -282,7 +282,7 @@ const MvModeHooks *mv_watermark_hooks(void) {
                                     .applied = save_watermark_state,
                                     .any_staged = watch_any_staged_run,
                                     .any_applied = watch_any_applied_run,
-                                    .keeps_check_counts = has_table_worth_sealing,
-                                    .retire = mv_seal_remove};
+                                    .keeps_check_counts = has_table_worth_guarding,
+                                    .retire = mv_guard_remove};
   return &hooks;
 }

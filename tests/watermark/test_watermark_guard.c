@@ -119,7 +119,7 @@ static void an_edit_during_a_run_is_counted_by_the_next(void **state) {
     assert_true(refresh_reads_whole(db));
     assert_false(refresh_reads_whole(db));
   }
-  /* Writes to other tables do not keep a table from being sealed again. */
+  /* Writes to other tables do not keep a table from being guarded again. */
   run(db, "DELETE FROM v WHERE id = 2");
   add_rows(db, 1);
   intrusion.sql = "INSERT INTO t(amount) VALUES (NULL)";
@@ -162,5 +162,5 @@ int main(void) {
                                      database_test(a_trigger_that_writes_back_is_counted),
                                      cmocka_unit_test(an_edit_during_a_run_is_counted_by_the_next),
                                      database_test(only_a_large_incremental_table_has_triggers)};
-  return cmocka_run_group_tests_name("sealed tables", tests, NULL, NULL);
+  return cmocka_run_group_tests_name("guarded tables", tests, NULL, NULL);
 }
