@@ -355,6 +355,7 @@ static void edit_part(MvCtx *ctx, MvEdits *edits, const MvPart *part, const char
 }
 
 static void edit_block(MvCtx *ctx, MvEdits *edits, const MvBlock *block, MvRewrite rewrite) {
+  MV_ASSERT(!block->relation->tree->is_outline);
   const MvParts *lists[] = {&block->from, &block->subqueries};
   for (int i = 0; i < MV_COUNT(lists); i++)
     for (int j = 0; j < lists[i]->count; j++)

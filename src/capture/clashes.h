@@ -5,11 +5,13 @@
 
 #include "capture/source.h"
 
-/* The value that the new row will have in a term of the index. */
+/* The value that the new row will have in a term of the index. For lower(a) of the table t:
+ *   (SELECT lower(a) FROM (SELECT NEW."a" COLLATE "BINARY" AS "a") AS "t") */
 MV_PRIVATE const char *mv_new_term_sql(MvCtx *ctx, const MvTrackedTable *table,
                                        const MvIndex *index, int term);
 
-/* Whether a row of the table has the new row's values in the index. */
+/* Whether a row of the table has the new row's values in the index. For one on (a) WHERE b:
+ *   ("a") COLLATE "BINARY" = NEW."a" AND (b) */
 MV_PRIVATE const char *mv_clash_sql(MvCtx *ctx, const MvTrackedTable *table, const MvIndex *index);
 
 /* Whether the new row's values in the index cannot be foreseen; NULL if they always can. */

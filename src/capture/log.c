@@ -1,3 +1,14 @@
+/* The changes between two positions, `then` and `now`, come from three places:
+ *
+ *   rows as they were   each key's first entry after then.last_entry, unless the key was free
+ *   rows as they are    the table, at the keys of those entries
+ *   appended rows       the table, from then.next_rowid up; they have no entry
+ *
+ * If the rows at the top were deleted, appends reuse their rowids and the gaps below them. So the
+ * appended range can start lower, and an entry in it may be of a row that was not there `then`.
+ *
+ * Entries are numbered without a break from then.last_entry on, or else the log was trimmed past
+ * the view. Whenever the changes cannot be known, `doubt` says why, and none are to be used. */
 #include "capture/log.h"
 
 #include "base/memo.h"
@@ -252,15 +263,22 @@ static const char *needed_columns(MvCtx *ctx, const MvFollowed *followed, bool f
     int key = mv_key_position(followed->table, i);
     if (key < 0 && !mv_is_logged(followed->columns, i))
       sqlite3_str_appendall(list, "NULL, ");
-    else if (from_log)
-      sqlite3_str_appendf(list, "%c%d, ", key < 0 ? 'c' : 'k', key < 0 ? i : key);
-    else
+    else if (!from_log)
       sqlite3_str_appendf(list, "t.\"%w\", ", shape->columns[i].name);
+    else if (key >= 0)
+      sqlite3_str_appendf(list, "k%d, ", key);
+    else
+      sqlite3_str_appendf(list, "c%d, ", i);
   }
   return mv_finish(ctx, list);
 }
 
+/* Beside min(), SQLite takes the other columns from that same row, which is the key's first entry.
+ * For t(id INTEGER PRIMARY KEY, a, b), of which a is read:
+ *   SELECT k0, c1, NULL, k0, kind, min(rowid) FROM main._mv_log_1
+ *   WHERE rowid > ?1 AND kind NOT NULL GROUP BY k0 ORDER BY k0 DESC */
 static void read_rows_before(MvCtx *ctx, MvFollowed *followed, Appends appends) {
+  MV_ASSERT(followed->log_id != 0);
   const MvTrackedTable *table = followed->table;
   int width = table->base.shape.count;
   const char *sql = mv_format(
@@ -285,7 +303,10 @@ static void read_rows_before(MvCtx *ctx, MvFollowed *followed, Appends appends) 
   mv_release(ctx, stmt);
 }
 
-/* `columns` of each row `t` that may have changed and meets the condition, as it is now. */
+/* `columns` of each row `t` that may have changed and meets the condition, as it is now. With
+ * rowids: SELECT ... FROM source AS t NOT INDEXED WHERE (condition) AND t.rowid IN ( SELECT k0 FROM
+ * main._mv_log_1 WHERE rowid > ?1 AND k0 < ?2 UNION ALL SELECT -1 WHERE ...) UNION ALL SELECT ...
+ * FROM source AS t NOT INDEXED WHERE (condition) AND t.rowid >= ?2 */
 static sqlite3_stmt *select_written_rows(MvCtx *ctx, const MvFollowed *followed, Appends appends,
                                          const char *columns, const char *condition) {
   const MvTrackedTable *table = followed->table;

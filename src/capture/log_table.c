@@ -66,6 +66,11 @@ static sqlite3_int64 log_capacity(MvCtx *ctx, const MvTrackedTable *table, const
   return FEWEST_ROWIDS + entries * (1 + usual_size / BYTES_FOR_EACH_ROWID);
 }
 
+/* For a source with rowids and one logged column, where <pad> is the size of NEW.c1 over 256:
+ *   AFTER INSERT ON log WHEN NEW.rowid % 64 = 0 OR NEW.kind <= 1 OR <pad> BEGIN
+ *     UPDATE log SET k0 = NEW.detail WHERE NEW.kind <= 1 AND rowid = 0 AND k0 < NEW.detail;
+ *     INSERT INTO log(rowid) SELECT NEW.rowid + <pad> WHERE <pad>;
+ *     DELETE FROM log WHERE rowid BETWEEN 1 AND NEW.rowid - <capacity> - 1; END */
 void mv_bound_log(MvCtx *ctx, const MvTrackedTable *table, const MvLogLayout *log) {
   enum { ENTRIES_BETWEEN_TRIMS = 64 };
   MvStrings sized = {0};

@@ -63,10 +63,10 @@ static void read_defaults(MvCtx *ctx, MvTrackedTable *table) {
                    (first->kind == MV_TOKEN_WORD && !mv_token_is(first, "NULL") &&
                     !mv_token_is(first, "TRUE") && !mv_token_is(first, "FALSE") &&
                     !mv_has_prefix(text, "CURRENT_"));
-    table->defaults[i] = tokens.count == 1 && is_name
-                             ? mv_format(ctx, "%Q", mv_token_name(ctx, first))
-                         : text ? mv_tokens_text(ctx, &tokens, 0, tokens.count)
-                                : NULL;
+    if (tokens.count == 1 && is_name)
+      table->defaults[i] = mv_format(ctx, "%Q", mv_token_name(ctx, first));
+    else if (text)
+      table->defaults[i] = mv_tokens_text(ctx, &tokens, 0, tokens.count);
     if (sqlite3_column_int(stmt, 6))
       mv_names_add(ctx, &table->generated, table->base.shape.columns[i].name);
   }

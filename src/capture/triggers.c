@@ -1,5 +1,14 @@
 /* SQLite sets up a trigger's registers and cursors for each write, even if its WHEN is false. So
- * the two triggers that an append meets are kept short, and the log's own trigger does the rest. */
+ * the two triggers that an append meets are kept short, and the log's own trigger does the rest.
+ *
+ * For t(id INTEGER PRIMARY KEY, a, b), of which a is read, they are these in short. Each writes an
+ * entry (kind, detail, k0, c1).
+ *
+ *   insert  BEFORE INSERT WHEN <no append>   FREE or TAKEN, <largest rowid>, NEW.rowid, <a there>
+ *   arrive  AFTER INSERT WHEN <not above the mark>   ARRIVED, NULL, NEW.rowid
+ *   update  BEFORE UPDATE OF a               UPDATED, NULL, OLD.rowid, OLD.a
+ *   delete  BEFORE DELETE                    LEAVING, <rowid below>, OLD.rowid, OLD.a
+ *   move    BEFORE UPDATE OF id, rowid, ...  the entries of delete and of insert */
 #include "capture/triggers.h"
 
 #include "base/sql.h"

@@ -1,3 +1,9 @@
+/* Each stale or fresh row is marked SAME and needs no write, or PAIRED and becomes an UPDATE of the
+ * rowid in MvChanges.updates, or else is deleted or inserted. Deletes come first and inserts last,
+ * so only updates can meet a unique value or a rowid that is yet to be given up.
+ *
+ * Such a row is parked: it gets values that no row has, and its real ones in a second pass, when
+ * all others have moved. Where that cannot work, the unique indexes are dropped and built again. */
 #include "publish/apply.h"
 
 #include "base/sql.h"
@@ -77,7 +83,10 @@ static const char *update_sql(MvCtx *ctx, const MvWriter *writer) {
                    mv_strings_join(ctx, &assignments, "%s", ", "), rowid);
 }
 
-/* Frees the row's rowid and unique values for another row, by giving it ones that no row has. */
+/* Frees the row's rowid and unique values for another row, by giving it ones that no row has. With
+ * a unique index on b:
+ *   UPDATE main."v" SET rowid = ?2, "b" = CAST('mvmod ' || hex(randomblob(12)) AS BLOB)
+ *   WHERE rowid = ?1 */
 static const char *park_sql(MvCtx *ctx, const MvWriter *writer) {
   const char *rowid = mv_shape_rowid(writer->shape);
   MvNames columns = {0};
@@ -139,6 +148,7 @@ static bool park_row(MvCtx *ctx, Updater *updater, int64_t rowid, int64_t parked
 
 /* A row can want a unique value or a rowid that another row is yet to give up. */
 static void update_or_park(MvCtx *ctx, Updater *updater, const MvRows *fresh) {
+  MV_ASSERT(updater->writer->changes->fresh->marks[fresh->ordinal] & MV_MARK_PAIRED);
   MvChanges *changes = updater->writer->changes;
   int64_t *rowid = &changes->updates[fresh->ordinal];
   int64_t parked_at = changes->ordered ? PARKED_ROWIDS + fresh->ordinal : *rowid;

@@ -31,8 +31,9 @@ static void add_batch_error(MvBatch *batch, const MvResult *result) {
 
 void mv_batch_add(MvBatch *batch, const MvResult *result) {
   if (!result->json) return;
-  batch
-      ->counts[result->outcome == MV_OUTCOME_INPUT_MISSING ? MV_OUTCOME_FAILED : result->outcome]++;
+  MV_ASSERT(result->outcome < MV_OUTCOME_RUNNING);
+  bool lacks_input = result->outcome == MV_OUTCOME_INPUT_MISSING;
+  batch->counts[lacks_input ? MV_OUTCOME_FAILED : result->outcome]++;
   MV_APPEND(batch->ctx, batch->runs.items, batch->runs.count, mv_copy(batch->ctx, result->json));
   if (result->error && result->outcome != MV_OUTCOME_SKIPPED) add_batch_error(batch, result);
 }

@@ -1,3 +1,12 @@
+/* A tick makes passes over the agenda. Each visits the views in dependency order, and then the
+ * sources that have checks.
+ *
+ * Other ticks and edits go on meanwhile, so the agenda only suggests. What is to be done with a
+ * view is decided again under the write lock, and a claim made there keeps other ticks away from
+ * it.
+ *
+ * A view uses at most one slot in a tick, and none while an input is running elsewhere. A pass ends
+ * as soon as a definition changes, and the next reads the agenda anew. */
 #include "schedule/tick.h"
 
 #include "base/json.h"
@@ -126,6 +135,7 @@ static void run_claimed(MvCtx *ctx, TickPass *pass, int view, MvClaim *claim) {
 }
 
 static void use_slot(MvCtx *ctx, TickPass *pass, int view) {
+  MV_ASSERT(!pass->outdated && !pass->awaited[view]);
   MvAgenda *agenda = pass->agenda;
   const MvEntry *entry = mv_entry(&agenda->graph, view);
   MvLock lock = {0};

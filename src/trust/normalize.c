@@ -83,6 +83,10 @@ const char *mv_sql_signature(MvCtx *ctx, const char *sql) {
   return mv_finish(ctx, signature);
 }
 
+/* SQLite does not tell which double-quoted words it took for strings. But a word in backticks can
+ * only be a name, so a word is one exactly if the text still compiles with it in backticks:
+ *   SELECT "a" FROM t WHERE b = "paid"    gives    SELECT `a` FROM t WHERE b = 'paid'
+ * Each edit replaces one token by one, so the typed and normalized texts match token for token. */
 typedef struct QuoteNormalizer {
   MvCtx *ctx;
   MvTokens tokens;
@@ -158,6 +162,7 @@ static void quote_as_string(QuoteNormalizer *normalizer, int at) {
 
 /* Halves the range until each part compiles as names, or is one word that does not. */
 static void normalize_range(QuoteNormalizer *normalizer, int first, int end) {
+  MV_ASSERT(first <= end && end <= normalizer->quoted_count);
   enum { MOST_BYTES_TRIED = 32 * MOST_SQL_BYTES };
   normalizer->bytes_tried += strlen(normalizer->tokens.sql);
   if (normalizer->bytes_tried > MOST_BYTES_TRIED)

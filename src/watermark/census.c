@@ -120,6 +120,7 @@ static bool same_tally(const MvBucketTally *a, const MvBucketTally *b) {
 /* A bucket that has lost its rows, or its start, keeps its old tally: its stored rows still stand
  * for what that tally counted. */
 static void update_record(MvCtx *ctx, MvCensusSource *entry, const MvRanks *cut) {
+  MV_ASSERT(entry->present.is_complete && entry->recorded.tallies.is_complete);
   const MvTallies *recorded = &entry->recorded.tallies;
   MvSourceRecord *record = &entry->next;
   MvTallies *merged = &record->tallies;

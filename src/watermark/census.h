@@ -1,4 +1,13 @@
-/* The sources of a run: what the last publish recorded of each, beside what it has now. */
+/* The sources of a run: what the last publish recorded of each, beside what it has now.
+ *
+ * For a source of groups, with buckets as letters and the window starting at e:
+ *
+ *   recorded   older_rows (a, b) | c d | e f        tallies, saved by the last publish
+ *   present                            | e f g      tallies, counted in this snapshot
+ *   next       older_rows (a, b, c) | d e | f g     if the next window starts at f
+ *
+ * Tallies are in the order of their ranks. A recorded one stands for the rows that its stored
+ * bucket was computed from, so it is replaced only when that bucket is. */
 #ifndef MV_WATERMARK_CENSUS_H
 #define MV_WATERMARK_CENSUS_H
 

@@ -114,9 +114,9 @@ static const char *suggest_options(MvCtx *ctx, const MvEligibility *eligibility,
   for (int i = 0; possible && i < eligibility->columns.count; i++) {
     MvView trial = {.incremental_column = eligibility->columns.items[i], .lookback = "0"};
     if (!every_block_allows(query, i) || sample_problem(ctx, &trial, sample, i, NULL)) continue;
-    int rank = holds_iso_times(ctx, sample, i)         ? TIME_RANK
-               : mv_pushdown_is_indexed(ctx, query, i) ? INDEXED_RANK
-                                                       : OTHER_RANK;
+    int rank = TIME_RANK;
+    if (!holds_iso_times(ctx, sample, i))
+      rank = mv_pushdown_is_indexed(ctx, query, i) ? INDEXED_RANK : OTHER_RANK;
     MV_APPEND(ctx, ranked[rank].items, ranked[rank].count, trial.incremental_column);
   }
   for (int rank = INDEXED_RANK; rank < RANKS; rank++)

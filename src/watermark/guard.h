@@ -1,7 +1,10 @@
-/* Whether the table of an incremental view is as its last run left it, so that its row count and
- * the counts of its checks can be carried forward. Each publish guards a large table with a row of
- * _mv_plans, and triggers on the table remove that row at any write. A log as in tracked mode would
- * also tell which rows were written, at several times the cost to the run's own writes. */
+/* The guard against hand edits: whether the table of an incremental view is as its last run left
+ * it, so that its row count and the counts of its checks still hold.
+ *
+ * Each publish of a large table writes a row of _mv_plans, and three triggers on the table, named
+ * _mv_seal_<view id>_<event>, remove that row at any write. So the table is unedited if the row and
+ * the triggers are all there. A log as in tracked mode would also tell which rows were written, at
+ * several times the cost to the run's own writes. */
 #ifndef MV_WATERMARK_GUARD_H
 #define MV_WATERMARK_GUARD_H
 

@@ -1,5 +1,9 @@
 /* An incremental view can be the only record of source rows that were purged. So a rebuild that
- * nobody asked for by name must neither lose a stored key nor shrink a stored bucket. */
+ * nobody asked for by name must neither lose a stored key nor shrink a stored bucket.
+ *
+ * Lost keys are found by comparing the table with the new query. A bucket may shrink because the
+ * query was edited, which is no loss, so that is judged by the published query: first by the
+ * tallies (purge.h), and where those cannot tell, by the stored rows (shrink.h). */
 #include "watermark/watermark.h"
 
 #include "base/sql.h"
@@ -125,7 +129,9 @@ static int64_t oldest_returned_rank(const History *history, const ShapedQuery *q
 }
 
 /* The dating values of the stored rows that the successor does not return. A row whose key it still
- * returns has only moved on in time. Without a key to compare, the value itself is one. */
+ * returns has only moved on in time. Without a key to compare, the value itself is one.
+ * For v(k, day) with the key k:
+ *   SELECT day FROM v WHERE CASE WHEN ("k") IN (<k of the successor>) THEN 0 ELSE 1 END */
 static const char *lost_values_sql(const History *history, const ShapedQuery *successor,
                                    const char *column) {
   MvCtx *ctx = history->ctx;

@@ -160,6 +160,7 @@ static bool has_tallies(const MvCensusSource *entry) {
 
 static void add_cut_buckets(MvCtx *ctx, const MvCensus *census, const MvCensusSource *entry,
                             const MvPoints *buckets, MvRanks *cut) {
+  MV_ASSERT(has_tallies(entry) && buckets->count > 0);
   const MvTallies *recorded = &entry->recorded.tallies;
   int64_t last_old_cut = 0;
   bool reaches_older =

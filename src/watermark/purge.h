@@ -3,7 +3,9 @@
  *
  * Nothing tells a purge from another DELETE but its shape. A purge takes the first rows of a bucket
  * together with what came before them. An ordinary delete takes a row from anywhere, and leaves the
- * rows before it. */
+ * rows before it. So a bucket is cut if both of these hold:
+ * - Its head, the first positions of its tally, has lost its very first row, or rows in bulk.
+ * - The buckets just before it have lost much too, or hardly a row is left before it. */
 #ifndef MV_WATERMARK_PURGE_H
 #define MV_WATERMARK_PURGE_H
 

@@ -133,7 +133,9 @@ static bool push_window_into_part(WindowPusher *pusher, MvEdits *edits, const Mv
 /* Follows the column inwards, to an index or as far as it can, and puts the condition there. */
 static void push_window_into_block(WindowPusher *pusher, MvEdits *edits, const MvBlock *block,
                                    int column, const MvBucket *bucket) {
+  MV_ASSERT(column >= 0 && column < block->outputs.count && !block->is_guessed);
   MvCtx *ctx = pusher->ctx;
+  /* A filter on anything but a GROUP BY term would take rows out of groups that stay. */
   if (block->aggregates && !mv_is_grouped_by(block, column)) return;
   MvTerm origin = block->outputs.items[column];
   for (int i = 0; i < MOST_BUCKETS && !origin.plain; i++) {

@@ -1,5 +1,12 @@
 /* Rewrites a query to read only the source rows that a window needs. Its rows in the window are
- * exactly the query's. The others may be missing, partial or made up, and must be dropped. */
+ * exactly the query's. The others may be missing, partial or made up, and must be dropped.
+ *
+ * The incremental column is followed inwards, through buckets (bucket.h) and FROM items, and each
+ * block where that ends gets a range (range.h). With the plain view `v AS SELECT ts FROM e`,
+ *   SELECT date(ts) AS day, count(*) FROM v GROUP BY 1
+ * gives
+ *   SELECT date(ts) AS day, count(*) FROM (SELECT ts FROM "main".e WHERE <range on ts>) AS "v"
+ *   GROUP BY 1 */
 #ifndef MV_WATERMARK_PUSHDOWN_H
 #define MV_WATERMARK_PUSHDOWN_H
 

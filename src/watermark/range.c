@@ -129,6 +129,7 @@ static MvValue unix_text_limit(MvCtx *ctx, double seconds) {
 
 void mv_range_bind(MvCtx *ctx, sqlite3_stmt *stmt, const MvSourceRange *range, int position,
                    const MvRunWindow *window) {
+  MV_ASSERT(mv_window_has_start(window));
   enum { HOUR_24 = 3600, WIDEST_OFFSET = 15 * 3600 };
   MvReach reach = mv_reach(window, range->bucket);
   merge_spans(&reach);

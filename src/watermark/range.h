@@ -1,6 +1,13 @@
 /* The condition that keeps a source to the rows that a window can need. Each spelling of a time
  * sorts in a place of its own, so it is a few ranges joined by OR, with bound limits. It also
- * takes in NULL, and text that does not start like a time. */
+ * takes in NULL, and text that does not start like a time.
+ *
+ * For an indexed column ts of numeric affinity it is this, but for the hints to the planner:
+ *   ts IS ?12                                              NULL
+ *   OR ts >= ?1 AND ts < ?2 OR ts >= ?3 AND ts < ?4        Julian days, seconds
+ *   OR ts >= ?5 AND ts < ?6 OR ts >= ?7 AND ts < ''        milliseconds, microseconds
+ *   OR ts >= '' AND ts < '1/' OR ts >= '1/' AND ts < '18:' text that sorts before any year
+ *   OR ts >= <first text to read> AND (ts >= ?10 OR ts NOT GLOB <ISO text without a zone>) */
 #ifndef MV_WATERMARK_RANGE_H
 #define MV_WATERMARK_RANGE_H
 

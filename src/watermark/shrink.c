@@ -97,7 +97,8 @@ bool mv_history_has_shrunk(MvRun *run, const MvStoredQuery *stored, const MvRunW
   return stored->size.exact ? left < had : has_shrunk_far(stored, had, left);
 }
 
-/* `form` is a condition on a stored value and its present one, which it names as @ and #. */
+/* `form` is a condition on a stored value and its present one, which it names as @ and #. So
+ * `# > @` and the column n give `w."n" > t."n"`. */
 static const char *column_condition(MvCtx *ctx, const char *form, const char *name) {
   sqlite3_str *sql = sqlite3_str_new(NULL);
   for (const char *at = form; *at; at++) {

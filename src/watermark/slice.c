@@ -38,7 +38,10 @@ static MvSpool *rowids_of_groups(MvRun *run, const MvDating *dating, const MvPoi
   return rowids;
 }
 
-/* IN gives each row once, and in the order in which earlier runs wrote them. */
+/* IN gives each row once, and in the order in which earlier runs wrote them. For v with the key k:
+ *   SELECT <columns>, t.rowid FROM v AS t WHERE t.rowid IN (
+ *     SELECT t.rowid FROM <wanted> AS w CROSS JOIN v AS t ON t.k = w.k
+ *     UNION ALL SELECT c0 FROM <rowids of groups>) */
 MvRows *mv_replaced_rows(MvRun *run, const MvDating *dating, const MvSpool *wanted,
                          const MvPoints *buckets, const MvRunWindow *window) {
   MvCtx *ctx = run->reading;

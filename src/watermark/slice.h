@@ -15,7 +15,11 @@ MV_PRIVATE MvPoints mv_recomputed_buckets(MvRun *run, const MvDating *dating,
 MV_PRIVATE MvRows *mv_replaced_rows(MvRun *run, const MvDating *dating, const MvSpool *wanted,
                                     const MvPoints *buckets, const MvRunWindow *window);
 
-/* For MvSlice.would_be. */
+/* For MvSlice.would_be. For v(k, day) with the key k:
+ *   WITH _mv_query("k", "day") AS (<query>), _mv_window AS (SELECT * FROM _mv_query WHERE <window>)
+ *   SELECT * FROM _mv_window UNION ALL SELECT * FROM v AS t
+ *   WHERE CASE WHEN (k) IN (SELECT k FROM _mv_window) THEN 0
+ *              WHEN <t is a group of a bucket in _mv_window> THEN 0 ELSE 1 END */
 MV_PRIVATE const char *mv_table_after_run_sql(MvRun *run, const MvDating *dating,
                                               const MvRunWindow *window);
 

@@ -51,6 +51,8 @@ static MvBucketTally *tally_for(Counter *counter, const MvPoint *bucket) {
   MvBucketTally *tally = &tallies->items[at];
   memmove(tally + 1, tally, sizeof *tally * (size_t)(tallies->count - 1 - at));
   *tally = (MvBucketTally){.rank = rank, .bucket = *bucket};
+  MV_ASSERT(at == 0 || tally[-1].rank < rank);
+  MV_ASSERT(at == tallies->count - 1 || rank < tally[1].rank);
   return tally;
 }
 
@@ -114,6 +116,7 @@ static MvPoint stretch_bucket(MvCtx *ctx, const Stretch *stretch, int at) {
 /* Counts the rows from `first`, whose bucket is given, to `last`. */
 static void count_part(Counter *counter, const Stretch *stretch, int first, int last,
                        const MvPoint *bucket) {
+  MV_ASSERT(first <= last && last < stretch->count);
   MvCtx *ctx = counter->ctx;
   MvPoint end = first == last ? *bucket : stretch_bucket(ctx, stretch, last);
   if (first < last &&

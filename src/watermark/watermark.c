@@ -1,3 +1,14 @@
+/* A run computes the rows from the start of its window on, and upserts them.
+ *
+ *   plan      The window is the watermark minus the lookback (window.h), widened for what inputs
+ *             have rewritten (rewrites.h). The query reads only what that needs (pushdown.h).
+ *             Buckets that a purge has cut are found (cuts.h), and left out if they are old enough.
+ *   staged    The watermark advances, and a run that would overwrite a cut bucket is refused.
+ *   applying  Under the lock: no input was published, and the table was not edited, meanwhile.
+ *   applied   The guard (guard.h) and the census of the sources (census.h) are saved.
+ *
+ * A stored bucket may be the only record of rows that were purged since. So unless the run is
+ * forced, no bucket is replaced by one that was computed from only a part of its rows. */
 #include "watermark/watermark.h"
 
 #include "base/memo.h"
@@ -223,6 +234,7 @@ static void plan_watermark(MvRun *run) {
 
 /* A rebuild starts afresh: a watermark above its rows would have the next run miss what follows. */
 static void advance_watermark(MvRun *run) {
+  MV_ASSERT(run->view->mode == MV_MODE_INCREMENTAL);
   WatermarkRun *state = run->mode_state;
   MvView *view = run->view;
   MvGauge *gauge = &state->rows->gauge;

@@ -21,7 +21,8 @@ MvPoint mv_column_point(MvCtx *ctx, sqlite3_stmt *stmt, int column) {
 static double time_unit(const MvPoint *point) {
   double size = mv_point_real(point) < 0 ? -mv_point_real(point) : mv_point_real(point);
   if (mv_point_real(point) >= 1721059.5 && size < 5373484.5) return MV_DAY;
-  return (double)(size < 1e11 ? MV_SECOND : size < 1e14 ? MV_MILLISECOND : 1);
+  if (size < 1e11) return MV_SECOND;
+  return size < 1e14 ? MV_MILLISECOND : 1;
 }
 
 /* The ids of a table with a few million rows are Julian days too, so those count only as REAL. */
@@ -102,6 +103,7 @@ int64_t mv_window_rank(MvCtx *ctx, const MvRunWindow *window) {
 }
 
 MvRunWindow mv_window_from(const MvRunWindow *like, const MvPoint *start) {
+  MV_ASSERT(mv_point_is_dated(start));
   MvRunWindow window = {.by_time = like->by_time && mv_point_is_time(start),
                         .by_number = like->by_number && start->is_number,
                         .start = *start};

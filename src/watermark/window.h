@@ -70,7 +70,8 @@ MV_PRIVATE bool mv_window_holds(const MvRunWindow *window, const MvPoint *point)
 MV_PRIVATE const char *mv_window_describe(MvCtx *ctx, const MvView *view,
                                           const MvRunWindow *window);
 
-/* A condition on `expression` that needs no extension. */
+/* A condition on `expression` that needs no extension. For x and the ids from 100 on:
+ *   (coalesce(trim(x, <spaces>), '') = '' OR iif(CAST(x AS NUMERIC) = x, x + 0 >= 100, 1)) */
 MV_PRIVATE const char *mv_window_sql(MvCtx *ctx, const MvRunWindow *window, const char *expression);
 
 typedef struct MvPeak {
