@@ -162,6 +162,37 @@ static void a_subject_outside_main_is_refused_as_such(void **state) {
                "INSERT INTO mv_checks(subject, type, column_name) VALUES ('aux.o', 'unique', 'a')");
 }
 
+#define ADD_CHECK "INSERT INTO mv_checks(name, subject, type, column_name, options, query) VALUES "
+
+static sqlite3 *with_keyed_view(void **state) {
+  run(*state, "CREATE TABLE t(a INT, b INT); INSERT INTO t VALUES (1, 1), (2, 1);"
+              "SELECT mv_create('v', 'SELECT * FROM t', 'unique_key', '\"a\"')");
+  return *state;
+}
+
+static void only_a_replace_or_an_update_switches_a_check_on_again(void **state) {
+  static const char check[] =
+      "INTO mv_checks(subject, type, column_name) VALUES ('v', 'unique', 'a')";
+  sqlite3 *db = with_keyed_view(state);
+  run(db, "INSERT %s; UPDATE mv_checks SET enabled = 0; INSERT %s", check, check);
+  expect(db, "1|0", "SELECT id, enabled FROM mv_checks");
+  run(db, "REPLACE %s; REPLACE %s", check, check);
+  expect(db, "1|1", "SELECT id, enabled FROM mv_checks");
+  run(db,
+      "UPDATE mv_checks SET name = NULL, subject = 'V', column_name = 'b', options = '{\"where\": null}'");
+  expect(db, "1|v_b_unique", "SELECT id, name FROM mv_checks");
+}
+
+static void checks_that_differ_in_a_filter_or_a_condition_are_two(void **state) {
+  sqlite3 *db = with_keyed_view(state);
+  run(db, ADD_CHECK "(NULL, 'v', 'expression', NULL, '{\"where\": \"b = 1\"}', 'a > 0'),"
+                    "(NULL, 'v', 'expression', NULL, '{\"where\": \"b = 2\"}', 'a > 0')");
+  expect(db, "v_expression\nv_expression_2", "SELECT name FROM mv_checks ORDER BY 1");
+  expect_error(db, "a different check",
+               ADD_CHECK
+               "('v_expression', 'v', 'expression', NULL, '{\"where\": \"b = 1\"}', 'a')");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       database_test(a_statement_keeps_all_its_rows),
@@ -174,6 +205,8 @@ int main(void) {
       database_test(a_misspelt_column_that_is_spelled_like_a_value_is_refused),
       database_test(an_edit_does_not_turn_a_lost_column_into_a_string),
       database_test(a_subject_outside_main_is_refused_as_such),
+      database_test(only_a_replace_or_an_update_switches_a_check_on_again),
+      database_test(checks_that_differ_in_a_filter_or_a_condition_are_two),
   };
   return cmocka_run_group_tests_name("saving checks", tests, NULL, NULL);
 }

@@ -148,6 +148,88 @@ static void endpoints_and_settings_with_wrong_values(void **state) {
       {SETTING("memory", "'9000000 GB'"), "memory must be a size"});
 }
 
+#define SCHEMA "SELECT group_concat(name) FROM sqlite_master WHERE name NOT GLOB '_mv_*'"
+#define STATE                                                                                      \
+  "SELECT * FROM sqlite_master; SELECT * FROM t; SELECT * FROM v; SELECT * FROM mv_views;"         \
+  "SELECT * FROM mv_checks; SELECT * FROM mv_runs; SELECT * FROM mv_settings"
+
+static sqlite3 *with_view(void **state) {
+  run(*state, "CREATE TABLE t(a INT, b TEXT); INSERT INTO t VALUES (1, 'x'), (2, 'y');"
+              "SELECT mv_create('v', 'SELECT a, b FROM t')");
+  return *state;
+}
+
+/* Each statement, and a part of its error. */
+static const char *const bad_input[][2] = {
+    {"SELECT mv_create('w', 'SELECT FROM')", "'w'*syntax error"},
+    {"SELECT mv_create('w', 'SELECT * FROM gone')", "'w'*no such table: gone"},
+    {"SELECT mv_create('w', 'SELECT gone FROM t')", "'w'*no such column: gone"},
+    {"SELECT mv_create('w', 'SELECT 1; DELETE FROM t')", "one read-only query"},
+    {"SELECT mv_create('w', 'DELETE FROM t RETURNING a')", "one read-only query"},
+    {"SELECT mv_create('w', 'WITH c AS (SELECT 1) DELETE FROM t')", "one read-only query"},
+    {"SELECT mv_create('w', 'PRAGMA query_only = 1')", "one read-only query"},
+    {"SELECT mv_create('w', 'COMMIT')", "one read-only query"},
+    {"SELECT mv_create('w', ' -- nothing')", "empty"},
+    {"SELECT mv_create('w', 'SELECT ?')", "parameter"},
+    {"SELECT mv_create('w', 'SELECT 1) UNION (SELECT 2')", "parentheses"},
+    {"SELECT mv_create('w', 'SELECT 1' || char(0))", "NUL"},
+    {"SELECT mv_create('w', 'SELECT abs(a << 63) FROM t')", "'w'*overflow"},
+    {"SELECT mv_create('w', 'SELECT 1 FROM t', 'unique_key', '1')", "repeated"},
+    {"SELECT mv_create('w', 'SELECT ' || printf('%.*c', 1100000, '1'))", "1 MB"},
+    {"SELECT mv_create('w', 'SELECT ' || printf('%.*c', 201, '('))", "200 levels"},
+    {"SELECT mv_create('w', NULL)", "query is NULL"},
+    {"SELECT mv_create('w')", "wrong number of arguments"},
+    {"SELECT mv_create('w', 'SELECT 1', 'colour', 1)", "'colour'*cadence"},
+    {"SELECT mv_create('w', 'SELECT 1', 'mode')", "no value"},
+    {"SELECT mv_create('w', 'SELECT 1', 'mode', 'fast')", "full, incremental, tracked"},
+    {"SELECT mv_create('w', 'SELECT 1', 'build', 'maybe')", "0 or 1"},
+    {"SELECT mv_create('w', 'SELECT 1', 'timeout', '-1')", "not a duration"},
+    {"SELECT mv_create('w', 'SELECT 1 AS a', 'unique_key', 'b')", "its columns are: a"},
+    {"SELECT mv_create('V', 'SELECT 1')", "already exists*replace"},
+    {"SELECT mv_create('t', 'SELECT 1', 'replace', 1)", "ordinary table"},
+    {"SELECT mv_create('mv_views', 'SELECT 1')", "already exists"},
+    {"SELECT mv_create('w', 'SELECT 1 AS _mv_id')", "reserved"},
+    {"SELECT mv_create('_mv_x', 'SELECT 1')", "reserved"},
+    {"SELECT mv_create('v', 'SELECT gone', 'replace', 1)", "no such column"},
+    {"SELECT mv_materialize('t')", "not a plain view"},
+    {"SELECT mv_refresh('t')", "ordinary table"},
+    {"SELECT mv_refresh('gone')", "no such materialized view"},
+    {"SELECT mv_refresh('v', 'forse', 1)", "rebuild"},
+    {"SELECT mv_drop('t', 'if_exists', 1)", "ordinary table"},
+    {"SELECT mv_rename('v', 't')", "already exists"},
+    {"SELECT mv_audit('gone')", "no such table or view"},
+    {"SELECT mv_clock('noon')", "'noon' is not a timestamp"},
+    {"INSERT INTO t SELECT 1, mv_refresh('v')", "statement that writes"},
+    {"CREATE TABLE x AS SELECT mv_drop('v')", "statement that writes"},
+    {"UPDATE mv_views SET timeout = '1m', query = 'SELECT gone'", "no such column"},
+    {"UPDATE mv_views SET row_count = 9", "read-only*query"},
+    {"DELETE FROM mv_views", "mv_drop"},
+    {"DELETE FROM mv_runs", "history"},
+    {"UPDATE mv_settings SET value = 'off'", "missing_table"},
+    {"INSERT INTO mv_checks(subject, type, column_name) VALUES ('v', 'unique', 'a'), ('v', 'unique', 'z')",
+     "no such column"},
+    {"SELECT * FROM mv_failing_rows(99)", "no such check run"},
+};
+
+static void expect_no_harm(sqlite3 *db) {
+  int autocommit = sqlite3_get_autocommit(db);
+  char *before = sqlite3_mprintf("%s", select_text(db, STATE));
+  for (size_t i = 0; i < sizeof bad_input / sizeof *bad_input; i++) {
+    expect_error(db, bad_input[i][1], "%s", bad_input[i][0]);
+    assert_int_equal(sqlite3_get_autocommit(db), autocommit);
+    expect(db, before, "/* %s */" STATE, bad_input[i][0]);
+  }
+  sqlite3_free(before);
+}
+
+static void bad_input_changes_nothing(void **state) {
+  sqlite3 *db = with_view(state);
+  expect_no_harm(db);
+  run(db, "BEGIN; INSERT INTO t VALUES (3, 'z')");
+  expect_no_harm(db);
+  expect(db, "3", "COMMIT; SELECT count(*) FROM t");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       database_test(calls_with_wrong_arguments),
@@ -157,6 +239,7 @@ int main(void) {
       database_test(checks_with_wrong_options),
       database_test(a_name_stays_with_its_check),
       database_test(endpoints_and_settings_with_wrong_values),
+      database_test(bad_input_changes_nothing),
   };
   return cmocka_run_group_tests_name("refusals", tests, NULL, NULL);
 }

@@ -43,6 +43,17 @@ void expect_refreshed(sqlite3 *db, const char *query) {
   }
 }
 
+void keep_up(sqlite3 *db, const char *query) {
+  for (int round = 0; round < 2; round++) {
+    sell(db);
+    expect_refreshed(db, query);
+  }
+}
+
+void expect_cheap_runs(sqlite3 *db) {
+  expect(db, "incremental\nincremental", "SELECT kind FROM mv_runs ORDER BY id DESC LIMIT 2");
+}
+
 void restore_fixture(sqlite3 *db, int format) {
   static char dump[1 << 18];
   char path[64];

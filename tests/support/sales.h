@@ -24,6 +24,12 @@ void sell(sqlite3 *db);
 /* Refreshes the three views, and asserts that they equal the query. */
 void expect_refreshed(sqlite3 *db, const char *query);
 
+/* Does both of those twice. */
+void keep_up(sqlite3 *db, const char *query);
+
+/* Asserts that the last two runs, those of the modes other than full, were incremental. */
+void expect_cheap_runs(sqlite3 *db);
+
 /* Runs tests/fixtures/format-N.sql, a dump of such a database as that format stored it. */
 void restore_fixture(sqlite3 *db, int format);
 
