@@ -13,8 +13,8 @@ BUILD ?= build
 GENERATED = build/generated
 
 # From the bottom. A file includes only its own layer and earlier ones; see docs/architecture.md.
-LAYERS = base rows syntax schema trust bind aggregate policy catalog capture maintain check publish \
-         refresh watermark tracked modes define schedule report api
+LAYERS = base rows syntax schema trust bind aggregate policy catalog capture lower maintain check \
+         publish refresh watermark tracked modes define schedule report api
 SOURCES = $(foreach layer,$(LAYERS),$(sort $(wildcard src/$(layer)/*.c)))
 HEADERS = mvmod.h $(wildcard src/*/*.h)
 SQL_HEADERS = $(patsubst sql/catalog/%.sql,$(GENERATED)/sql/%.h,$(wildcard sql/catalog/*.sql))

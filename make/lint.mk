@@ -29,7 +29,7 @@ lint: check-style tidy
 # This gives clang's warnings for each file too, so check-warnings need not.
 tidy: $(SQL_HEADERS)
 	@printf '%s\n' $(TIDY_FILES) | xargs -P $(CORES) -I FILE clang-tidy --quiet FILE -- \
-	  $(WARNINGS) -DSQLITE_CORE -fno-caret-diagnostics $(INCLUDES) -Itests
+	  $(WARNINGS) -DSQLITE_CORE -DMVMOD_DEBUG -fno-caret-diagnostics $(INCLUDES) -Itests
 
 check-current: $(GENERATED)/mvmod.c
 	@git show HEAD:mvmod.c | cmp -s - $< || \

@@ -206,12 +206,13 @@ CREATE INDEX main._mv_positions_by_log ON _mv_positions(log_id, last_entry);
 CREATE TABLE main._mv_plans(
   view_id INTEGER PRIMARY KEY,
   signature TEXT NOT NULL, -- the SQL of the plain views that it reads
-  strategy TEXT,
-  side_table TEXT,
+  strategy TEXT, -- the identity of the graph whose state the view has
+  side_table TEXT, -- what the names of its state tables start with
   schema_version INTEGER NOT NULL,
   environment TEXT, -- see trust/environment.h
   foreign_ddl INTEGER, -- this and the next: see catalog/ddl.h
-  user_objects INTEGER
+  user_objects INTEGER,
+  too_many_writes INTEGER -- see tracked/compute.c
 );
 
 -- VACUUM and a restore from a dump can renumber rowids. When they do, this row's becomes 1.

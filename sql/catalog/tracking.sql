@@ -10,24 +10,16 @@ FROM main._mv_logs l LEFT JOIN main._mv_positions p ON p.view_id = ?2 AND p.log_
 WHERE l.source = ?1
 
 -- name: unused_tracking_objects
--- Format 1 had _mv_check_counts, and an upgrade may run where no table can be dropped.
+-- Format 1 had _mv_side_* and _mv_check_counts, and an upgrade may run where no table can be dropped.
 SELECT type, name FROM main.sqlite_master
 WHERE name GLOB '_mv_side_[0-9]*' AND type = 'table'
     AND name NOT IN (SELECT side_table FROM main._mv_plans WHERE side_table NOT NULL)
+  OR name GLOB '_mv_state_[0-9]*' AND type = 'table'
+    AND rtrim(name, '0123456789') NOT IN (SELECT side_table || '_' FROM main._mv_plans WHERE side_table NOT NULL)
   OR name GLOB '_mv_log_[0-9]*' AND CAST(substr(name, 9) AS INTEGER) NOT IN (SELECT id FROM main._mv_logs)
   OR name GLOB '_mv_track_[0-9]*' AND CAST(substr(name, 11) AS INTEGER) NOT IN (SELECT id FROM main._mv_logs)
   OR name = '_mv_check_counts'
 ORDER BY type <> 'trigger'
-
--- name: change_in_distinct
--- Takes the select list and its id; the keys and the value; the present, gained and lost rows; the
--- value's number; the keys and the value; and GROUP BY the keys.
-SELECT %s, %d FROM (
-  SELECT %s, sum(now) AS now, sum(change) AS change
-  FROM (SELECT *, 1 AS now, 0 AS change FROM %s
-    UNION ALL SELECT *, 0, 1 FROM %s UNION ALL SELECT *, 0, -1 FROM %s)
-  WHERE v%d NOT NULL GROUP BY %s)
-WHERE change <> 0%s
 
 -- name: count_user_objects
 -- Takes a query for the names of the materialized views.

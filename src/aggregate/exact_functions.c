@@ -58,8 +58,21 @@ static void exact_value(sqlite3_context *call) {
     sqlite3_result_error(call, "integer overflow", -1);
 }
 
+static void running_value(sqlite3_context *call) {
+  MvExactSum *sum = frame_sum(call);
+  if (!sum) return;
+  sqlite3_str *encoded = sqlite3_str_new(NULL);
+  mv_exact_encode(encoded, sum);
+  int size = sqlite3_str_length(encoded);
+  bool is_whole = sqlite3_str_errcode(encoded) == SQLITE_OK;
+  sqlite3_result_blob(call, sqlite3_str_finish(encoded), size, sqlite3_free);
+  if (!is_whole) sqlite3_result_error_nomem(call);
+}
+
 int mv_exact_functions_register(sqlite3 *db) {
-  int rc = SQLITE_OK;
+  int rc = sqlite3_create_window_function(
+      db, "_mv_running_sum", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_DIRECTONLY, NULL,
+      exact_step, running_value, running_value, exact_inverse, NULL);
   for (int i = 0; i < MV_COUNT(exact_functions) && rc == SQLITE_OK; i++)
     rc = sqlite3_create_window_function(
         db, exact_functions[i].name, 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_DIRECTONLY,

@@ -1,5 +1,6 @@
 /* sum(), total() and avg() for the SQL that mvmod generates, with the arithmetic of
- * aggregate/exact_sum.h. They are _mv_sum(), _mv_total() and _mv_avg(), and take OVER too. */
+ * aggregate/exact_sum.h. They are _mv_sum(), _mv_total() and _mv_avg(), and take OVER too.
+ * _mv_running_sum() gives the sum unrounded, as the blob of mv_exact_encode(). */
 #ifndef MV_AGGREGATE_EXACT_FUNCTIONS_H
 #define MV_AGGREGATE_EXACT_FUNCTIONS_H
 

@@ -167,6 +167,12 @@ void mv_exact_encode(sqlite3_str *out, MvExactSum *sum) {
   int end = sum->size;
   while (low < end && sum->digits[low] == 0) low++;
   while (end > low && sum->digits[end - 1] == 0) end--;
+  /* A negative sum ends in digits that are all ones, and then a -1. */
+  for (; end - low > 1 && sum->digits[end - 1] == -1 && sum->digits[end - 2] == DIGIT_BASE - 1;
+       end--) {
+    sum->digits[end - 2] = -1;
+    sum->digits[end - 1] = 0;
+  }
   const int64_t fields[] = {sum->count,         sum->reals, sum->infinities[0],
                             sum->infinities[1], sum->small, end - low};
   for (int i = 0; i < MV_COUNT(fields); i++) mv_put_number(out, fields[i]);
@@ -176,13 +182,18 @@ void mv_exact_encode(sqlite3_str *out, MvExactSum *sum) {
 
 bool mv_exact_decode(MvDecoder *in, MvArena *arena, MvExactSum *sum) {
   int64_t *counts[] = {&sum->count, &sum->reals, &sum->infinities[0], &sum->infinities[1]};
-  for (int i = 0; i < MV_COUNT(counts); i++) *counts[i] = mv_get_between(in, 0, DUE_FOR_CARRY);
-  sum->small = mv_get_between(in, -2 * DUE_FOR_CARRY, 2 * DUE_FOR_CARRY);
+  for (int i = 0; i < MV_COUNT(counts); i++) *counts[i] += mv_get_between(in, 0, MV_MOST_VALUES);
+  int64_t small = mv_get_between(in, -2 * DUE_FOR_CARRY, 2 * DUE_FOR_CARRY);
+  if (sum->small == 0)
+    sum->small = small;
+  else if (!add_integer(sum, arena, small, 1))
+    return false;
   int size = (int)mv_get_between(in, 0, MV_SUM_DIGITS);
   if (size == 0) return true;
   int first = (int)mv_get_between(in, 0, MV_SUM_DIGITS - size);
   if (!cover_digits(sum, arena, first, first + size)) return false;
   for (int i = 0; i < size; i++)
-    sum->digits[first - sum->first + i] = mv_get_between(in, -DIGIT_BASE, DIGIT_BASE);
+    sum->digits[first - sum->first + i] +=
+        mv_get_between(in, -DUE_FOR_CARRY / 2, DUE_FOR_CARRY / 2);
   return true;
 }

@@ -12,6 +12,8 @@
 #include "bind/grouping.h"
 
 enum { MV_SUM_DIGITS = 68 };
+/* A bound on stored counts, so that damaged ones cannot overflow. */
+#define MV_MOST_VALUES ((INT64_C(1) << 56) - 1)
 
 /* Starts as zeros. */
 typedef struct MvExactSum {
@@ -33,7 +35,7 @@ MV_PRIVATE bool mv_exact_add(MvExactSum *sum, MvArena *arena, const MvValue *num
 MV_PRIVATE bool mv_exact_result(const MvExactSum *sum, MvAggregateKind kind, MvValue *result);
 
 MV_PRIVATE void mv_exact_encode(sqlite3_str *out, MvExactSum *sum);
-/* Into a sum that has no values. Returns false if the arena is full. */
+/* Adds the encoded sum to this one. Returns false if the arena is full. */
 MV_PRIVATE bool mv_exact_decode(MvDecoder *in, MvArena *arena, MvExactSum *sum);
 
 #endif

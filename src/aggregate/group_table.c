@@ -28,6 +28,34 @@ void *mv_arena_take(MvArena *arena, size_t size) {
   return arena->spare - size;
 }
 
+void mv_fail_arena(MvArena *arena) {
+  MvCtx *ctx = arena->reports_to ? arena->reports_to : arena->ctx;
+  if (arena->allowance >= 0) mv_fail_memory(ctx);
+  mv_fail_code(ctx, MV_TOO_COSTLY, "it needs more memory than the setting allows");
+}
+
+void *mv_arena_need(MvArena *arena, size_t size) {
+  void *memory = mv_arena_take(arena, size);
+  if (!memory) mv_fail_arena(arena);
+  return memory;
+}
+
+bool mv_hold_value(MvArena *arena, MvHeldValue *held, const MvValue *value) {
+  if (!mv_value_has_bytes(value)) {
+    held->value = *value;
+    return true;
+  }
+  size_t size = (size_t)value->size;
+  if (size >= held->capacity) {
+    char *buffer = mv_arena_take(arena, size + size / 2 + 1);
+    if (!buffer) return false;
+    *held = (MvHeldValue){.buffer = buffer, .capacity = size + size / 2 + 1};
+  }
+  held->value = *value;
+  held->value.bytes = memcpy(held->buffer, value->bytes, size);
+  return true;
+}
+
 /* Exact, although neither type holds all values of the other. */
 static int order_integer_and_real(int64_t integer, double real) {
   if (mv_real_is_integer(real)) return THREE_WAY(integer, (int64_t)real);
@@ -76,7 +104,7 @@ static uint64_t hash_without_case(const MvValue *text) {
 static uint32_t hash_group_keys(const MvHashTable *table, const MvValue *keys) {
   uint64_t hash = 0;
   for (int i = 0; i < table->width; i++) {
-    MvCollation collation = table->order[i].collation;
+    MvCollation collation = table->order ? table->order[i].collation : MV_COLLATE_BINARY;
     MvValue key = mv_key_value(keys[i], collation);
     uint64_t word = 0;
     if (key.type == SQLITE_TEXT && collation == MV_COLLATE_NOCASE)
@@ -91,6 +119,7 @@ static uint32_t hash_group_keys(const MvHashTable *table, const MvValue *keys) {
 }
 
 static bool group_has_keys(MvHashTable *table, const MvHashGroup *group, const MvValue *keys) {
+  if (!table->order) return mv_rows_identical(group->keys, keys, table->width);
   bool respelled = false;
   for (int i = 0; i < table->width; i++) {
     if (mv_same_spelling(&group->keys[i], &keys[i])) continue;
@@ -142,11 +171,26 @@ static MvHashGroup *add_hash_group(MvHashTable *table, const MvValue *keys, uint
   return group;
 }
 
-MvHashGroup *mv_hash_group(MvHashTable *table, const MvValue *keys) {
-  uint32_t hash = hash_group_keys(table, keys);
+static MvHashGroup *find_hash_group(MvHashTable *table, const MvValue *keys, uint32_t hash) {
   MvHashGroup *group = table->count ? table->buckets[hash & (table->capacity - 1)] : NULL;
   while (group && (group->hash != hash || !group_has_keys(table, group, keys))) group = group->next;
+  return group;
+}
+
+MvHashGroup *mv_hash_find(MvHashTable *table, const MvValue *keys) {
+  return find_hash_group(table, keys, hash_group_keys(table, keys));
+}
+
+MvHashGroup *mv_hash_group(MvHashTable *table, const MvValue *keys) {
+  uint32_t hash = hash_group_keys(table, keys);
+  MvHashGroup *group = find_hash_group(table, keys, hash);
   return group ? group : add_hash_group(table, keys, hash);
+}
+
+void *mv_hash_state(MvHashTable *table, const MvValue *keys) {
+  MvHashGroup *group = mv_hash_group(table, keys);
+  if (!group) mv_fail_arena(table->arena);
+  return group ? mv_hash_group_state(group) : NULL;
 }
 
 static int order_groups(const void *left, const void *right) {

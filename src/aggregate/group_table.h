@@ -11,10 +11,25 @@ typedef struct MvArena {
   size_t block_size;
   char *spare;
   size_t spare_size;
+  MvCtx *reports_to; /* for mv_fail_arena(), if not `ctx` */
 } MvArena;
 
 /* Zeroed memory. NULL past the limit, which is no error. */
 MV_PRIVATE void *mv_arena_take(MvArena *arena, size_t size);
+
+/* For a caller that cannot do without: being past the limit is the error MV_TOO_COSTLY. */
+MV_PRIVATE void mv_fail_arena(MvArena *arena);
+MV_PRIVATE void *mv_arena_need(MvArena *arena, size_t size);
+
+/* A value with a buffer of its own, which the next value reuses. Starts as zeros. */
+typedef struct MvHeldValue {
+  MvValue value;
+  char *buffer;
+  size_t capacity;
+} MvHeldValue;
+
+/* Returns false if the arena is full. */
+MV_PRIVATE bool mv_hold_value(MvArena *arena, MvHeldValue *held, const MvValue *value);
 
 typedef struct MvKeyOrder {
   MvCollation collation;
@@ -24,7 +39,7 @@ typedef struct MvKeyOrder {
 /* Start from {arena, order, width, state_size}. */
 typedef struct MvHashTable {
   MvArena *arena;
-  const MvKeyOrder *order; /* for each key */
+  const MvKeyOrder *order; /* for each key; NULL if only identical keys are equal */
   int width;
   size_t state_size;
   struct MvHashGroup **groups; /* in order of arrival, until they are sorted */
@@ -43,6 +58,12 @@ typedef struct MvHashGroup {
 
 /* Finds or adds the group. NULL when the arena is full. */
 MV_PRIVATE MvHashGroup *mv_hash_group(MvHashTable *table, const MvValue *keys);
+
+/* NULL if there is none. */
+MV_PRIVATE MvHashGroup *mv_hash_find(MvHashTable *table, const MvValue *keys);
+
+/* The state of mv_hash_group(), or NULL with mv_fail_arena(). */
+MV_PRIVATE void *mv_hash_state(MvHashTable *table, const MvValue *keys);
 
 static inline void *mv_hash_group_state(MvHashGroup *group) {
   return group->keys + group->table->width;

@@ -1,23 +1,16 @@
 #include "aggregate/hashing.h"
 
 #include "base/sql.h"
+#include "rows/sink.h"
 
 #include <math.h>
 
 /* If nearly all of this many rows start a group, there are too many groups to gain anything. */
 enum { GROUP_SAMPLE_ROWS = 16384, MOST_SAMPLE_GROUPS = GROUP_SAMPLE_ROWS - GROUP_SAMPLE_ROWS / 64 };
 
-static const char sink_pointer[] = "mvmod sink";
-
-typedef struct HeldExtreme {
-  MvValue value; /* of type 0 until there is one */
-  char *buffer;
-  size_t capacity;
-} HeldExtreme;
-
 typedef union SinkCell {
   MvRunningSum sum;
-  HeldExtreme extreme;
+  MvHeldValue extreme; /* of type 0 until there is one */
   int64_t count;
 } SinkCell;
 
@@ -38,26 +31,13 @@ typedef struct Sink {
 
 /* In this file, a function that returns false gives up. */
 
-static bool hold_extreme(Sink *sink, HeldExtreme *held, const MvValue *value) {
-  held->value = *value;
-  if (!mv_value_has_bytes(value)) return true;
-  size_t size = (size_t)value->size;
-  if (size >= held->capacity) {
-    held->capacity = size + size / 2 + 1;
-    held->buffer = mv_arena_take(&sink->arena, held->capacity);
-    if (!held->buffer) return false;
-  }
-  held->value.bytes = memcpy(held->buffer, value->bytes, size);
-  return true;
-}
-
 /* Of equal values SQLite keeps the first. */
-static bool sink_extreme(Sink *sink, HeldExtreme *held, MvAggregateKind kind, int column) {
+static bool sink_extreme(Sink *sink, MvHeldValue *held, MvAggregateKind kind, int column) {
   const MvValue *value = &sink->row[column];
-  if (!held->value.type) return hold_extreme(sink, held, value);
+  if (!held->value.type) return mv_hold_value(&sink->arena, held, value);
   int order = mv_values_order(value, &held->value, sink->plan.order[column].collation);
   if (order == 0) return sink->plan.same_order || mv_same_spelling(value, &held->value);
-  return (order < 0) != (kind == MV_MIN_OF) || hold_extreme(sink, held, value);
+  return (order < 0) != (kind == MV_MIN_OF) || mv_hold_value(&sink->arena, held, value);
 }
 
 /* SQLite alone decides what number a text or blob is. */
@@ -91,20 +71,13 @@ static bool sink_argument(Sink *sink, int index, SinkCell *cell, sqlite3_value *
                                    : mv_running_sum_add(&cell->sum, value, sink->plan.rounding);
 }
 
-/* Text is read as a blob, which spares a copy to terminate it. A feed cannot mark it as JSON. */
-static bool read_sink_value(sqlite3_value *source, MvValue *value) {
-  value->type = sqlite3_value_type(source);
-  if (value->type == SQLITE_INTEGER) value->integer = sqlite3_value_int64(source);
-  if (value->type == SQLITE_FLOAT) value->real = sqlite3_value_double(source);
-  if (!mv_value_has_bytes(value)) return true;
-  value->size = sqlite3_value_bytes(source);
-  value->bytes = value->size ? sqlite3_value_blob(source) : "";
-  return value->bytes && !sqlite3_value_subtype(source);
-}
-
-static bool sink_row(Sink *sink, int count, sqlite3_value **values) {
+static bool sink_row(void *data, int count, sqlite3_value **values) {
+  Sink *sink = data;
+  /* A feed cannot mark text as JSON. */
   for (int i = 0; i < count; i++)
-    if (!read_sink_value(values[i], &sink->row[i])) return false;
+    if (!mv_value_peek(values[i], &sink->row[i]) ||
+        (mv_value_has_bytes(&sink->row[i]) && sqlite3_value_subtype(values[i])))
+      return false;
   MvHashGroup *group = mv_hash_group(&sink->table, sink->row);
   if (!group || (sink->table.respelled && !sink->plan.first_spelling)) return false;
   SinkCell *cells = mv_hash_group_state(group);
@@ -113,28 +86,9 @@ static bool sink_row(Sink *sink, int count, sqlite3_value **values) {
   return ++sink->scanned != GROUP_SAMPLE_ROWS || sink->table.count <= MOST_SAMPLE_GROUPS;
 }
 
-/* SQLite hands a row to an aggregate function for much less than it takes to return it. */
-static void sink_step(sqlite3_context *call, int argc, sqlite3_value **argv) {
-  Sink **sink = (Sink **)sqlite3_aggregate_context(call, sizeof(Sink *));
-  if (sink && !*sink && argc > 0) *sink = sqlite3_value_pointer(argv[0], sink_pointer);
-  if (!sink)
-    sqlite3_result_error_nomem(call);
-  else if (!*sink || !sink_row(*sink, argc - 1, argv + 1))
-    sqlite3_result_error(call, "hash aggregation does not apply", -1);
-}
-
-static void sink_final(sqlite3_context *call) {
-  sqlite3_result_int(call, 1);
-}
-
-int mv_aggregate_register(sqlite3 *db) {
-  return sqlite3_create_function(db, "_mv_sink", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, NULL, NULL,
-                                 sink_step, sink_final);
-}
-
 const char *mv_aggregation_scan_sql(MvCtx *ctx, const MvGrouping *grouping) {
   return mv_format(ctx, "SELECT _mv_sink(?1, %s) %s", mv_grouping_columns_sql(ctx, grouping),
-                   mv_block_rows_sql(ctx, grouping->block, (MvRewrite){0}));
+                   mv_block_rows_sql(ctx, grouping->block));
 }
 
 static bool read_cell(const Sink *sink, const SinkCell *cell, MvAggregateKind kind,
@@ -197,10 +151,8 @@ MvSpool *mv_aggregate(MvCtx *ctx, const MvAggregation *aggregation, MvWorkspace 
   Sink sink = {*aggregation};
   /* The table is gone before the workspace's other users start, so it can have the spools' half. */
   open_sink(&trial, &sink, workspace->limit / 2 - workspace->used);
-  sqlite3_stmt *stmt = mv_prepare(&trial, aggregation->scan, NULL);
-  if (stmt) mv_check_rc(&trial, sqlite3_bind_pointer(stmt, 1, &sink, sink_pointer, NULL));
-  /* An authorizer can make the call NULL. */
-  bool called = mv_step(&trial, stmt) && sqlite3_column_int(stmt, 0);
+  bool called =
+      mv_run_sink(&trial, mv_prepare(&trial, aggregation->scan, NULL), 1, sink_row, &sink);
   MvSpool *groups = called ? spool_groups(&sink, workspace) : NULL;
   *scanned += sink.scanned;
   return mv_tried(ctx, &trial) ? groups : NULL;

@@ -16,8 +16,6 @@ typedef struct MvAggregation {
   bool first_spelling;     /* of equal keys, the plain query shows the first that the scan meets */
 } MvAggregation;
 
-MV_PRIVATE int mv_aggregate_register(sqlite3 *db);
-
 /* A query that passes the grouping's rows to mv_aggregate(). */
 MV_PRIVATE const char *mv_aggregation_scan_sql(MvCtx *ctx, const MvGrouping *grouping);
 

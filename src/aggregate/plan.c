@@ -1,5 +1,6 @@
 #include "aggregate/plan.h"
 
+#include "aggregate/collator.h"
 #include "base/memo.h"
 #include "base/sql.h"
 #include "rows/feed.h"
@@ -176,15 +177,15 @@ static const char *hash_within(const HashPlanner *planner, const MvRelation *rel
       .order_shows = around.order_shows || block->aggregates || block->has_windows ||
                      core->distinct || core->select->limit || core->select->order_count,
   };
-  MvRewrite rewrite = mv_rewrite(ctx, block);
+  const char **parts = mv_alloc(ctx, sizeof *parts * (size_t)relation->parts.count);
   int before = planner->plan->count;
   /* With a feed in it, a join may run in another order. */
   for (int i = 0; i < block->from.count && mv_ok(ctx) && !(joins && inner.order_shows); i++) {
     const MvPart *part = block->from.items[i];
-    if (part->relation) rewrite.parts[part->index] = hash_within(planner, part->relation, inner);
+    if (part->relation) parts[part->index] = hash_within(planner, part->relation, inner);
   }
   if (planner->plan->count == before) return hash_relation(planner, relation, around);
-  return mv_relation_sql(ctx, relation, (const char *[]){mv_block_sql(ctx, block, rewrite)});
+  return mv_relation_sql(ctx, relation, (const char *[]){mv_block_sql(ctx, block, parts)});
 }
 
 /* Written out in place, such a CTE would be planned differently, or computed more than once. */
@@ -201,8 +202,7 @@ static bool materializes_cte(const MvRelation *relation) {
 
 /* Whether text is UTF-8, the host has left SQLite's collations alone, and scans run forward. */
 static bool has_usual_order(MvCtx *ctx) {
-  return mv_select_int(ctx, "SELECT CAST('a' AS BLOB) = x'61'", NULL) &&
-         mv_has_usual_collations(ctx) &&
+  return mv_is_utf8(ctx) && mv_has_usual_collations(ctx) &&
          !mv_select_int(ctx, "PRAGMA reverse_unordered_selects", NULL);
 }
 

@@ -1,12 +1,13 @@
 /* The entry point. */
 #include "aggregate/exact_functions.h"
-#include "aggregate/hashing.h"
 #include "api/features.h"
 #include "api/public.h"
 #include "api/registry.h"
 #include "base/anchor.h"
 #include "base/timestamp.h"
+#include "maintain/functions.h"
 #include "rows/scan.h"
+#include "rows/sink.h"
 
 enum { OLDEST_SQLITE = 3037000 };
 
@@ -29,8 +30,9 @@ static int register_group(MvConnection *connection, MvApiGroup group) {
 static int register_all(MvConnection *connection) {
   int rc = mv_time_functions_register(connection);
   if (rc == SQLITE_OK) rc = mv_scan_register(connection);
-  if (rc == SQLITE_OK) rc = mv_aggregate_register(connection->db);
+  if (rc == SQLITE_OK) rc = mv_sink_register(connection->db);
   if (rc == SQLITE_OK) rc = mv_exact_functions_register(connection->db);
+  if (rc == SQLITE_OK) rc = mv_maintain_register(connection);
   if (rc == SQLITE_OK) rc = mv_schedule_register(connection);
   for (int i = 0; i < MV_API_GROUPS && rc == SQLITE_OK; i++)
     rc = register_group(connection, mv_api_group(i));

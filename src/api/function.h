@@ -5,12 +5,12 @@
 #include "base/option.h"
 #include "base/value.h"
 
-typedef enum MvAccess {
+typedef enum MvFunctionAccess {
   MV_ACCESS_NONE,  /* it does not touch the database, and may be used anywhere */
   MV_ACCESS_READ,  /* this and the rest are direct-only */
   MV_ACCESS_WRITE, /* it takes the write lock itself, when it needs it */
   MV_ACCESS_LOCKED /* it runs under the write lock, and is undone if it fails */
-} MvAccess;
+} MvFunctionAccess;
 
 enum { MV_MOST_ARGUMENTS = 2 };
 
@@ -24,7 +24,7 @@ typedef struct MvArguments {
 
 typedef struct MvSqlFunction {
   const char *name;
-  MvAccess access;
+  MvFunctionAccess access;
   MvValue (*call)(MvCtx *ctx, const MvArguments *arguments);
   const char *parameters[MV_MOST_ARGUMENTS]; /* their names; only "time" may be NULL in a call */
   const char *const *options;                /* from MV_WORDS, or NULL */

@@ -54,7 +54,7 @@ static const char *behind_by_text(MvCtx *ctx, const MvAgenda *agenda, int view) 
 static const char *schedule_column(MvCtx *ctx, const char *name, const char *column) {
   MvAgenda *agenda = name ? mv_agenda(ctx) : NULL;
   int view = agenda ? mv_graph_find(&agenda->graph, name) : MV_NO_NODE;
-  if (view == MV_NO_NODE || agenda->graph.nodes[view].kind != MV_NODE_VIEW) return NULL;
+  if (view == MV_NO_NODE || agenda->graph.nodes[view].kind != MV_VERTEX_VIEW) return NULL;
   if (mv_same_text(column, "effective_cadence"))
     return cadence_text(ctx, agenda->cadences[view].effective);
   if (mv_same_text(column, "cadence_reason"))
@@ -86,7 +86,7 @@ int mv_schedule_register(MvConnection *connection) {
 static MvRows *source_rows(MvCtx *ctx, MvValue unused) {
   (void)unused;
   MvSpool *spool = mv_table_spool(ctx);
-  const MvGraph *graph = mv_agenda_graph(ctx);
+  const MvViewGraph *graph = mv_agenda_graph(ctx);
   for (int i = 0; spool && graph && i < graph->count; i++) {
     const MvEntry *entry = mv_entry(graph, i);
     if (entry && entry->listed)
@@ -102,7 +102,7 @@ static MvRows *source_rows(MvCtx *ctx, MvValue unused) {
 static MvRows *cadence_option_rows(MvCtx *ctx, MvValue name) {
   if (name.type == SQLITE_NULL) return NULL;
   const MvView *view = mv_view_require(ctx, mv_select_text(ctx, "SELECT ?1", MV_BIND(name)));
-  const MvGraph *graph = view ? mv_agenda_graph(ctx) : NULL;
+  const MvViewGraph *graph = view ? mv_agenda_graph(ctx) : NULL;
   int node = graph ? mv_graph_find(graph, view->name) : MV_NO_NODE;
   const MvCadenceOption *options = node == MV_NO_NODE ? NULL : mv_cadence_options(ctx, graph, node);
   MvSpool *spool = mv_table_spool(ctx);

@@ -4,7 +4,8 @@
 
 #include "base/context.h"
 
-enum { MV_IDLE_STATEMENTS = 128, MV_MEMO_BUCKETS = 1024 };
+/* An idle statement is in one of the few places from its hash on. */
+enum { MV_IDLE_STATEMENTS = 512, MV_PLACES_FOR_A_STATEMENT = 16, MV_MEMO_BUCKETS = 1024 };
 
 typedef struct MvIdleStatement {
   sqlite3_stmt *stmt;

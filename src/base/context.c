@@ -168,10 +168,14 @@ const char *mv_copy(MvCtx *ctx, const char *text) {
   return text ? mv_copy_bytes(ctx, text, strlen(text)) : NULL;
 }
 
-const char *mv_finish(MvCtx *ctx, sqlite3_str *builder) {
+void mv_check_builder(MvCtx *ctx, sqlite3_str *builder) {
   int rc = sqlite3_str_errcode(builder);
-  char *text = sqlite3_str_finish(builder);
   if (rc != SQLITE_OK) mv_fail_code(ctx, rc, "%s", sqlite3_errstr(rc));
+}
+
+const char *mv_finish(MvCtx *ctx, sqlite3_str *builder) {
+  mv_check_builder(ctx, builder);
+  char *text = sqlite3_str_finish(builder);
   return text ? adopt_string(ctx, text) : "";
 }
 

@@ -81,6 +81,10 @@ MV_PRIVATE void mv_clear_error(MvCtx *ctx);
 /* Records the connection's error if `rc`, the result of a SQLite call, is one. */
 MV_PRIVATE void mv_check_rc(MvCtx *ctx, int rc);
 
+/* Two error codes that are no faults. The first says that a part of a query has to be computed
+ * whole, and the second that doing so is cheaper. */
+enum { MV_UNSUPPORTED = SQLITE_ERROR | 200 << 8, MV_TOO_COSTLY = SQLITE_ERROR | 201 << 8 };
+
 /* True for an error that says nothing about the SQL or the data: busy, I/O, memory, cancelled.
  * Code that tries something and falls back must pass these on. */
 MV_PRIVATE bool mv_is_transient(int rc);
@@ -107,6 +111,9 @@ MV_PRIVATE const char *mv_format(MvCtx *ctx, const char *format, ...);
 MV_PRIVATE const char *mv_copy_bytes(MvCtx *ctx, const char *text, size_t size);
 MV_PRIVATE const char *mv_copy(MvCtx *ctx, const char *text);       /* NULL stays NULL */
 MV_PRIVATE const char *mv_finish(MvCtx *ctx, sqlite3_str *builder); /* of sqlite3_str_new(NULL) */
+
+/* Records the error of a builder that is still in use, if it has one. */
+MV_PRIVATE void mv_check_builder(MvCtx *ctx, sqlite3_str *builder);
 
 /* Makes room for one more item in an array that only MV_APPEND has filled. */
 MV_PRIVATE void *mv_grow(MvCtx *ctx, void *items, int count, size_t item_size);

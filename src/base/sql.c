@@ -22,10 +22,14 @@ sqlite3_stmt *mv_compile(MvCtx *ctx, const char *sql) {
   return stmt && mv_defer(ctx, finalize_statement, stmt) ? stmt : NULL;
 }
 
+static MvIdleStatement *idle_place(MvConnection *connection, uint32_t hash, uint32_t number) {
+  return &connection->idle[(hash + number) % MV_IDLE_STATEMENTS];
+}
+
 static MvIdleStatement take_idle(MvConnection *connection, const char *sql) {
   uint32_t hash = mv_hash(sql, strlen(sql));
-  for (int i = 0; i < MV_IDLE_STATEMENTS; i++) {
-    MvIdleStatement *idle = &connection->idle[i];
+  for (uint32_t i = 0; i < MV_PLACES_FOR_A_STATEMENT; i++) {
+    MvIdleStatement *idle = idle_place(connection, hash, i);
     if (idle->hash != hash || !idle->stmt || strcmp(sqlite3_sql(idle->stmt), sql) != 0) continue;
     MvIdleStatement taken = *idle;
     *idle = (MvIdleStatement){0};
@@ -65,9 +69,11 @@ static void return_loan(void *object) {
   if (connection->anchored) {
     sqlite3_reset(loan->kept.stmt);
     sqlite3_clear_bindings(loan->kept.stmt);
-    MvIdleStatement *oldest = &connection->idle[0];
-    for (int i = 1; i < MV_IDLE_STATEMENTS && oldest->stmt; i++)
-      if (connection->idle[i].last_used < oldest->last_used) oldest = &connection->idle[i];
+    MvIdleStatement *oldest = idle_place(connection, loan->kept.hash, 0);
+    for (uint32_t i = 1; i < MV_PLACES_FOR_A_STATEMENT && oldest->stmt; i++) {
+      MvIdleStatement *idle = idle_place(connection, loan->kept.hash, i);
+      if (idle->last_used < oldest->last_used) oldest = idle;
+    }
     sqlite3_finalize(oldest->stmt);
     *oldest = loan->kept;
     oldest->last_used = ++connection->uses;

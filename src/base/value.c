@@ -8,19 +8,28 @@ MvValue mv_value_copy(MvCtx *ctx, MvValue value) {
   return mv_ok(ctx) ? value : mv_null();
 }
 
-int mv_value_bind(sqlite3_stmt *stmt, int index, const MvValue *value) {
+static int bind_value(sqlite3_stmt *stmt, int index, const MvValue *value,
+                      sqlite3_destructor_type lifetime) {
   switch (value->type) {
   case SQLITE_INTEGER:
     return sqlite3_bind_int64(stmt, index, value->integer);
   case SQLITE_FLOAT:
     return sqlite3_bind_double(stmt, index, value->real);
   case SQLITE_TEXT:
-    return sqlite3_bind_text(stmt, index, value->bytes, value->size, SQLITE_STATIC);
+    return sqlite3_bind_text(stmt, index, value->bytes, value->size, lifetime);
   case SQLITE_BLOB:
-    return sqlite3_bind_blob(stmt, index, value->bytes, value->size, SQLITE_STATIC);
+    return sqlite3_bind_blob(stmt, index, value->bytes, value->size, lifetime);
   default:
     return sqlite3_bind_null(stmt, index);
   }
+}
+
+int mv_value_bind(sqlite3_stmt *stmt, int index, const MvValue *value) {
+  return bind_value(stmt, index, value, SQLITE_STATIC);
+}
+
+int mv_value_bind_copy(sqlite3_stmt *stmt, int index, const MvValue *value) {
+  return bind_value(stmt, index, value, SQLITE_TRANSIENT);
 }
 
 void mv_value_result(sqlite3_context *result, const MvValue *value,

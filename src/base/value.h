@@ -74,6 +74,8 @@ MV_PRIVATE MvValue mv_value_copy(MvCtx *ctx, MvValue value);
 /* Binds without copying: the bytes must outlive the statement's use of them. */
 MV_PRIVATE int mv_value_bind(sqlite3_stmt *stmt, int index, const MvValue *value);
 
+MV_PRIVATE int mv_value_bind_copy(sqlite3_stmt *stmt, int index, const MvValue *value);
+
 /* `lifetime` is SQLITE_STATIC or SQLITE_TRANSIENT. */
 MV_PRIVATE void mv_value_result(sqlite3_context *result, const MvValue *value,
                                 sqlite3_destructor_type lifetime);

@@ -187,7 +187,7 @@ static void project_clauses(const GroupReader *reader, MvEdits *edits) {
  * would become a string. */
 static void refuse_quoted_aliases(const GroupReader *reader) {
   MvCtx *ctx = reader->ctx;
-  MvTokens rows = mv_tokenize(ctx, mv_block_rows_sql(ctx, reader->block, (MvRewrite){0}));
+  MvTokens rows = mv_tokenize(ctx, mv_block_rows_sql(ctx, reader->block));
   for (int i = 1; i < rows.count; i++) {
     const MvToken *token = &rows.items[i];
     if (token->text[0] != '"' || mv_token_is(token - 1, ".") || mv_token_is(token - 1, "AS") ||
@@ -215,30 +215,25 @@ static bool is_grouped_by_rowid(const MvBlock *block, const MvPart *part) {
   return false;
 }
 
-static void add_bare_column(MvCtx *ctx, const MvBlock *block, MvTerm term, bool follows,
-                            MvTerms *bare) {
-  if (term.plain && is_grouped_by_rowid(block, term.part) == follows &&
-      mv_terms_find(block, &block->groups, &term) < 0 && mv_terms_find(block, bare, &term) < 0)
-    MV_APPEND(ctx, bare->items, bare->count, term);
+static bool is_arbitrary(const MvBlock *block, MvTerm term) {
+  return term.plain && !is_grouped_by_rowid(block, term.part) &&
+         mv_terms_find(block, &block->groups, &term) < 0;
 }
 
-MvTerms mv_bare_columns(MvCtx *ctx, const MvBlock *block, bool follow_from_keys) {
+bool mv_has_arbitrary_column(const MvBlock *block) {
   const MvCore *core = block->core;
-  MvTerms bare = {0};
   for (int i = 0; i < block->outputs.count; i++)
-    if (!block->outputs.items[i].expr)
-      add_bare_column(ctx, block, block->outputs.items[i], follow_from_keys, &bare);
+    if (!block->outputs.items[i].expr && is_arbitrary(block, block->outputs.items[i])) return true;
   for (int i = 0; i < core->expressions.count; i++) {
     const MvExpr *expr = core->expressions.items[i];
     if (expr->first >= core->from_clause.first && expr->first < core->group_clause.end) continue;
     for (const MvExpr *at = expr; at;) {
       bool is_settled = is_key_or_aggregate(block, at);
-      if (!is_settled && at->kind == MV_EXPR_COLUMN)
-        add_bare_column(ctx, block, mv_term(ctx, block, at), follow_from_keys, &bare);
+      if (!is_settled && is_arbitrary(block, mv_bare_term(block, at))) return true;
       at = is_settled ? mv_expr_skip(expr, at) : mv_expr_next(expr, at);
     }
   }
-  return bare;
+  return false;
 }
 
 static const MvGrouping *read_grouping(MvCtx *ctx, const MvRelation *relation, MvTerms groups) {
@@ -265,16 +260,6 @@ const MvGrouping *mv_grouping(MvCtx *ctx, const MvRelation *relation) {
   return read_grouping(ctx, relation, relation->blocks[0].groups);
 }
 
-const MvGrouping *mv_widened_grouping(MvCtx *ctx, const MvRelation *relation) {
-  const MvBlock *block = &relation->blocks[0];
-  const MvTerms lists[] = {block->groups, mv_bare_columns(ctx, block, true)};
-  MvTerms keys = {0};
-  for (int i = 0; i < MV_COUNT(lists); i++)
-    for (int j = 0; j < lists[i].count; j++)
-      MV_APPEND(ctx, keys.items, keys.count, lists[i].items[j]);
-  return read_grouping(ctx, relation, keys);
-}
-
 const char *mv_grouping_columns_sql(MvCtx *ctx, const MvGrouping *grouping) {
   MvStrings columns = {0};
   for (int i = 0; i < grouping->keys.count; i++)
@@ -282,11 +267,6 @@ const char *mv_grouping_columns_sql(MvCtx *ctx, const MvGrouping *grouping) {
   for (int i = 0; i < grouping->arguments.count; i++)
     MV_APPEND(ctx, columns.items, columns.count, grouping->arguments.items[i].sql);
   return columns.count ? mv_strings_join(ctx, &columns, "%s", ", ") : "1";
-}
-
-const char *mv_grouping_rows_sql(MvCtx *ctx, const MvGrouping *grouping, MvRewrite rewrite) {
-  return mv_format(ctx, "SELECT %s %s", mv_grouping_columns_sql(ctx, grouping),
-                   mv_block_rows_sql(ctx, grouping->block, rewrite));
 }
 
 MvShape mv_grouping_shape(MvCtx *ctx, const MvGrouping *grouping) {

@@ -34,24 +34,17 @@ typedef struct MvGrouping {
 
 MV_PRIVATE const char *mv_aggregate_name(MvAggregateKind kind);
 
-/* The bare columns of a block that groups: those outside its aggregates and keys. They follow from
- * the keys if one is their table's rowid; otherwise SQLite takes them from any row of the group. */
-MV_PRIVATE MvTerms mv_bare_columns(MvCtx *ctx, const MvBlock *block, bool follow_from_keys);
+/* Whether a block that groups has a column that SQLite takes from any row of the group: one outside
+ * its aggregates and keys, of a table whose rowid is no key. */
+MV_PRIVATE bool mv_has_arbitrary_column(const MvBlock *block);
 
 /* For a relation of one block. Fails, naming the construct, unless the block groups, has only the
  * aggregates above (DISTINCT only in count), and its result depends on nothing but keys and
  * aggregates. */
 MV_PRIVATE const MvGrouping *mv_grouping(MvCtx *ctx, const MvRelation *relation);
 
-/* The same, with the bare columns that follow from the keys as further keys. */
-MV_PRIVATE const MvGrouping *mv_widened_grouping(MvCtx *ctx, const MvRelation *relation);
-
 /* `keys, arguments`, or 1 if there are neither. */
 MV_PRIVATE const char *mv_grouping_columns_sql(MvCtx *ctx, const MvGrouping *grouping);
-
-/* `SELECT keys, arguments FROM ... WHERE ...`, with those columns. */
-MV_PRIVATE const char *mv_grouping_rows_sql(MvCtx *ctx, const MvGrouping *grouping,
-                                            MvRewrite rewrite);
 
 /* The columns of a row for one group: k0, k1, ... for the keys, then a0, a1, ... for the
  * aggregates. */

@@ -331,10 +331,6 @@ bool mv_is_ordered(const MvSelect *select) {
   return select != NULL;
 }
 
-MvRewrite mv_rewrite(MvCtx *ctx, const MvBlock *block) {
-  return (MvRewrite){mv_alloc(ctx, sizeof(const char *) * (size_t)block->relation->parts.count)};
-}
-
 static void edit_part(MvCtx *ctx, MvEdits *edits, const MvPart *part, const char *query) {
   const MvSource *source = part->source;
   const MvTableRef *name = part->name;
@@ -354,23 +350,17 @@ static void edit_part(MvCtx *ctx, MvEdits *edits, const MvPart *part, const char
             source->end, source->alias ? " " : mv_format(ctx, " AS \"%w\" ", part->alias));
 }
 
-static void edit_block(MvCtx *ctx, MvEdits *edits, const MvBlock *block, MvRewrite rewrite) {
+static void edit_block(MvCtx *ctx, MvEdits *edits, const MvBlock *block, const char *const *parts) {
   MV_ASSERT(!block->relation->tree->is_outline);
   const MvParts *lists[] = {&block->from, &block->subqueries};
   for (int i = 0; i < MV_COUNT(lists); i++)
     for (int j = 0; j < lists[i]->count; j++)
-      edit_part(ctx, edits, lists[i]->items[j],
-                rewrite.parts ? rewrite.parts[lists[i]->items[j]->index] : NULL);
-  const MvCore *core = block->core;
-  if (rewrite.condition) mv_edit_where(ctx, edits, core, rewrite.condition);
-  if (rewrite.column)
-    mv_edit(ctx, edits, core->column_list.end, core->column_list.end,
-            mv_format(ctx, ", %s ", rewrite.column));
+      edit_part(ctx, edits, lists[i]->items[j], parts ? parts[lists[i]->items[j]->index] : NULL);
 }
 
-const char *mv_block_sql(MvCtx *ctx, const MvBlock *block, MvRewrite rewrite) {
+const char *mv_block_sql(MvCtx *ctx, const MvBlock *block, const char *const *parts) {
   MvEdits edits = {0};
-  edit_block(ctx, &edits, block, rewrite);
+  edit_block(ctx, &edits, block, parts);
   return mv_tokens_edited(ctx, block->relation->tokens, block->core->first, block->core->end,
                           &edits);
 }
@@ -383,12 +373,12 @@ static void edit_aliases(MvCtx *ctx, MvEdits *edits, const MvBlock *block, const
   }
 }
 
-const char *mv_block_rows_sql(MvCtx *ctx, const MvBlock *block, MvRewrite rewrite) {
+const char *mv_block_rows_sql(MvCtx *ctx, const MvBlock *block) {
   MvEdits edits = {0};
   edit_aliases(ctx, &edits, block, block->core->where);
   for (int i = 0; i < block->from.count; i++)
     edit_aliases(ctx, &edits, block, block->from.items[i]->source->on);
-  edit_block(ctx, &edits, block, rewrite);
+  edit_block(ctx, &edits, block, NULL);
   return mv_tokens_edited(ctx, block->relation->tokens, block->core->from_clause.first,
                           block->core->where_clause.end, &edits);
 }
@@ -406,7 +396,7 @@ const char *mv_relation_sql(MvCtx *ctx, const MvRelation *relation, const char *
     if (blocks && blocks[i])
       mv_edit(ctx, &edits, block->core->first, block->core->end, blocks[i]);
     else
-      edit_block(ctx, &edits, block, (MvRewrite){0});
+      edit_block(ctx, &edits, block, NULL);
   }
   for (int i = 0; i < relation->parts.count; i++) {
     const MvPart *part = relation->parts.items[i];
@@ -424,11 +414,4 @@ const char *mv_relation_sql(MvCtx *ctx, const MvRelation *relation, const char *
 const char *mv_relation_named(MvCtx *ctx, const MvRelation *relation, const char *sql) {
   MvNames names = column_names(ctx, relation);
   return with_names(ctx, "_mv_named", &names, sql);
-}
-
-const char *mv_part_sql(MvCtx *ctx, const MvTree *tree, const MvPart *part, const char *query) {
-  if (!query && part->relation) query = part->relation->sql;
-  if (query) return mv_format(ctx, "(%s) AS \"%w\"", query, part->alias);
-  return mv_format(ctx, "%s AS \"%w\"", mv_object_sql(ctx, &tree->tables[part->table].object),
-                   part->alias);
 }

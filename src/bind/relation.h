@@ -143,20 +143,11 @@ MV_PRIVATE const MvTree *mv_outline(MvCtx *ctx, const char *sql, MvAssumedColumn
 /* Whether the query has an ORDER BY, of its own or behind `SELECT * FROM (query)`. */
 MV_PRIVATE bool mv_is_ordered(const MvSelect *select);
 
-/* How to write a block differently. All fields may be NULL. */
-typedef struct MvRewrite {
-  const char **parts;    /* by MvPart.index: a query to read in place of the part, or NULL */
-  const char *condition; /* to add to WHERE */
-  const char *column;    /* to add to the select list */
-} MvRewrite;
-
-/* A rewrite of the block with room for `parts`, which is NULL on error. */
-MV_PRIVATE MvRewrite mv_rewrite(MvCtx *ctx, const MvBlock *block);
-
-MV_PRIVATE const char *mv_block_sql(MvCtx *ctx, const MvBlock *block, MvRewrite rewrite);
+/* `parts` has, by MvPart.index, a query to read in place of the part, or NULL. */
+MV_PRIVATE const char *mv_block_sql(MvCtx *ctx, const MvBlock *block, const char *const *parts);
 
 /* Its FROM and WHERE clauses alone, with the aliases that they use written out. */
-MV_PRIVATE const char *mv_block_rows_sql(MvCtx *ctx, const MvBlock *block, MvRewrite rewrite);
+MV_PRIVATE const char *mv_block_rows_sql(MvCtx *ctx, const MvBlock *block);
 
 /* The relation with this text for each block; NULL for one leaves it as it is. */
 MV_PRIVATE const char *mv_relation_sql(MvCtx *ctx, const MvRelation *relation,
@@ -164,9 +155,5 @@ MV_PRIVATE const char *mv_relation_sql(MvCtx *ctx, const MvRelation *relation,
 
 /* `sql` with the names of the relation's columns. */
 MV_PRIVATE const char *mv_relation_named(MvCtx *ctx, const MvRelation *relation, const char *sql);
-
-/* The part alone as an item of FROM, with `query` in its place unless that is NULL. */
-MV_PRIVATE const char *mv_part_sql(MvCtx *ctx, const MvTree *tree, const MvPart *part,
-                                   const char *query);
 
 #endif

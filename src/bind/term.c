@@ -130,10 +130,8 @@ static bool is_truth_word(const MvTokens *tokens, const MvExpr *expr) {
                               mv_token_is(&tokens->items[expr->first], "FALSE"));
 }
 
-/* `inner`, if not NULL, is the block in which the expression stands. */
-static MvTerm read_term(MvCtx *ctx, const MvBlock *block, const MvBlock *inner,
-                        const MvExpr *expr) {
-  const MvTokens *tokens = (inner ? inner : block)->relation->tokens;
+MvTerm mv_term(MvCtx *ctx, const MvBlock *block, const MvExpr *expr) {
+  const MvTokens *tokens = block->relation->tokens;
   MvTerm term = {expr, .column = -1};
   term.type = mv_expr_type(ctx, tokens, expr, own_column_type, &(TermReader){ctx, block});
   MvEdits edits = {0};
@@ -141,11 +139,9 @@ static MvTerm read_term(MvCtx *ctx, const MvBlock *block, const MvBlock *inner,
     bool is_local = !at->select && !at->table && !mv_expr_is_window_call(at) &&
                     !mv_expr_is_aggregate(at, &block->relation->tree->aggregates);
     int column = -1;
-    const MvPart *part = at->kind == MV_EXPR_COLUMN && !(inner && mv_may_be_own(inner, at))
-                             ? mv_resolve_column(block, at, &column)
-                             : NULL;
+    const MvPart *part = at->kind == MV_EXPR_COLUMN ? mv_resolve_column(block, at, &column) : NULL;
     if (!is_local || (at->kind == MV_EXPR_COLUMN && !part &&
-                      (inner || mv_may_be_own(block, at) || !is_truth_word(tokens, at))))
+                      (mv_may_be_own(block, at) || !is_truth_word(tokens, at))))
       return (MvTerm){expr, .column = -1, .type = term.type};
     if (!part) continue;
     term.column = edits.count == 0 || (term.part == part && term.column == column) ? column : -1;
@@ -156,14 +152,6 @@ static MvTerm read_term(MvCtx *ctx, const MvBlock *block, const MvBlock *inner,
   term.sql = mv_format(ctx, term.plain ? "%s" : "(%s)",
                        mv_tokens_edited(ctx, tokens, expr->first, expr->end, &edits));
   return term;
-}
-
-MvTerm mv_term(MvCtx *ctx, const MvBlock *block, const MvExpr *expr) {
-  return read_term(ctx, block, NULL, expr);
-}
-
-MvTerm mv_outer_term(MvCtx *ctx, const MvBlock *block, const MvExpr *expr) {
-  return read_term(ctx, block->outer, block, expr);
 }
 
 static bool same_plain_column(const MvTerm *a, const MvTerm *b) {
@@ -189,14 +177,14 @@ bool mv_term_is(const MvBlock *block, const MvTerm *term, const MvExpr *expr) {
   return term->sql && mv_same_expr(block, term->expr, expr);
 }
 
-bool mv_same_term(const MvBlock *block, const MvTerm *a, const MvTerm *b) {
+static bool same_term(const MvBlock *block, const MvTerm *a, const MvTerm *b) {
   if (a->plain || b->plain) return same_plain_column(a, b);
   return b->sql && mv_term_is(block, a, b->expr);
 }
 
 int mv_terms_find(const MvBlock *block, const MvTerms *terms, const MvTerm *term) {
   for (int i = 0; i < terms->count; i++)
-    if (mv_same_term(block, &terms->items[i], term)) return i;
+    if (same_term(block, &terms->items[i], term)) return i;
   return -1;
 }
 

@@ -21,9 +21,6 @@ MV_PRIVATE MvTerm mv_term(MvCtx *ctx, const MvBlock *block, const MvExpr *expr);
 /* The same without SQL or type, and with `part` and `column` only if it is plain. */
 MV_PRIVATE MvTerm mv_bare_term(const MvBlock *block, const MvExpr *expr);
 
-/* `expr`, which stands in `block`, over the FROM items of the block around that. */
-MV_PRIVATE MvTerm mv_outer_term(MvCtx *ctx, const MvBlock *block, const MvExpr *expr);
-
 MV_PRIVATE MvTerm mv_column_term(MvCtx *ctx, const MvBlock *block, const MvPart *part, int column);
 
 /* The earlier FROM item with which USING or NATURAL joins this column of the item at `position`, or
@@ -42,9 +39,8 @@ MV_PRIVATE const MvExpr *mv_aliased_expr(const MvBlock *block, const MvExpr *exp
 /* Whether two expressions of the block are known to be the same. */
 MV_PRIVATE bool mv_same_expr(const MvBlock *block, const MvExpr *a, const MvExpr *b);
 
-/* Whether the term is the expression, or the other term, of the same block. */
+/* Whether the term is the expression of the same block. */
 MV_PRIVATE bool mv_term_is(const MvBlock *block, const MvTerm *term, const MvExpr *expr);
-MV_PRIVATE bool mv_same_term(const MvBlock *block, const MvTerm *a, const MvTerm *b);
 
 /* The position of the term in the list, or -1. */
 MV_PRIVATE int mv_terms_find(const MvBlock *block, const MvTerms *terms, const MvTerm *term);

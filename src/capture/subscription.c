@@ -118,8 +118,23 @@ void mv_start_following(MvCtx *ctx, MvFollowed *followed, int64_t view_id) {
   fit_log(ctx, followed->table, followed->log_id, followed->overflowed);
 }
 
+/* All but the header. Without a WHERE, SQLite frees the pages and reads no row. */
+static void empty_log(MvCtx *ctx, const char *log) {
+  sqlite3_stmt *header =
+      mv_prepare(ctx, mv_format(ctx, "SELECT k0, detail FROM %s WHERE rowid = 0", log), NULL);
+  MvValue values[2] = {mv_null(), mv_null()};
+  bool has_header = mv_step(ctx, header);
+  for (int i = 0; has_header && i < MV_COUNT(values); i++)
+    values[i] = mv_value_copy(ctx, mv_column_value(ctx, header, i));
+  mv_release(ctx, header);
+  mv_exec(ctx, mv_format(ctx, "DELETE FROM %s", log), NULL);
+  if (has_header)
+    mv_exec(ctx, mv_format(ctx, "INSERT INTO %s(rowid, k0, detail) VALUES (0, ?1, ?2)", log),
+            MV_BIND(values[0], values[1]));
+}
+
 /* A row always stays at the last rowid, so that the numbers never start again. */
-static void prune_log(MvCtx *ctx, int64_t log_id) {
+static void prune_log(MvCtx *ctx, int64_t log_id, bool is_long) {
   const char *log = mv_format(ctx, "main._mv_log_%lld", (sqlite3_int64)log_id);
   int64_t last = mv_select_int(ctx, mv_format(ctx, "SELECT max(rowid) FROM %s", log), NULL);
   int64_t read = mv_select_int(
@@ -127,8 +142,11 @@ static void prune_log(MvCtx *ctx, int64_t log_id) {
       "SELECT min(coalesce(min(last_entry), ?2), ?2) FROM main._mv_positions WHERE log_id = ?1",
       MV_BIND(mv_int(log_id), mv_int(last)));
   if (last == 0) return;
-  mv_exec(ctx, mv_format(ctx, "DELETE FROM %s WHERE rowid BETWEEN 1 AND ?1", log),
-          MV_BIND(mv_int(read)));
+  if (read == last && is_long)
+    empty_log(ctx, log);
+  else
+    mv_exec(ctx, mv_format(ctx, "DELETE FROM %s WHERE rowid BETWEEN 1 AND ?1", log),
+            MV_BIND(mv_int(read)));
   if (read == last)
     mv_exec(ctx, mv_format(ctx, "INSERT INTO %s(rowid) VALUES (?1)", log), MV_BIND(mv_int(last)));
 }
@@ -143,6 +161,7 @@ static void set_high_water_mark(MvCtx *ctx, int64_t log_id) {
 
 void mv_save_position(MvCtx *ctx, const MvFollowed *followed, int64_t view_id,
                       const MvPosition *position) {
+  enum { ENTRIES_WORTH_EMPTYING = 100 };
   mv_exec(
       ctx,
       "UPDATE main._mv_positions SET last_entry = ?3, next_rowid = ?4, has_minus_one = ?5, row_count = ?6 WHERE view_id = ?1 AND log_id = ?2",
@@ -150,7 +169,7 @@ void mv_save_position(MvCtx *ctx, const MvFollowed *followed, int64_t view_id,
               mv_int(position->next_rowid), mv_int(position->has_minus_one),
               mv_int(position->row_count)));
   if (followed->doubt || position->last_entry != followed->then.last_entry)
-    prune_log(ctx, followed->log_id);
+    prune_log(ctx, followed->log_id, followed->doubt || followed->entries > ENTRIES_WORTH_EMPTYING);
   if (followed->table->rowid &&
       (followed->doubt || position->next_rowid != followed->then.next_rowid))
     set_high_water_mark(ctx, followed->log_id);
@@ -167,7 +186,7 @@ static void leave_log(MvCtx *ctx, int64_t view_id, int64_t log_id) {
                     MV_BIND(mv_int(log_id)))) {
     const MvTrackedTable *table = mv_tracked_table(ctx, source);
     if (table) fit_log(ctx, table, log_id, false);
-    prune_log(ctx, log_id);
+    prune_log(ctx, log_id, true);
   } else {
     mv_exec(ctx, "DELETE FROM main._mv_positions WHERE log_id = ?1", MV_BIND(mv_int(log_id)));
     mv_exec(ctx, "DELETE FROM main._mv_logs WHERE id = ?1", MV_BIND(mv_int(log_id)));

@@ -39,9 +39,9 @@ static MvAgenda *read_agenda(MvCtx *ctx) {
 
 /* How often a view runs or a source is audited; 0 for not at all. */
 static int64_t running_cadence(const MvAgenda *agenda, int node) {
-  const MvNode *at = &agenda->graph.nodes[node];
+  const MvVertex *at = &agenda->graph.nodes[node];
   const MvEntry *entry = at->data;
-  if (at->kind != MV_NODE_VIEW)
+  if (at->kind != MV_VERTEX_VIEW)
     return entry && entry->has_enabled_checks ? entry->check_cadence : 0;
   if (at->fault == MV_FAULT_SUSPENDED || at->fault == MV_FAULT_BROKEN) return 0;
   return agenda->cadences[node].effective;
@@ -123,7 +123,7 @@ static KeptAgenda *kept_agenda(MvCtx *ctx, bool load) {
   return kept && kept->agenda ? kept : NULL;
 }
 
-MvGraph *mv_agenda_graph(MvCtx *ctx) {
+MvViewGraph *mv_agenda_graph(MvCtx *ctx) {
   KeptAgenda *kept = kept_agenda(ctx, true);
   return kept ? &kept->agenda->graph : NULL;
 }
@@ -157,7 +157,7 @@ void mv_agenda_save_options(MvCtx *ctx, const MvView *view) {
 void mv_agenda_save_source(MvCtx *ctx, int source, int64_t cadence, int64_t check_cadence) {
   KeptAgenda *kept = kept_agenda(ctx, true);
   if (!kept) return;
-  const MvGraph *graph = &kept->agenda->graph;
+  const MvViewGraph *graph = &kept->agenda->graph;
   graph->nodes[source].cadence = cadence;
   mv_entry(graph, source)->check_cadence = check_cadence;
   mv_dependencies_save_source(ctx, graph, source);
@@ -166,7 +166,7 @@ void mv_agenda_save_source(MvCtx *ctx, int source, int64_t cadence, int64_t chec
 }
 
 MvSchedule mv_agenda_schedule(MvAgenda *agenda, int node) {
-  const MvNode *at = &agenda->graph.nodes[node];
+  const MvVertex *at = &agenda->graph.nodes[node];
   const MvEntry *entry = at->data;
   if (!entry) return (MvSchedule){0};
   MvSchedule schedule = {.cadence = running_cadence(agenda, node),
@@ -178,7 +178,7 @@ MvSchedule mv_agenda_schedule(MvAgenda *agenda, int node) {
     schedule.use = MV_SLOT_UNUSED;
     if (!schedule.cadence) schedule.cadence = MV_DEFAULT_CADENCE;
   }
-  if (at->kind != MV_NODE_VIEW || !schedule.cadence) return schedule;
+  if (at->kind != MV_VERTEX_VIEW || !schedule.cadence) return schedule;
   if (mv_manual_run_counts(entry)) {
     schedule.use = MV_SLOT_TAKEN;
     schedule.used_at = entry->manual.at;

@@ -8,7 +8,7 @@
 #include "policy/skip.h"
 
 typedef struct MvAgenda {
-  MvGraph graph; /* linked; empty without a catalog */
+  MvViewGraph graph; /* linked; empty without a catalog */
   MvSettings settings;
   int64_t revision;
   bool has_cycle;
@@ -26,7 +26,7 @@ MV_PRIVATE MvAgenda *mv_agenda_load(MvCtx *ctx);
 MV_PRIVATE MvAgenda *mv_agenda(MvCtx *ctx);
 
 /* Its graph alone, which is cheaper after a change of cadence. */
-MV_PRIVATE MvGraph *mv_agenda_graph(MvCtx *ctx);
+MV_PRIVATE MvViewGraph *mv_agenda_graph(MvCtx *ctx);
 
 /* These save a change and make it in the connection's agenda too, so that an UPDATE of many rows
  * does not read the graph again for each. The view's query must be as it was. `source` is a node

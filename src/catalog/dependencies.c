@@ -12,13 +12,14 @@
 
 typedef struct Lineage {
   MvCtx *ctx;
-  MvGraph graph;
+  MvViewGraph graph;
   bool whole;
-  MvGraph schema; /* main's tables and plain views by name, since the schema table has no index */
-  int expanded;   /* the nodes before this have their inputs */
+  MvViewGraph
+      schema;   /* main's tables and plain views by name, since the schema table has no index */
+  int expanded; /* the nodes before this have their inputs */
 } Lineage;
 
-static void read_view_state(sqlite3_stmt *row, MvNode *node) {
+static void read_view_state(sqlite3_stmt *row, MvVertex *node) {
   MvEntry *entry = node->data;
   MvFault latest = MV_FAULT_NONE;
   if (sqlite3_column_int(row, 7)) latest = MV_FAULT_BLOCKED;
@@ -41,7 +42,7 @@ static void read_view_state(sqlite3_stmt *row, MvNode *node) {
   entry->is_watched = sqlite3_column_int(row, 17);
 }
 
-static void read_source_state(sqlite3_stmt *row, MvNode *node) {
+static void read_source_state(sqlite3_stmt *row, MvVertex *node) {
   MvEntry *entry = node->data;
   node->cadence = sqlite3_column_int64(row, 0) < 0 ? MV_CADENCE_MANUAL : mv_stored_duration(row, 0);
   entry->check_cadence = mv_stored_duration(row, 1);
@@ -49,9 +50,9 @@ static void read_source_state(sqlite3_stmt *row, MvNode *node) {
   entry->used_at = mv_stored_time(row, 2);
 }
 
-void mv_dependencies_reread(MvCtx *ctx, const MvGraph *graph, int node) {
-  MvNode *read = &graph->nodes[node];
-  bool is_view = read->kind == MV_NODE_VIEW;
+void mv_dependencies_reread(MvCtx *ctx, const MvViewGraph *graph, int node) {
+  MvVertex *read = &graph->nodes[node];
+  bool is_view = read->kind == MV_VERTEX_VIEW;
   sqlite3_stmt *row = is_view ? mv_catalog_prepare(ctx, MV_SQL_VIEW_NODES "WHERE name = ?1",
                                                    MV_BIND(mv_text(read->name)))
                               : mv_prepare(ctx, MV_SQL_LOAD_SOURCE, MV_BIND(mv_text(read->name)));
@@ -59,7 +60,7 @@ void mv_dependencies_reread(MvCtx *ctx, const MvGraph *graph, int node) {
   mv_release(ctx, row);
 }
 
-void mv_dependencies_save_source(MvCtx *ctx, const MvGraph *graph, int source) {
+void mv_dependencies_save_source(MvCtx *ctx, const MvViewGraph *graph, int source) {
   const MvEntry *entry = mv_entry(graph, source);
   mv_exec(ctx, "REPLACE INTO main._mv_sources VALUES (?1, ?2, ?3, ?4)",
           MV_BIND(mv_text(graph->nodes[source].name), mv_int(graph->nodes[source].cadence),
@@ -68,7 +69,7 @@ void mv_dependencies_save_source(MvCtx *ctx, const MvGraph *graph, int source) {
   mv_restamp(ctx);
 }
 
-static int lineage_add(Lineage *lineage, MvNode node, MvEntry entry) {
+static int lineage_add(Lineage *lineage, MvVertex node, MvEntry entry) {
   node.data = mv_alloc(lineage->ctx, sizeof entry);
   if (!node.data || !mv_ok(lineage->ctx)) return MV_NO_NODE;
   *(MvEntry *)node.data = entry;
@@ -83,7 +84,7 @@ static void lineage_add_views(Lineage *lineage, const char *name) {
       MV_BIND(mv_text(name)));
   while (mv_step(ctx, row)) {
     MvEntry entry = {0};
-    MvNode node = {mv_column_word(ctx, row, 0), MV_NODE_VIEW, .data = &entry};
+    MvVertex node = {mv_column_word(ctx, row, 0), MV_VERTEX_VIEW, .data = &entry};
     read_view_state(row, &node);
     lineage_add(lineage, node, entry);
   }
@@ -98,15 +99,15 @@ static void lineage_read_schema(Lineage *lineage) {
       NULL);
   while (mv_step(ctx, row))
     mv_graph_add(ctx, &lineage->schema,
-                 (MvNode){mv_column_word(ctx, row, 0), MV_NODE_TABLE,
-                          .data = (void *)mv_column_text(ctx, row, 1)});
+                 (MvVertex){mv_column_word(ctx, row, 0), MV_VERTEX_TABLE,
+                            .data = (void *)mv_column_text(ctx, row, 1)});
   mv_release(ctx, row);
 }
 
 static MvObject lineage_object(Lineage *lineage, const char *name) {
   int known = mv_graph_find(&lineage->schema, name);
   if (known == MV_NO_NODE) return mv_object(lineage->ctx, "main", name);
-  const MvNode *node = &lineage->schema.nodes[known];
+  const MvVertex *node = &lineage->schema.nodes[known];
   return (MvObject){node->data ? MV_OBJECT_VIEW : MV_OBJECT_TABLE, "main", node->name, node->data};
 }
 
@@ -123,8 +124,8 @@ static int lineage_input(Lineage *lineage, const char *schema, const char *name)
   if (node != MV_NO_NODE) return node;
   if (in_main) object = lineage_object(lineage, name);
   if (object.kind == MV_OBJECT_MODULE) return MV_NO_NODE;
-  MvNodeKind kind = object.kind == MV_OBJECT_VIEW ? MV_NODE_PLAIN_VIEW : MV_NODE_TABLE;
-  node = lineage_add(lineage, (MvNode){mv_copy(ctx, in_main ? object.name : label), kind},
+  MvVertexKind kind = object.kind == MV_OBJECT_VIEW ? MV_VERTEX_PLAIN_VIEW : MV_VERTEX_TABLE;
+  node = lineage_add(lineage, (MvVertex){mv_copy(ctx, in_main ? object.name : label), kind},
                      (MvEntry){.sql = object.sql,
                                .is_gone = object.kind == MV_OBJECT_NONE,
                                .check_cadence = MV_DEFAULT_CADENCE});
@@ -164,10 +165,10 @@ static void lineage_connect_saved(Lineage *lineage, int view) {
 /* Gives each new node its inputs, and those theirs. */
 static void lineage_expand(Lineage *lineage) {
   for (; lineage->expanded < lineage->graph.count && mv_ok(lineage->ctx); lineage->expanded++) {
-    MvNode node = lineage->graph.nodes[lineage->expanded];
+    MvVertex node = lineage->graph.nodes[lineage->expanded];
     if (!lineage->whole && mv_cadence_is_fixed(&node)) continue;
-    if (node.kind == MV_NODE_VIEW) lineage_connect_saved(lineage, lineage->expanded);
-    if (node.kind != MV_NODE_PLAIN_VIEW) continue;
+    if (node.kind == MV_VERTEX_VIEW) lineage_connect_saved(lineage, lineage->expanded);
+    if (node.kind != MV_VERTEX_PLAIN_VIEW) continue;
     MvObject view = {MV_OBJECT_VIEW, "main", node.name, ((const MvEntry *)node.data)->sql};
     MvCtx scratch = mv_child(lineage->ctx);
     lineage_connect_query(lineage, lineage->expanded, mv_view_query(&scratch, &view));
@@ -178,14 +179,14 @@ static void lineage_expand(Lineage *lineage) {
 static void lineage_add_read(Lineage *lineage, const MvView *proposed) {
   if (proposed)
     lineage_add(lineage,
-                (MvNode){proposed->name, MV_NODE_VIEW, proposed->cadence, proposed->pinned},
+                (MvVertex){proposed->name, MV_VERTEX_VIEW, proposed->cadence, proposed->pinned},
                 (MvEntry){0});
   if (lineage->whole) lineage_add_views(lineage, NULL);
   if (proposed && mv_ok(lineage->ctx)) lineage_connect_query(lineage, 0, proposed->settled_query);
   lineage->expanded = proposed != NULL;
   lineage_expand(lineage);
   for (int i = 0; i < lineage->graph.count; i++)
-    mv_entry(&lineage->graph, i)->listed = lineage->graph.nodes[i].kind != MV_NODE_VIEW;
+    mv_entry(&lineage->graph, i)->listed = lineage->graph.nodes[i].kind != MV_VERTEX_VIEW;
 }
 
 static void lineage_add_subjects(Lineage *lineage) {
@@ -193,7 +194,7 @@ static void lineage_add_subjects(Lineage *lineage) {
   sqlite3_stmt *row = mv_catalog_prepare(ctx, MV_SQL_CHECKED_SUBJECTS, NULL);
   while (mv_step(ctx, row)) {
     int node = lineage_input(lineage, "main", mv_column_word(ctx, row, 0));
-    if (node == MV_NO_NODE || lineage->graph.nodes[node].kind == MV_NODE_VIEW) continue;
+    if (node == MV_NO_NODE || lineage->graph.nodes[node].kind == MV_VERTEX_VIEW) continue;
     mv_entry(&lineage->graph, node)->listed = true;
     mv_entry(&lineage->graph, node)->has_enabled_checks = sqlite3_column_int(row, 1);
     mv_entry(&lineage->graph, node)->was_gone = sqlite3_column_int(row, 2);
@@ -213,7 +214,7 @@ static void lineage_connect_check(Lineage *lineage, int view, int target, int *v
     int node = queue.items[i];
     if (node == view || visitors[node] == view + 1) continue;
     visitors[node] = view + 1;
-    if (lineage->graph.nodes[node].kind == MV_NODE_VIEW) {
+    if (lineage->graph.nodes[node].kind == MV_VERTEX_VIEW) {
       mv_graph_connect(ctx, &lineage->graph, view, node, MV_EDGE_CHECK);
       MV_APPEND(ctx, checked->items, checked->count, node);
       continue;
@@ -244,7 +245,7 @@ static bool lineage_read_check_inputs(Lineage *lineage) {
     int subject = mv_graph_find(&lineage->graph, mv_column_word(ctx, row, 2));
     if (subject == MV_NO_NODE) continue;
     MvGateOption option = stored_gate_option(ctx, mv_column_text(ctx, row, 3));
-    if (lineage->graph.nodes[subject].kind != MV_NODE_VIEW &&
+    if (lineage->graph.nodes[subject].kind != MV_VERTEX_VIEW &&
         !mv_holds_back_readers(gate, option, sqlite3_column_int(row, 4)))
       continue;
     int input = lineage_input(lineage, mv_column_word(ctx, row, 0), mv_column_word(ctx, row, 1));
@@ -270,7 +271,7 @@ static void lineage_connect_checks_of(Lineage *lineage, int view, int *subject_v
       lineage_connect_check(lineage, view, subject->check_inputs.items[j], input_visitors);
     for (int j = 0; j < subject->inputs.count; j++) {
       int input = subject->inputs.items[j];
-      if (lineage->graph.nodes[input].kind == MV_NODE_VIEW || subject_visitors[input] == view + 1)
+      if (lineage->graph.nodes[input].kind == MV_VERTEX_VIEW || subject_visitors[input] == view + 1)
         continue;
       subject_visitors[input] = view + 1;
       MV_APPEND(&scratch, subjects.items, subjects.count, input);
@@ -285,7 +286,7 @@ static void lineage_add_check_edges(Lineage *lineage) {
   int count = lineage->graph.count;
   int *visitors = has_edges ? mv_alloc(lineage->ctx, 2 * (size_t)count * sizeof *visitors) : NULL;
   for (int node = 0; visitors && node < count; node++)
-    if (lineage->graph.nodes[node].kind == MV_NODE_VIEW)
+    if (lineage->graph.nodes[node].kind == MV_VERTEX_VIEW)
       lineage_connect_checks_of(lineage, node, visitors, visitors + count);
 }
 
@@ -293,7 +294,8 @@ static void lineage_add_endpoints(Lineage *lineage) {
   MvCtx *ctx = lineage->ctx;
   sqlite3_stmt *row = mv_prepare(ctx, MV_SQL_ENDPOINT_NODES, NULL);
   while (mv_step(ctx, row)) {
-    MvNode endpoint = {mv_column_word(ctx, row, 0), MV_NODE_ENDPOINT, mv_stored_duration(row, 1)};
+    MvVertex endpoint = {mv_column_word(ctx, row, 0), MV_VERTEX_ENDPOINT,
+                         mv_stored_duration(row, 1)};
     int view = mv_graph_find(&lineage->graph, mv_column_word(ctx, row, 2));
     mv_graph_connect(ctx, &lineage->graph, mv_graph_add(ctx, &lineage->graph, endpoint), view,
                      MV_EDGE_DATA);
@@ -301,7 +303,7 @@ static void lineage_add_endpoints(Lineage *lineage) {
   mv_release(ctx, row);
 }
 
-MvGraph mv_dependencies(MvCtx *ctx, const MvView *proposed) {
+MvViewGraph mv_dependencies(MvCtx *ctx, const MvView *proposed) {
   Lineage lineage = {ctx, .whole = true};
   lineage_read_schema(&lineage);
   lineage_add_read(&lineage, proposed);
@@ -311,7 +313,7 @@ MvGraph mv_dependencies(MvCtx *ctx, const MvView *proposed) {
   return lineage.graph;
 }
 
-MvGraph mv_dependencies_above(MvCtx *ctx, const MvView *view) {
+MvViewGraph mv_dependencies_above(MvCtx *ctx, const MvView *view) {
   Lineage lineage = {ctx};
   lineage_add_read(&lineage, view);
   return lineage.graph;

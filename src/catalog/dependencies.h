@@ -42,21 +42,21 @@ typedef struct MvEntry {
 } MvEntry;
 
 /* NULL for an endpoint. */
-static inline MvEntry *mv_entry(const MvGraph *graph, int node) {
+static inline MvEntry *mv_entry(const MvViewGraph *graph, int node) {
   return graph->nodes[node].data;
 }
 
 /* Every view, source and endpoint; the catalog must exist. `proposed`, if given, is node 0, and
  * takes the place of the saved view of its name. */
-MV_PRIVATE MvGraph mv_dependencies(MvCtx *ctx, const MvView *proposed);
+MV_PRIVATE MvViewGraph mv_dependencies(MvCtx *ctx, const MvView *proposed);
 
 /* Only the view, as node 0, and what its floor depends on. */
-MV_PRIVATE MvGraph mv_dependencies_above(MvCtx *ctx, const MvView *view);
+MV_PRIVATE MvViewGraph mv_dependencies_above(MvCtx *ctx, const MvView *view);
 
 /* Brings the state of one view or source up to date. */
-MV_PRIVATE void mv_dependencies_reread(MvCtx *ctx, const MvGraph *graph, int node);
+MV_PRIVATE void mv_dependencies_reread(MvCtx *ctx, const MvViewGraph *graph, int node);
 
 /* Saves a source's cadence, check cadence and last audit. */
-MV_PRIVATE void mv_dependencies_save_source(MvCtx *ctx, const MvGraph *graph, int source);
+MV_PRIVATE void mv_dependencies_save_source(MvCtx *ctx, const MvViewGraph *graph, int source);
 
 #endif

@@ -31,7 +31,7 @@ static bool is_within_lull(Lull lull, int64_t instant) {
 }
 
 /* For each node, the id of the oldest manual run downstream that is still to be judged. */
-static const int64_t *oldest_runs_downstream(MvCtx *ctx, const MvGraph *graph) {
+static const int64_t *oldest_runs_downstream(MvCtx *ctx, const MvViewGraph *graph) {
   int64_t *oldest = mv_alloc(ctx, (size_t)graph->count * sizeof *oldest);
   for (int node = 0; oldest && node < graph->count; node++) oldest[node] = INT64_MAX;
   for (int i = graph->count - 1; oldest && i >= 0; i--) {
@@ -70,7 +70,7 @@ static Lull judge_view(MvCtx *ctx, MvEntry *view, const MvSchedule *schedule, Lu
   return slot.after_id ? slot : taken;
 }
 
-void mv_judge_manual_runs(MvCtx *ctx, const MvGraph *graph, const int64_t *cadences,
+void mv_judge_manual_runs(MvCtx *ctx, const MvViewGraph *graph, const int64_t *cadences,
                           int64_t phase) {
   MvCtx scratch = mv_child(ctx);
   const int64_t *oldest = oldest_runs_downstream(&scratch, graph);
@@ -85,7 +85,7 @@ void mv_judge_manual_runs(MvCtx *ctx, const MvGraph *graph, const int64_t *caden
         upstream = lull_of_both(upstream, lulls[inputs.items[j]]);
     lulls[node] = upstream;
     MvSchedule schedule = {.cadence = cadences[node], .phase = phase};
-    if (graph->nodes[node].kind != MV_NODE_VIEW) continue;
+    if (graph->nodes[node].kind != MV_VERTEX_VIEW) continue;
     MvEntry *view = mv_entry(graph, node);
     view->follows_schedule = upstream.until != endless_lull.until;
     view->manual.counting_id = 0;
@@ -96,7 +96,7 @@ void mv_judge_manual_runs(MvCtx *ctx, const MvGraph *graph, const int64_t *caden
   mv_join(ctx, &scratch);
 }
 
-void mv_confirm_manual_runs(MvCtx *ctx, const MvGraph *graph) {
+void mv_confirm_manual_runs(MvCtx *ctx, const MvViewGraph *graph) {
   bool confirmed = false;
   for (int node = 0; node < graph->count; node++) {
     const MvEntry *view = mv_entry(graph, node);

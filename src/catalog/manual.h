@@ -12,7 +12,7 @@
 
 /* Sets each view's `follows_schedule` and `manual.counting_id`. `cadences` has how often each node
  * runs, or 0 if it does not. */
-MV_PRIVATE void mv_judge_manual_runs(MvCtx *ctx, const MvGraph *graph, const int64_t *cadences,
+MV_PRIVATE void mv_judge_manual_runs(MvCtx *ctx, const MvViewGraph *graph, const int64_t *cadences,
                                      int64_t phase);
 
 static inline bool mv_manual_run_counts(const MvEntry *view) {
@@ -21,6 +21,6 @@ static inline bool mv_manual_run_counts(const MvEntry *view) {
 
 /* Records those that count as having taken their slots. A tick does this before it runs a view,
  * since that run overwrites what they were judged by. Needs the write lock. */
-MV_PRIVATE void mv_confirm_manual_runs(MvCtx *ctx, const MvGraph *graph);
+MV_PRIVATE void mv_confirm_manual_runs(MvCtx *ctx, const MvViewGraph *graph);
 
 #endif

@@ -19,10 +19,10 @@ static bool may_be_below_floor(MvCtx *ctx, int64_t cadence) {
 }
 
 static void check_in_saved_graph(MvCtx *ctx, const MvView *view) {
-  MvGraph *graph = mv_agenda_graph(ctx);
+  MvViewGraph *graph = mv_agenda_graph(ctx);
   int node = graph ? mv_graph_find(graph, view->name) : MV_NO_NODE;
   if (node == MV_NO_NODE) return;
-  MvNode saved = graph->nodes[node];
+  MvVertex saved = graph->nodes[node];
   graph->nodes[node].cadence = view->cadence;
   graph->nodes[node].pinned = view->pinned;
   mv_cadence_validate(ctx, graph, node);
@@ -36,9 +36,9 @@ void mv_view_check_bounds(MvCtx *ctx, const MvView *view, bool new_query) {
   bool has_floor = has_catalog && may_be_below_floor(ctx, view->cadence);
   bool has_ceiling =
       has_catalog && mv_select_int(ctx, MV_SQL_HAS_FASTER_CADENCE, MV_BIND(mv_int(view->cadence)));
-  MvGraph graph = {0};
+  MvViewGraph graph = {0};
   if (!has_floor && !has_ceiling) {
-    mv_graph_add(ctx, &graph, (MvNode){view->name, MV_NODE_VIEW, view->cadence, view->pinned});
+    mv_graph_add(ctx, &graph, (MvVertex){view->name, MV_VERTEX_VIEW, view->cadence, view->pinned});
   } else if (!new_query) {
     check_in_saved_graph(ctx, view);
   } else if (view->id || mv_readers(ctx, view->name, false).count > 0) {
@@ -50,7 +50,7 @@ void mv_view_check_bounds(MvCtx *ctx, const MvView *view, bool new_query) {
 }
 
 void mv_source_update(MvCtx *ctx, int64_t rowid, const MvOptions *columns) {
-  const MvGraph *graph = mv_agenda_graph(ctx);
+  const MvViewGraph *graph = mv_agenda_graph(ctx);
   if (!graph || rowid < 0 || rowid >= graph->count) return;
   int source = (int)rowid;
   const char *name = mv_copy(ctx, graph->nodes[source].name);
@@ -98,9 +98,9 @@ static bool same_demand(const Endpoint *a, const Endpoint *b) {
 
 static void check_endpoint_floor(MvCtx *ctx, const Endpoint *endpoint, const MvView *view) {
   if (!may_be_below_floor(ctx, endpoint->cadence)) return;
-  MvGraph graph = mv_dependencies_above(ctx, view);
+  MvViewGraph graph = mv_dependencies_above(ctx, view);
   int node =
-      mv_graph_add(ctx, &graph, (MvNode){endpoint->name, MV_NODE_ENDPOINT, endpoint->cadence});
+      mv_graph_add(ctx, &graph, (MvVertex){endpoint->name, MV_VERTEX_ENDPOINT, endpoint->cadence});
   mv_graph_connect(ctx, &graph, node, 0, MV_EDGE_DATA);
   if (mv_ok(ctx) && mv_graph_link(ctx, &graph)) mv_cadence_validate(ctx, &graph, node);
 }

@@ -1,31 +1,38 @@
-/* The exact rows that a join gains and loses, from the changed rows and the tables as they are now.
- *
- * A join is linear in each table, and a table was what it is now, less its change D. So the join
- * has changed by the sum, over each non-empty set of its changed tables, of the join with D in
- * their places, negated if the set is even. */
+/* A delta: the rows that a node gains and loses, each with a signed weight. Rows that are
+ * identical, types included, are one entry, so that a change which leaves a row as it was comes to
+ * nothing. */
 #ifndef MV_MAINTAIN_DELTA_H
 #define MV_MAINTAIN_DELTA_H
 
-#include "bind/grouping.h"
-#include "maintain/affected_keys.h"
+#include "aggregate/group_table.h"
 
-enum { MV_CANCELLED = 1 };
+typedef struct MvDeltaEntry {
+  int64_t weight;
+  uint32_t ordinal; /* in `table.groups`, where its row is */
+} MvDeltaEntry;
 
-/* Rows without the mark MV_CANCELLED are those really gained and lost. */
 typedef struct MvDelta {
-  MvSpool *gained;
-  MvSpool *lost;
-  int width;
+  MvHashTable table;
+  int64_t changed; /* the entries whose weight is not 0 */
 } MvDelta;
 
-/* The tables in which the relation, or the joined rows of the block, are not linear. */
-MV_PRIVATE MvTableSet mv_nonlinear_in_relation(const MvRelation *relation);
-MV_PRIVATE MvTableSet mv_nonlinear_in_block(const MvBlock *block);
+/* NULL on error. Here and below, a full arena is the error MV_TOO_COSTLY. */
+MV_PRIVATE MvDelta *mv_delta_new(MvArena *arena, int width);
 
-/* The change in the query's result, which must be linear in the changed tables. */
-MV_PRIVATE MvDelta mv_query_delta(MvTrace *trace, int width);
+MV_PRIVATE void mv_delta_add(MvDelta *delta, const MvValue *row, int64_t weight);
 
-/* The same for the keys and arguments that a grouping reads. */
-MV_PRIVATE MvDelta mv_grouping_delta(MvTrace *trace, const MvGrouping *grouping);
+/* NULL if the delta has never had the row. */
+MV_PRIVATE MvDeltaEntry *mv_delta_find(MvDelta *delta, const MvValue *row);
+
+static inline const MvValue *mv_delta_row(const MvDelta *delta, uint32_t ordinal) {
+  return delta->table.groups[ordinal]->keys;
+}
+
+static inline int64_t mv_delta_weight(const MvDelta *delta, uint32_t ordinal) {
+  return ((const MvDeltaEntry *)mv_hash_group_state(delta->table.groups[ordinal]))->weight;
+}
+
+/* The entries whose weight is not 0, which is their id. It can be rewound. */
+MV_PRIVATE MvRows *mv_delta_rows(MvCtx *ctx, const MvDelta *delta);
 
 #endif

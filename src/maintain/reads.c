@@ -14,7 +14,9 @@ static bool star_covers(const MvBlock *block, const MvPart *part) {
   return false;
 }
 
-MvTableSet mv_tables_used_whole(const MvBlock *block, bool exposed) {
+/* The tables whose columns a block can use without naming them. `exposed`: all of its own columns
+ * count, named or not. */
+static MvTableSet tables_used_whole(const MvBlock *block, bool exposed) {
   const MvRelation *relation = block->relation;
   /* These use columns by their position. */
   exposed |= relation->block_count > 1 || relation->renames.count > 0 || block->core->distinct ||
@@ -32,7 +34,7 @@ MvTableSet mv_tables_used_whole(const MvBlock *block, bool exposed) {
     bool whole = natural || (exposed && star_covers(block, part));
     if (whole && !part->relation) tables |= part->tables;
     for (int j = 0; part->relation && j < part->relation->block_count; j++)
-      tables |= mv_tables_used_whole(&part->relation->blocks[j], whole);
+      tables |= tables_used_whole(&part->relation->blocks[j], whole);
   }
   return tables;
 }
@@ -47,7 +49,7 @@ static MvTableSet used_whole_in_subqueries(const MvRelation *relation) {
     if (!part->relation) tables |= part->tables;
     bool exposed = !part->expr || part->expr->kind != MV_EXPR_EXISTS;
     for (int j = 0; part->relation && j < part->relation->block_count; j++)
-      tables |= mv_tables_used_whole(&part->relation->blocks[j], exposed);
+      tables |= tables_used_whole(&part->relation->blocks[j], exposed);
   }
   return tables;
 }
@@ -55,7 +57,7 @@ static MvTableSet used_whole_in_subqueries(const MvRelation *relation) {
 static bool is_used_whole(const MvTree *tree, int position) {
   MvTableSet tables = used_whole_in_subqueries(tree->root);
   for (int i = 0; i < tree->root->block_count; i++)
-    tables |= mv_tables_used_whole(&tree->root->blocks[i], true);
+    tables |= tables_used_whole(&tree->root->blocks[i], true);
   return tables >> position & 1;
 }
 

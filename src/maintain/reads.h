@@ -16,10 +16,6 @@ typedef struct MvReads {
 MV_PRIVATE MvReads mv_reads_of(MvCtx *ctx, const MvTree *tree, int position,
                                const MvTrackedTable *table);
 
-/* The tables whose columns a block can use without naming them. `exposed`: all of its own columns
- * count, named or not. */
-MV_PRIVATE MvTableSet mv_tables_used_whole(const MvBlock *block, bool exposed);
-
 /* Whether sqlite3_blob_open() could open the column for writing. */
 MV_PRIVATE bool mv_is_streamable(const MvTrackedTable *table, int column);
 

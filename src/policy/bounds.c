@@ -4,7 +4,7 @@
 
 /* A graph in which `node` has the cadence and pin to be judged, and what follows from them. */
 typedef struct BoundsTrial {
-  const MvGraph *graph;
+  const MvViewGraph *graph;
   const MvCadence *cadences;
   int node;
 } BoundsTrial;
@@ -12,16 +12,16 @@ typedef struct BoundsTrial {
 /* The fastest view that the node's pin leaves with nothing fresh enough to read. Beyond another
  * pin or a declared cadence this pin changes nothing, and so is not to blame. */
 static int bounds_starved_view(MvCtx *ctx, const BoundsTrial *trial) {
-  const MvGraph *graph = trial->graph;
+  const MvViewGraph *graph = trial->graph;
   bool *reached = mv_alloc(ctx, (size_t)graph->count * sizeof *reached);
   if (!reached) return MV_NO_NODE;
   int starved = MV_NO_NODE;
   for (int i = graph->position[trial->node]; i < graph->count; i++) {
     int at = graph->order[i];
-    const MvNode *node = &graph->nodes[at];
+    const MvVertex *node = &graph->nodes[at];
     if (at != trial->node) {
       if (!reached[at]) continue;
-      if (node->kind == MV_NODE_VIEW && node->cadence &&
+      if (node->kind == MV_VERTEX_VIEW && node->cadence &&
           node->cadence < trial->cadences[at].floor.cadence &&
           (starved == MV_NO_NODE || node->cadence < graph->nodes[starved].cadence))
         starved = at;
@@ -33,27 +33,28 @@ static int bounds_starved_view(MvCtx *ctx, const BoundsTrial *trial) {
   return starved;
 }
 
-static const char *bounds_floor_fix(MvCtx *ctx, const MvGraph *graph, MvBound floor) {
-  const MvNode *node = &graph->nodes[floor.node];
+static const char *bounds_floor_fix(MvCtx *ctx, const MvViewGraph *graph, MvBound floor) {
+  const MvVertex *node = &graph->nodes[floor.node];
   return mv_format(
       ctx, node->pinned ? "unpin \"%w\"" : "declare a faster cadence for \"%w\" in mv_sources",
       node->name);
 }
 
-static const char *bounds_crossed(MvCtx *ctx, const MvGraph *graph, MvBound floor, MvBound need) {
+static const char *bounds_crossed(MvCtx *ctx, const MvViewGraph *graph, MvBound floor,
+                                  MvBound need) {
   return mv_format(ctx, "no cadence works, because %s but %s needs %s; slow down \"%w\", or %s",
                    mv_floor_text(ctx, graph, floor), mv_node_label(ctx, graph, need.node),
                    mv_duration_text(ctx, need.cadence), graph->nodes[need.node].name,
                    bounds_floor_fix(ctx, graph, floor));
 }
 
-static const char *bounds_too_fast(MvCtx *ctx, const MvGraph *graph, MvBound floor) {
+static const char *bounds_too_fast(MvCtx *ctx, const MvViewGraph *graph, MvBound floor) {
   return mv_format(ctx, "%s, and nothing that it reads is fresher; use %s or slower, or %s",
                    mv_floor_text(ctx, graph, floor), mv_duration_text(ctx, floor.cadence),
                    bounds_floor_fix(ctx, graph, floor));
 }
 
-static const char *bounds_too_slow(MvCtx *ctx, const MvGraph *graph, MvBound ceiling) {
+static const char *bounds_too_slow(MvCtx *ctx, const MvViewGraph *graph, MvBound ceiling) {
   const char *needed = mv_duration_text(ctx, ceiling.cadence);
   return mv_format(
       ctx, "%s downstream needs %s; use %s or faster, slow down \"%w\", or set pinned as well",
@@ -63,7 +64,7 @@ static const char *bounds_too_slow(MvCtx *ctx, const MvGraph *graph, MvBound cei
 static const char *bounds_pin_objection(MvCtx *ctx, const BoundsTrial *trial) {
   int starved = bounds_starved_view(ctx, trial);
   if (starved == MV_NO_NODE) return NULL;
-  const MvNode *view = &trial->graph->nodes[starved];
+  const MvVertex *view = &trial->graph->nodes[starved];
   MvBound floor = trial->cadences[trial->node].floor;
   if (floor.cadence > view->cadence)
     return bounds_crossed(ctx, trial->graph, floor, (MvBound){view->cadence, starved});
@@ -76,8 +77,8 @@ static const char *bounds_pin_objection(MvCtx *ctx, const BoundsTrial *trial) {
 
 /* Why the trial's cadence is refused, or NULL. */
 static const char *bounds_objection(MvCtx *ctx, const BoundsTrial *trial) {
-  const MvGraph *graph = trial->graph;
-  const MvNode *node = &graph->nodes[trial->node];
+  const MvViewGraph *graph = trial->graph;
+  const MvVertex *node = &graph->nodes[trial->node];
   MvBound floor = trial->cadences[trial->node].floor;
   MvBound ceiling = trial->cadences[trial->node].ceiling;
   bool too_fast = node->cadence < floor.cadence;
@@ -90,8 +91,8 @@ static const char *bounds_objection(MvCtx *ctx, const BoundsTrial *trial) {
   return NULL;
 }
 
-void mv_cadence_validate(MvCtx *ctx, const MvGraph *graph, int node) {
-  const MvNode *set = &graph->nodes[node];
+void mv_cadence_validate(MvCtx *ctx, const MvViewGraph *graph, int node) {
+  const MvVertex *set = &graph->nodes[node];
   if (set->cadence == MV_CADENCE_NONE) {
     if (set->pinned)
       mv_fail(ctx, "view \"%w\" is paused, so it cannot be pinned; pick a cadence", set->name);
@@ -106,7 +107,7 @@ void mv_cadence_validate(MvCtx *ctx, const MvGraph *graph, int node) {
 }
 
 /* Fills in all of `option` but its cadence. `copy` has nodes of its own, to try settings on. */
-static void bounds_try_option(MvCtx *ctx, MvGraph *copy, const MvCadence *present, int view,
+static void bounds_try_option(MvCtx *ctx, MvViewGraph *copy, const MvCadence *present, int view,
                               MvCadenceOption *option) {
   copy->nodes[view].cadence = option->cadence;
   copy->nodes[view].pinned = false;
@@ -138,12 +139,12 @@ static void bounds_try_option(MvCtx *ctx, MvGraph *copy, const MvCadence *presen
   }
 }
 
-const MvCadenceOption *mv_cadence_options(MvCtx *ctx, const MvGraph *graph, int view) {
+const MvCadenceOption *mv_cadence_options(MvCtx *ctx, const MvViewGraph *graph, int view) {
   static const int64_t listed[MV_CADENCE_OPTIONS] = {15 * MV_MINUTE, 30 * MV_MINUTE, MV_HOUR,
                                                      6 * MV_HOUR,    12 * MV_HOUR,   MV_DAY,
                                                      7 * MV_DAY,     30 * MV_DAY};
-  size_t size = (size_t)graph->count * sizeof(MvNode);
-  MvGraph copy = *graph;
+  size_t size = (size_t)graph->count * sizeof(MvVertex);
+  MvViewGraph copy = *graph;
   copy.nodes = mv_alloc(ctx, size);
   MvCadenceOption *options = mv_alloc(ctx, MV_CADENCE_OPTIONS * sizeof *options);
   const MvCadence *present = mv_cadences(ctx, graph);

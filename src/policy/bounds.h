@@ -14,7 +14,7 @@
  *
  * An endpoint has a floor and no ceiling. It sets a ceiling upstream, but never stops a pin: only
  * a view does, whose own cadence would be faster than all that it reads. */
-MV_PRIVATE void mv_cadence_validate(MvCtx *ctx, const MvGraph *graph, int node);
+MV_PRIVATE void mv_cadence_validate(MvCtx *ctx, const MvViewGraph *graph, int node);
 
 enum { MV_CADENCE_OPTIONS = 8 };
 
@@ -28,6 +28,7 @@ typedef struct MvCadenceOption {
 } MvCadenceOption;
 
 /* MV_CADENCE_OPTIONS rows for `view`, fastest first; NULL on error. */
-MV_PRIVATE const MvCadenceOption *mv_cadence_options(MvCtx *ctx, const MvGraph *graph, int view);
+MV_PRIVATE const MvCadenceOption *mv_cadence_options(MvCtx *ctx, const MvViewGraph *graph,
+                                                     int view);
 
 #endif

@@ -8,7 +8,7 @@ static MvBound bound_none(void) {
   return (MvBound){0, MV_NO_NODE};
 }
 
-static MvBound bound_declared(const MvGraph *graph, int node) {
+static MvBound bound_declared(const MvViewGraph *graph, int node) {
   int64_t cadence = graph->nodes[node].cadence;
   return cadence > 0 ? (MvBound){cadence, node} : bound_none();
 }
@@ -18,7 +18,7 @@ static MvBound bound_faster(MvBound a, MvBound b) {
   return b.cadence && (!a.cadence || b.cadence < a.cadence) ? b : a;
 }
 
-static void cadence_take_floor(const MvGraph *graph, MvCadence *all, int node) {
+static void cadence_take_floor(const MvViewGraph *graph, MvCadence *all, int node) {
   MvCadence *own = &all[node];
   MvNodeList inputs = mv_graph_neighbours(graph, node, MV_UPSTREAM);
   for (int i = 0; i < inputs.count; i++) {
@@ -36,10 +36,10 @@ static void cadence_take_floor(const MvGraph *graph, MvCadence *all, int node) {
 
 /* What `reader` asks of its inputs. A view's floor need not slow this: it is no slower than the
  * floor of any unpinned input, which is applied there. */
-static MvBound cadence_demand_of(const MvGraph *graph, const MvCadence *all, int reader) {
-  const MvNode *node = &graph->nodes[reader];
+static MvBound cadence_demand_of(const MvViewGraph *graph, const MvCadence *all, int reader) {
+  const MvVertex *node = &graph->nodes[reader];
   MvBound demand = all[reader].demand;
-  if (node->kind == MV_NODE_PLAIN_VIEW) {
+  if (node->kind == MV_VERTEX_PLAIN_VIEW) {
     if (demand.cadence && demand.cadence < node->cadence) demand.cadence = node->cadence;
     return demand;
   }
@@ -47,31 +47,31 @@ static MvBound cadence_demand_of(const MvGraph *graph, const MvCadence *all, int
   return node->pinned || !declared.cadence ? declared : bound_faster(declared, demand);
 }
 
-static MvBound cadence_ceiling_of(const MvGraph *graph, const MvCadence *all, int reader) {
-  const MvNode *node = &graph->nodes[reader];
-  if (node->kind == MV_NODE_PLAIN_VIEW) return all[reader].ceiling;
+static MvBound cadence_ceiling_of(const MvViewGraph *graph, const MvCadence *all, int reader) {
+  const MvVertex *node = &graph->nodes[reader];
+  if (node->kind == MV_VERTEX_PLAIN_VIEW) return all[reader].ceiling;
   MvBound declared = bound_declared(graph, reader);
   return node->pinned ? declared : bound_faster(declared, all[reader].ceiling);
 }
 
-static int64_t cadence_unpinned(const MvGraph *graph, const MvCadence *all, int view) {
+static int64_t cadence_unpinned(const MvViewGraph *graph, const MvCadence *all, int view) {
   int64_t wanted = bound_faster(bound_declared(graph, view), all[view].demand).cadence;
   return wanted > all[view].floor.cadence ? wanted : all[view].floor.cadence;
 }
 
-static void cadence_take_demand(const MvGraph *graph, MvCadence *all, int node) {
+static void cadence_take_demand(const MvViewGraph *graph, MvCadence *all, int node) {
   MvCadence *own = &all[node];
   MvNodeList readers = mv_graph_neighbours(graph, node, MV_DOWNSTREAM);
   for (int i = 0; i < readers.count; i++) {
     own->demand = bound_faster(own->demand, cadence_demand_of(graph, all, readers.items[i]));
     own->ceiling = bound_faster(own->ceiling, cadence_ceiling_of(graph, all, readers.items[i]));
   }
-  const MvNode *view = &graph->nodes[node];
-  if (view->kind == MV_NODE_VIEW && view->cadence > 0)
+  const MvVertex *view = &graph->nodes[node];
+  if (view->kind == MV_VERTEX_VIEW && view->cadence > 0)
     own->effective = view->pinned ? view->cadence : cadence_unpinned(graph, all, node);
 }
 
-const MvCadence *mv_cadences(MvCtx *ctx, const MvGraph *graph) {
+const MvCadence *mv_cadences(MvCtx *ctx, const MvViewGraph *graph) {
   MvCadence *all = mv_alloc(ctx, (size_t)graph->count * sizeof *all);
   if (!all) return NULL;
   for (int i = 0; i < graph->count; i++)
@@ -81,27 +81,27 @@ const MvCadence *mv_cadences(MvCtx *ctx, const MvGraph *graph) {
   return all;
 }
 
-const char *mv_node_label(MvCtx *ctx, const MvGraph *graph, int node) {
-  static const char *const words[] = {[MV_NODE_VIEW] = "view",
-                                      [MV_NODE_TABLE] = "source",
-                                      [MV_NODE_PLAIN_VIEW] = "source",
-                                      [MV_NODE_ENDPOINT] = "endpoint"};
+const char *mv_node_label(MvCtx *ctx, const MvViewGraph *graph, int node) {
+  static const char *const words[] = {[MV_VERTEX_VIEW] = "view",
+                                      [MV_VERTEX_TABLE] = "source",
+                                      [MV_VERTEX_PLAIN_VIEW] = "source",
+                                      [MV_VERTEX_ENDPOINT] = "endpoint"};
   return mv_format(ctx, "%s \"%w\"", words[graph->nodes[node].kind], graph->nodes[node].name);
 }
 
-const char *mv_floor_text(MvCtx *ctx, const MvGraph *graph, MvBound floor) {
+const char *mv_floor_text(MvCtx *ctx, const MvViewGraph *graph, MvBound floor) {
   return mv_format(ctx, "%s is %s %s", mv_node_label(ctx, graph, floor.node),
                    graph->nodes[floor.node].pinned ? "pinned at" : "loaded every",
                    mv_duration_text(ctx, floor.cadence));
 }
 
-const char *mv_manual_text(MvCtx *ctx, const MvGraph *graph, int source) {
+const char *mv_manual_text(MvCtx *ctx, const MvViewGraph *graph, int source) {
   return mv_format(ctx, "%s has cadence manual, so its data is only as fresh as its last load",
                    mv_node_label(ctx, graph, source));
 }
 
 /* Those who ask `view` for something faster than its pin. */
-static const char *cadence_stale_readers(MvCtx *ctx, const MvGraph *graph, const MvCadence *all,
+static const char *cadence_stale_readers(MvCtx *ctx, const MvViewGraph *graph, const MvCadence *all,
                                          int view) {
   MvStrings stale = {0};
   MvNodeList readers = mv_graph_neighbours(graph, view, MV_DOWNSTREAM);
@@ -118,7 +118,7 @@ static const char *cadence_stale_readers(MvCtx *ctx, const MvGraph *graph, const
                    stale.count == 1 ? "reads" : "read");
 }
 
-static const char *cadence_pinned_reason(MvCtx *ctx, const MvGraph *graph, const MvCadence *all,
+static const char *cadence_pinned_reason(MvCtx *ctx, const MvViewGraph *graph, const MvCadence *all,
                                          int view) {
   return mv_format(ctx, "pinned at %s; %s; unpinned it would run every %s",
                    mv_duration_text(ctx, graph->nodes[view].cadence),
@@ -126,7 +126,7 @@ static const char *cadence_pinned_reason(MvCtx *ctx, const MvGraph *graph, const
                    mv_duration_text(ctx, cadence_unpinned(graph, all, view)));
 }
 
-static const char *cadence_unpinned_reason(MvCtx *ctx, const MvGraph *graph,
+static const char *cadence_unpinned_reason(MvCtx *ctx, const MvViewGraph *graph,
                                            const MvCadence *cadence, int view) {
   MvBound wanted = bound_faster(bound_declared(graph, view), cadence->demand);
   const char *reason =
@@ -138,7 +138,7 @@ static const char *cadence_unpinned_reason(MvCtx *ctx, const MvGraph *graph,
   return mv_format(ctx, "slowed because %s; %s", mv_floor_text(ctx, graph, cadence->floor), reason);
 }
 
-const char *mv_cadence_reason(MvCtx *ctx, const MvGraph *graph, const MvCadence *cadences,
+const char *mv_cadence_reason(MvCtx *ctx, const MvViewGraph *graph, const MvCadence *cadences,
                               int view) {
   const MvCadence *cadence = &cadences[view];
   if (!cadence->effective) return "paused; set a cadence to run it on schedule";

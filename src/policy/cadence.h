@@ -31,16 +31,16 @@ typedef struct MvCadence {
 } MvCadence;
 
 /* Whether readers go by the node's own cadence, and not by what it reads. */
-static inline bool mv_cadence_is_fixed(const MvNode *node) {
-  return node->kind == MV_NODE_VIEW ? node->pinned : node->cadence != MV_CADENCE_NONE;
+static inline bool mv_cadence_is_fixed(const MvVertex *node) {
+  return node->kind == MV_VERTEX_VIEW ? node->pinned : node->cadence != MV_CADENCE_NONE;
 }
 
 /* One entry for each node, in one linear pass; NULL when out of memory. Work them out again after
  * changing a node's cadence or pin. */
-MV_PRIVATE const MvCadence *mv_cadences(MvCtx *ctx, const MvGraph *graph);
+MV_PRIVATE const MvCadence *mv_cadences(MvCtx *ctx, const MvViewGraph *graph);
 
 /* The text of mv_views.cadence_reason; never NULL. Looks only at the view's direct readers. */
-MV_PRIVATE const char *mv_cadence_reason(MvCtx *ctx, const MvGraph *graph,
+MV_PRIVATE const char *mv_cadence_reason(MvCtx *ctx, const MvViewGraph *graph,
                                          const MvCadence *cadences, int view);
 
 /* Reads a duration of a second or more. NULL and `never` give MV_CADENCE_NONE. An error names
@@ -51,12 +51,12 @@ MV_PRIVATE int64_t mv_cadence_parse(MvCtx *ctx, const char *what, const char *te
 MV_PRIVATE int64_t mv_source_cadence_parse(MvCtx *ctx, const char *what, const char *text);
 
 /* For messages: `view "daily"`, `source "orders"`, `endpoint "dashboard"`. */
-MV_PRIVATE const char *mv_node_label(MvCtx *ctx, const MvGraph *graph, int node);
+MV_PRIVATE const char *mv_node_label(MvCtx *ctx, const MvViewGraph *graph, int node);
 
 /* For messages: `source "orders" is loaded every 6h`, `view "daily" is pinned at 6h`. */
-MV_PRIVATE const char *mv_floor_text(MvCtx *ctx, const MvGraph *graph, MvBound floor);
+MV_PRIVATE const char *mv_floor_text(MvCtx *ctx, const MvViewGraph *graph, MvBound floor);
 
 /* For messages: that `source` is loaded by hand. */
-MV_PRIVATE const char *mv_manual_text(MvCtx *ctx, const MvGraph *graph, int source);
+MV_PRIVATE const char *mv_manual_text(MvCtx *ctx, const MvViewGraph *graph, int source);
 
 #endif

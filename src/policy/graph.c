@@ -8,7 +8,7 @@ static int *graph_ints(MvCtx *ctx, int count) {
 }
 
 /* The bucket that holds `name`, or the empty one where it belongs. */
-static int *graph_bucket(const MvGraph *graph, const char *name) {
+static int *graph_bucket(const MvViewGraph *graph, const char *name) {
   uint64_t hash = 0;
   for (const char *at = name; *at; at++) hash = mv_hash_mix(hash, (unsigned char)*at | 0x20U);
   for (;; hash++) {
@@ -17,12 +17,12 @@ static int *graph_bucket(const MvGraph *graph, const char *name) {
   }
 }
 
-static void graph_index_name(MvGraph *graph, int node) {
-  if (graph->nodes[node].kind != MV_NODE_ENDPOINT)
+static void graph_index_name(MvViewGraph *graph, int node) {
+  if (graph->nodes[node].kind != MV_VERTEX_ENDPOINT)
     *graph_bucket(graph, graph->nodes[node].name) = node + 1;
 }
 
-static bool graph_reserve_bucket(MvCtx *ctx, MvGraph *graph) {
+static bool graph_reserve_bucket(MvCtx *ctx, MvViewGraph *graph) {
   if (2 * graph->count < graph->bucket_count) return true;
   int count = graph->bucket_count ? 2 * graph->bucket_count : 32;
   int *buckets = graph_ints(ctx, count);
@@ -33,12 +33,12 @@ static bool graph_reserve_bucket(MvCtx *ctx, MvGraph *graph) {
   return true;
 }
 
-int mv_graph_find(const MvGraph *graph, const char *name) {
+int mv_graph_find(const MvViewGraph *graph, const char *name) {
   return graph->count ? *graph_bucket(graph, name) - 1 : MV_NO_NODE;
 }
 
-int mv_graph_add(MvCtx *ctx, MvGraph *graph, MvNode node) {
-  int known = node.kind == MV_NODE_ENDPOINT ? MV_NO_NODE : mv_graph_find(graph, node.name);
+int mv_graph_add(MvCtx *ctx, MvViewGraph *graph, MvVertex node) {
+  int known = node.kind == MV_VERTEX_ENDPOINT ? MV_NO_NODE : mv_graph_find(graph, node.name);
   if (known != MV_NO_NODE || !graph_reserve_bucket(ctx, graph)) return known;
   int added = graph->count;
   MV_APPEND(ctx, graph->nodes, graph->count, node);
@@ -47,7 +47,7 @@ int mv_graph_add(MvCtx *ctx, MvGraph *graph, MvNode node) {
   return added;
 }
 
-void mv_graph_connect(MvCtx *ctx, MvGraph *graph, int reader, int input, MvEdgeKind kind) {
+void mv_graph_connect(MvCtx *ctx, MvViewGraph *graph, int reader, int input, MvEdgeKind kind) {
   if (reader == MV_NO_NODE || input == MV_NO_NODE) return;
   MV_APPEND(ctx, graph->edges, graph->edge_count, (MvEdge){reader, input, kind});
 }
@@ -57,7 +57,7 @@ static int graph_edge_group(const MvEdge *edge, MvDirection direction) {
 }
 
 /* A counting sort of the edges by node and kind. */
-static void graph_index_edges(MvCtx *ctx, MvGraph *graph, MvDirection direction) {
+static void graph_index_edges(MvCtx *ctx, MvViewGraph *graph, MvDirection direction) {
   int *starts = graph->starts[direction] = graph_ints(ctx, 2 * graph->count + 1);
   int *neighbours = graph->neighbours[direction] = graph_ints(ctx, graph->edge_count);
   if (!starts || !neighbours) return;
@@ -81,7 +81,7 @@ typedef struct GraphSearch {
   MvNodeList finished; /* each node after those that it leads to */
 } GraphSearch;
 
-static GraphSearch graph_search_new(MvCtx *ctx, const MvGraph *graph, MvDirection direction) {
+static GraphSearch graph_search_new(MvCtx *ctx, const MvViewGraph *graph, MvDirection direction) {
   GraphSearch search = {.direction = direction};
   search.trees = graph_ints(ctx, graph->count);
   search.next_edge = graph_ints(ctx, graph->count);
@@ -90,7 +90,7 @@ static GraphSearch graph_search_new(MvCtx *ctx, const MvGraph *graph, MvDirectio
   return search;
 }
 
-static int graph_search_next(const MvGraph *graph, GraphSearch *search, int node) {
+static int graph_search_next(const MvViewGraph *graph, GraphSearch *search, int node) {
   const int *start = graph->starts[search->direction] + 2 * (size_t)node;
   while (start[0] + search->next_edge[node] < start[2]) {
     int edge = start[0] + search->next_edge[node]++;
@@ -102,7 +102,7 @@ static int graph_search_next(const MvGraph *graph, GraphSearch *search, int node
   return MV_NO_NODE;
 }
 
-static void graph_search_from(const MvGraph *graph, GraphSearch *search, int root) {
+static void graph_search_from(const MvViewGraph *graph, GraphSearch *search, int root) {
   if (search->trees[root]) return;
   search->trees[root] = root + 1;
   search->stack[0] = root;
@@ -120,7 +120,7 @@ static void graph_search_from(const MvGraph *graph, GraphSearch *search, int roo
 /* The first two searches are Kosaraju's: they find the strongly connected components, and a check
  * edge is part of a cycle exactly when it stays within one. The third does without those edges, but
  * takes its roots in the order of the first, and so still honours many of them. */
-static void graph_sort(MvCtx *ctx, MvGraph *graph) {
+static void graph_sort(MvCtx *ctx, MvViewGraph *graph) {
   GraphSearch rough = graph_search_new(ctx, graph, MV_UPSTREAM);
   GraphSearch back = graph_search_new(ctx, graph, MV_DOWNSTREAM);
   GraphSearch exact = graph_search_new(ctx, graph, MV_UPSTREAM);
@@ -135,7 +135,7 @@ static void graph_sort(MvCtx *ctx, MvGraph *graph) {
   for (int i = 0; i < count; i++) graph->position[graph->order[i]] = i;
 }
 
-bool mv_graph_link(MvCtx *ctx, MvGraph *graph) {
+bool mv_graph_link(MvCtx *ctx, MvViewGraph *graph) {
   graph_index_edges(ctx, graph, MV_UPSTREAM);
   graph_index_edges(ctx, graph, MV_DOWNSTREAM);
   graph_sort(ctx, graph);
@@ -144,7 +144,8 @@ bool mv_graph_link(MvCtx *ctx, MvGraph *graph) {
 
 /* Searches breadth first by data edges. Gives for each node the one that it was reached from plus
  * one, or 0; `root` itself is reached only by a cycle. NULL when out of memory. */
-static const int *graph_reach(MvCtx *ctx, const MvGraph *graph, int root, MvDirection direction) {
+static const int *graph_reach(MvCtx *ctx, const MvViewGraph *graph, int root,
+                              MvDirection direction) {
   int *from = graph_ints(ctx, graph->count);
   int *queue = graph_ints(ctx, graph->count + 1);
   if (!from || !queue) return NULL;
@@ -160,19 +161,19 @@ static const int *graph_reach(MvCtx *ctx, const MvGraph *graph, int root, MvDire
   return from;
 }
 
-MvNodeList mv_graph_closure(MvCtx *ctx, const MvGraph *graph, int node, MvDirection direction) {
+MvNodeList mv_graph_closure(MvCtx *ctx, const MvViewGraph *graph, int node, MvDirection direction) {
   MvNodeList views = {graph_ints(ctx, graph->count), 0};
   const int *reached = graph_reach(ctx, graph, node, direction);
   if (!views.items || !reached) return views;
   for (int i = 0; i < graph->count; i++) {
     int other = graph->order[i];
-    if ((other == node || reached[other]) && graph->nodes[other].kind == MV_NODE_VIEW)
+    if ((other == node || reached[other]) && graph->nodes[other].kind == MV_VERTEX_VIEW)
       views.items[views.count++] = other;
   }
   return views;
 }
 
-bool mv_graph_has_cycle(const MvGraph *graph) {
+bool mv_graph_has_cycle(const MvViewGraph *graph) {
   for (int i = 0; i < graph->edge_count; i++) {
     const MvEdge *edge = &graph->edges[i];
     if (edge->kind == MV_EDGE_DATA && graph->position[edge->input] >= graph->position[edge->reader])
@@ -181,7 +182,7 @@ bool mv_graph_has_cycle(const MvGraph *graph) {
   return false;
 }
 
-void mv_graph_refuse_cycle(MvCtx *ctx, const MvGraph *graph, int node) {
+void mv_graph_refuse_cycle(MvCtx *ctx, const MvViewGraph *graph, int node) {
   /* Searching downstream leaves a trail that leads upstream, the way that the message reads. */
   const int *from = graph_reach(ctx, graph, node, MV_DOWNSTREAM);
   if (!from || !from[node]) return;

@@ -1,8 +1,8 @@
 /* Who reads whom. Add the nodes and edges, call mv_graph_link() once, then ask questions.
  *
- *   MvGraph graph = {0};
- *   int view = mv_graph_add(ctx, &graph, (MvNode){"daily", MV_NODE_VIEW, MV_DAY});
- *   int table = mv_graph_add(ctx, &graph, (MvNode){"orders", MV_NODE_TABLE});
+ *   MvViewGraph graph = {0};
+ *   int view = mv_graph_add(ctx, &graph, (MvVertex){"daily", MV_VERTEX_VIEW, MV_DAY});
+ *   int table = mv_graph_add(ctx, &graph, (MvVertex){"orders", MV_VERTEX_TABLE});
  *   mv_graph_connect(ctx, &graph, view, table, MV_EDGE_DATA);
  *   if (mv_graph_link(ctx, &graph)) ...
  *
@@ -23,12 +23,12 @@ enum {
 };
 
 /* Tables and plain views are the sources. */
-typedef enum MvNodeKind {
-  MV_NODE_VIEW,
-  MV_NODE_TABLE,
-  MV_NODE_PLAIN_VIEW,
-  MV_NODE_ENDPOINT
-} MvNodeKind;
+typedef enum MvVertexKind {
+  MV_VERTEX_VIEW,
+  MV_VERTEX_TABLE,
+  MV_VERTEX_PLAIN_VIEW,
+  MV_VERTEX_ENDPOINT
+} MvVertexKind;
 
 /* What is wrong with a view: its state if that is suspended or broken, or else how its latest run
  * ended, leaving out interrupted runs, which put nothing right. */
@@ -46,14 +46,14 @@ static inline MvFault mv_fault_of(bool suspended, bool broken, MvFault latest) {
 }
 
 /* `cadence`, `pinned`, `fault` and `data` may be changed after linking. */
-typedef struct MvNode {
+typedef struct MvVertex {
   const char *name;
-  MvNodeKind kind;
+  MvVertexKind kind;
   int64_t cadence; /* as the user set it */
   bool pinned;     /* only on a view that has a cadence */
   MvFault fault;   /* only on a view */
   void *data;      /* the caller's own */
-} MvNode;
+} MvVertex;
 
 typedef enum MvEdgeKind {
   MV_EDGE_DATA, /* the query of a view or plain view reads the input; an endpoint reads its view */
@@ -73,8 +73,8 @@ typedef struct MvNodeList {
   int count;
 } MvNodeList;
 
-typedef struct MvGraph {
-  MvNode *nodes;
+typedef struct MvViewGraph {
+  MvVertex *nodes;
   int count;
 
   /* Set by mv_graph_link(). Every node comes after its inputs, and after what its checks read
@@ -90,30 +90,30 @@ typedef struct MvGraph {
   int bucket_count;
   int *starts[2]; /* by direction; for each node its data neighbours, then its check neighbours */
   int *neighbours[2];
-} MvGraph;
+} MvViewGraph;
 
 /* Adds a node and returns it; MV_NO_NODE when out of memory. If a view or source has that name
  * already, returns that one unchanged: so add the views first, and then each input as it is met.
  * Endpoints have names of their own, and are always added. */
-MV_PRIVATE int mv_graph_add(MvCtx *ctx, MvGraph *graph, MvNode node);
+MV_PRIVATE int mv_graph_add(MvCtx *ctx, MvViewGraph *graph, MvVertex node);
 
 /* The view or source of that name, or MV_NO_NODE. */
-MV_PRIVATE int mv_graph_find(const MvGraph *graph, const char *name);
+MV_PRIVATE int mv_graph_find(const MvViewGraph *graph, const char *name);
 
 /* Does nothing if either end is MV_NO_NODE. An edge may be repeated. A view may be connected to a
  * plain view and that to its own inputs, to any depth. Do not also connect the view to those
  * inputs by data edges, or a cadence declared on the plain view has no effect. Check edges are best
  * led straight to the views below a plain view, so that a cycle costs only the edge that makes it.
  */
-MV_PRIVATE void mv_graph_connect(MvCtx *ctx, MvGraph *graph, int reader, int input,
+MV_PRIVATE void mv_graph_connect(MvCtx *ctx, MvViewGraph *graph, int reader, int input,
                                  MvEdgeKind kind);
 
 /* Returns false if the context has an error, and then the graph must not be used. Everything
  * below, and in the other policy headers, needs a linked graph. */
-MV_PRIVATE bool mv_graph_link(MvCtx *ctx, MvGraph *graph);
+MV_PRIVATE bool mv_graph_link(MvCtx *ctx, MvViewGraph *graph);
 
 /* The direct inputs or readers of `node`, by data edges. */
-static inline MvNodeList mv_graph_neighbours(const MvGraph *graph, int node,
+static inline MvNodeList mv_graph_neighbours(const MvViewGraph *graph, int node,
                                              MvDirection direction) {
   const int *start = graph->starts[direction] + 2 * (size_t)node;
   return (MvNodeList){graph->neighbours[direction] + start[0], start[1] - start[0]};
@@ -121,13 +121,13 @@ static inline MvNodeList mv_graph_neighbours(const MvGraph *graph, int node,
 
 /* The view `node` and the materialized views upstream or downstream of it by data edges, in
  * dependency order. Empty when out of memory. */
-MV_PRIVATE MvNodeList mv_graph_closure(MvCtx *ctx, const MvGraph *graph, int node,
+MV_PRIVATE MvNodeList mv_graph_closure(MvCtx *ctx, const MvViewGraph *graph, int node,
                                        MvDirection direction);
 
 /* Whether some node reads itself by data edges. */
-MV_PRIVATE bool mv_graph_has_cycle(const MvGraph *graph);
+MV_PRIVATE bool mv_graph_has_cycle(const MvViewGraph *graph);
 
 /* Fails, showing the shortest path, if `node` reads itself by data edges. */
-MV_PRIVATE void mv_graph_refuse_cycle(MvCtx *ctx, const MvGraph *graph, int node);
+MV_PRIVATE void mv_graph_refuse_cycle(MvCtx *ctx, const MvViewGraph *graph, int node);
 
 #endif

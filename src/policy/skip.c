@@ -1,20 +1,20 @@
 #include "policy/skip.h"
 
-MvSkips mv_skips(MvCtx *ctx, const MvGraph *graph) {
+MvSkips mv_skips(MvCtx *ctx, const MvViewGraph *graph) {
   return (MvSkips){graph, mv_alloc(ctx, (size_t)graph->count * sizeof(int)), 0};
 }
 
 /* The cause that `input` gives its readers. A suspended or broken view stays so whatever happens
  * above it, while a failed one cannot try again until what is above it is put right. */
 static int skip_cause_from(const MvSkips *skips, int input) {
-  const MvNode *node = &skips->graph->nodes[input];
+  const MvVertex *node = &skips->graph->nodes[input];
   if (node->fault == MV_FAULT_SUSPENDED || node->fault == MV_FAULT_BROKEN) return input;
   if (skips->causes[input] != MV_NO_NODE) return skips->causes[input];
   return node->fault != MV_FAULT_NONE && node->cadence != MV_CADENCE_NONE ? input : MV_NO_NODE;
 }
 
 int mv_skip_cause(MvSkips *skips, int view) {
-  const MvGraph *graph = skips->graph;
+  const MvViewGraph *graph = skips->graph;
   for (; skips->settled <= graph->position[view]; skips->settled++) {
     int node = graph->order[skips->settled];
     int cause = MV_NO_NODE;
@@ -28,13 +28,13 @@ int mv_skip_cause(MvSkips *skips, int view) {
   return skips->causes[view];
 }
 
-const char *mv_skip_text(MvCtx *ctx, const MvGraph *graph, int cause) {
+const char *mv_skip_text(MvCtx *ctx, const MvViewGraph *graph, int cause) {
   static const char *const faults[] = {
       [MV_FAULT_NONE] = "has not published",
       [MV_FAULT_FAILED] = "failed in its latest run; fix it and refresh it",
       [MV_FAULT_BLOCKED] = "was blocked by a check; fix the data or the check and refresh it",
       [MV_FAULT_SUSPENDED] = "is suspended; fix it, then call mv_refresh or mv_resume on it",
       [MV_FAULT_BROKEN] = "is broken; restore its missing input or change its query"};
-  const MvNode *node = &graph->nodes[cause];
+  const MvVertex *node = &graph->nodes[cause];
   return mv_format(ctx, "skipped because upstream view \"%w\" %s", node->name, faults[node->fault]);
 }

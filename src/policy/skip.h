@@ -13,19 +13,19 @@
 #include "policy/graph.h"
 
 typedef struct MvSkips {
-  const MvGraph *graph;
+  const MvViewGraph *graph;
   int *causes;
   int settled; /* how far along the order `causes` is filled */
 } MvSkips;
 
 /* Usable if the context has no error. */
-MV_PRIVATE MvSkips mv_skips(MvCtx *ctx, const MvGraph *graph);
+MV_PRIVATE MvSkips mv_skips(MvCtx *ctx, const MvViewGraph *graph);
 
 /* The view upstream that is the root cause of skipping `view`, or MV_NO_NODE. Answers for `view`
  * and all before it in the order are then settled, and may be asked for again. */
 MV_PRIVATE int mv_skip_cause(MvSkips *skips, int view);
 
 /* The error of a run skipped for `cause`. */
-MV_PRIVATE const char *mv_skip_text(MvCtx *ctx, const MvGraph *graph, int cause);
+MV_PRIVATE const char *mv_skip_text(MvCtx *ctx, const MvViewGraph *graph, int cause);
 
 #endif

@@ -44,7 +44,8 @@ static Anchor *anchor_for(const Side *side, uint32_t hash) {
 
 static uint32_t set_wanted_aside(Walk *walk) {
   const MvChanges *changes = walk->changes;
-  int64_t id = changes->ordered ? ++walk->last_rowid : walk->last_rowid;
+  walk->last_rowid += changes->ordered;
+  int64_t id = changes->placed ? walk->query->id : walk->last_rowid;
   uint32_t hash = mv_spool_add_row(changes->fresh, walk->query->row, changes->width, id);
   walk->query_has_row = mv_ok(walk->ctx) && mv_next(walk->query);
   return hash;
@@ -78,8 +79,10 @@ static void set_both_aside(Walk *walk, const MvRows *stored_row) {
 }
 
 static inline bool in_step(const Walk *walk, const MvRows *stored) {
+  if (walk->changes->placed && stored->id != walk->query->id) return false;
   /* In order, a stored row stays only if the fresh rows before it found room below its rowid. */
-  if (walk->changes->ordered && (stored->id <= walk->last_rowid || stored->id > INT64_MAX / 2))
+  if (walk->changes->ordered && !walk->changes->placed &&
+      (stored->id <= walk->last_rowid || stored->id > INT64_MAX / 2))
     return false;
   return mv_rows_identical(walk->query->row, stored->row, walk->changes->width);
 }
@@ -124,10 +127,12 @@ static bool walk_stored_row(void *data, const MvRows *stored) {
   return mv_ok(walk->ctx) && (!walk->query || mv_ok(walk->query->ctx));
 }
 
-MvChanges mv_diff(MvWorkspace *workspace, int width, MvRows *wanted, MvRows *stored, bool ordered,
-                  MvReloading reloading) {
+MvChanges mv_diff(MvWorkspace *workspace, int width, MvRows *wanted, MvRows *stored,
+                  MvRowOrder order, MvReloading reloading) {
+  bool ordered = order != MV_IN_ANY_ORDER;
   MvChanges changes = {.width = width,
                        .ordered = ordered,
+                       .placed = order == MV_AT_WANTED_IDS,
                        .fresh = mv_spool_new(workspace, true),
                        .stale = mv_spool_new(workspace, true)};
   if (!changes.fresh || !changes.stale) return changes;

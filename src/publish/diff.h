@@ -14,9 +14,16 @@ enum {
 /* Whether the table may be emptied and filled again, for which the matched rows are needed. */
 typedef enum MvReloading { MV_RELOADS_NEVER, MV_RELOADS_PERHAPS, MV_RELOADS_SURELY } MvReloading;
 
+typedef enum MvRowOrder {
+  MV_IN_ANY_ORDER,
+  MV_IN_WANTED_ORDER, /* rowids must rise as the wanted rows come */
+  MV_AT_WANTED_IDS    /* each wanted row must get its id as its rowid */
+} MvRowOrder;
+
 typedef struct MvChanges {
   int width;
-  bool ordered; /* rowid order must follow the order of the wanted rows */
+  bool ordered; /* it is not MV_IN_ANY_ORDER */
+  bool placed;  /* it is MV_AT_WANTED_IDS */
 
   /* The rows that were not matched in step. A stale row's id is its rowid. A fresh row belongs
    * after the matched rows whose rowids are not above its id; if `ordered`, the id is its new
@@ -33,10 +40,11 @@ typedef struct MvChanges {
   bool reloads;        /* the table is to be emptied and filled again, not changed row by row */
 } MvChanges;
 
-/* Reads both streams to their end. `stored` gives rowids as ids, rising if `ordered`. Either may be
- * NULL for no rows. Check the contexts of the workspace and the streams before using the result. */
+/* Reads both streams to their end. `stored` gives rowids as ids, rising for MV_IN_WANTED_ORDER.
+ * Either may be NULL for no rows. Check the contexts of the workspace and the streams before using
+ * the result. */
 MV_PRIVATE MvChanges mv_diff(MvWorkspace *workspace, int width, MvRows *wanted, MvRows *stored,
-                             bool ordered, MvReloading reloading);
+                             MvRowOrder order, MvReloading reloading);
 
 /* Rows that only one side has. */
 static inline int64_t mv_changes_added(const MvChanges *changes) {

@@ -221,6 +221,7 @@ static bool next_merged_row(MvRows *rows) {
       merged->has_fresh && (!merged->has_kept || merged->fresh->id < merged->kept->id);
   merged->current = fresh_first ? merged->fresh : merged->kept;
   rows->row = merged->current->row;
+  rows->id = merged->current->id;
   return true;
 }
 
@@ -254,7 +255,7 @@ bool mv_reload_table(const MvWriter *writer) {
   if (writer->reshapes) replace_table(writer);
   bool lost_indexes = writer->reshapes || empty_table(writer);
   mv_insert_rows(writer, merged_rows(writer, kept), changes->matched + changes->fresh->count,
-                 false);
+                 changes->placed);
   if (lost_indexes) restore_indexes(writer->ctx, writer, is_any_index);
   if (writer->reshapes) restore_triggers(writer);
   if (suspended) resume_foreign_keys(writer);

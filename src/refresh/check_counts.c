@@ -2,7 +2,7 @@
 
 #include "base/sql.h"
 #include "check/adjust.h"
-#include "maintain/strategy.h"
+#include "maintain/plan.h"
 #include "refresh/counted_checks.h"
 #include "refresh/indexes.h"
 #include "refresh/mode.h"

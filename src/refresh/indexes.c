@@ -60,6 +60,10 @@ bool mv_want_index(MvRun *run, const char *role, const MvShape *columns) {
   return coverage.exists;
 }
 
+bool mv_has_index(const MvRun *run, const MvShape *columns) {
+  return coverage_of(run, columns).exists;
+}
+
 void mv_rebuild_collated_indexes(MvRun *run) {
   MvCtx *ctx = run->ctx;
   const MvTarget *target = run->compiled.target;

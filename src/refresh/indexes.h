@@ -11,6 +11,8 @@ MV_PRIVATE bool mv_index_starts_with(const MvIndex *index, const MvShape *column
  * serves. Returns whether the table has one already. */
 MV_PRIVATE bool mv_want_index(MvRun *run, const char *role, const MvShape *columns);
 
+MV_PRIVATE bool mv_has_index(const MvRun *run, const MvShape *columns);
+
 /* An index is in the order that its collation had when it was built. Under the write lock, builds
  * again those that use one of the host's. */
 MV_PRIVATE void mv_rebuild_collated_indexes(MvRun *run);

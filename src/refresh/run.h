@@ -30,6 +30,7 @@ typedef struct MvSlice {
   MvRows *stored;       /* ids are rowids; no row may come twice */
   const char *would_be; /* plain SQL for the table after the run, if that is not the query */
   bool whole;           /* `wanted` is every row of the view; always so in a full run */
+  bool is_placed;       /* the ids of the wanted rows are the rowids that they must get */
   bool counts_reread;   /* rows_written counts every wanted row, as an upsert would */
   MvCtx *errors;        /* where the streams report, if that is not MvRun.reading */
 } MvSlice;

@@ -28,6 +28,7 @@ static bool next_tapped_row(MvRows *rows) {
   Tap *tap = (Tap *)rows;
   if (!mv_next(tap->source)) return false;
   MvValue *row = rows->row = tap->source->row;
+  rows->id = tap->source->id;
   for (int i = 0; i < rows->width; i++) {
     if (row[i].type == tap->native_types[i] ||
         mv_affinity_keeps(rows->ctx, tap->shape->columns[i].affinity, &row[i]))
@@ -70,6 +71,11 @@ static MvReloading reloading(const MvRun *run) {
                                                               : MV_RELOADS_NEVER;
 }
 
+static MvRowOrder row_order(const MvRun *run) {
+  if (run->slice.is_placed) return MV_AT_WANTED_IDS;
+  return run->compiled.ordered && run->slice.whole ? MV_IN_WANTED_ORDER : MV_IN_ANY_ORDER;
+}
+
 static void diff_slice(MvRun *run) {
   MvSlice *slice = &run->slice;
   if (slice->whole && !slice->wanted)
@@ -80,7 +86,7 @@ static void diff_slice(MvRun *run) {
   Tap *tap = mv_ok(run->ctx) && mv_ok(run->reading) ? new_tap(run) : NULL;
   if (!tap) return;
   run->changes = mv_diff(run->workspace, run->compiled.shape.count, &tap->rows, slice->stored,
-                         run->compiled.ordered && slice->whole, reloading(run));
+                         row_order(run), reloading(run));
   mv_progress_flush(run->ctx, run->progress);
   if (run->slice.errors && !mv_ok(run->slice.errors)) mv_join(run->ctx, run->slice.errors);
   if (!mv_ok(run->ctx) || !mv_ok(run->reading)) return;

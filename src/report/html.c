@@ -49,7 +49,7 @@ void mv_page_add_row(MvPage *page, const char *piece, sqlite3_stmt *row) {
 }
 
 void mv_page_add_node(MvPage *page, const char *piece, int node, int x, int y) {
-  const MvNode *shown = &page->overview->graph->nodes[node];
+  const MvVertex *shown = &page->overview->graph->nodes[node];
   const MvNodeState *state = &page->overview->states[node];
   mv_page_add(page, piece,
               MV_FIELDS({"id", mv_int(node)}, {"name", mv_text(shown->name)},

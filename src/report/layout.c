@@ -7,7 +7,7 @@ enum { LAYOUT_SWEEPS = 7 };
 
 /* Gives the part's number to all that is connected to `first`. Rows start in the order of finding,
  * depth first, which keeps relatives together. */
-static void find_part(const MvGraph *graph, MvCell *cells, int *stack, int first, int part) {
+static void find_part(const MvViewGraph *graph, MvCell *cells, int *stack, int first, int part) {
   int depth = 0;
   cells[stack[depth++] = first].part = part;
   for (int found = 0; depth > 0; found++) {
@@ -22,7 +22,7 @@ static void find_part(const MvGraph *graph, MvCell *cells, int *stack, int first
 }
 
 /* A node stands just right of its last input; one without inputs, just left of its first reader. */
-static void choose_columns(const MvGraph *graph, MvCell *cells) {
+static void choose_columns(const MvViewGraph *graph, MvCell *cells) {
   for (int i = 0; i < graph->count; i++) {
     MvCell *cell = &cells[graph->order[i]];
     MvNodeList inputs = mv_graph_neighbours(graph, cell->node, MV_UPSTREAM);
@@ -63,7 +63,7 @@ static int column_size(const MvGrid *grid, int at, int step) {
 }
 
 /* Moves each cell of a column as near as there is room to the middle of its neighbours. */
-static void settle_column(const MvLayout *layout, const MvGraph *graph, MvGrid column,
+static void settle_column(const MvLayout *layout, const MvViewGraph *graph, MvGrid column,
                           MvDirection direction) {
   for (MvCell *cell = column.cells; cell < column.cells + column.count; cell++) {
     MvNodeList others = mv_graph_neighbours(graph, cell->node, direction);
@@ -82,7 +82,7 @@ static void settle_column(const MvLayout *layout, const MvGraph *graph, MvGrid c
   }
 }
 
-static void choose_rows(const MvLayout *layout, const MvGraph *graph, MvGrid *grid) {
+static void choose_rows(const MvLayout *layout, const MvViewGraph *graph, MvGrid *grid) {
   for (int i = 0; i < grid->count; i++) {
     MvCell *cell = &grid->cells[i];
     cell->row = i > 0 && cell[-1].column == cell->column ? cell[-1].row + 1 : 0;
@@ -100,7 +100,7 @@ static void choose_rows(const MvLayout *layout, const MvGraph *graph, MvGrid *gr
   }
 }
 
-MvLayout mv_layout(MvCtx *ctx, const MvGraph *graph) {
+MvLayout mv_layout(MvCtx *ctx, const MvViewGraph *graph) {
   size_t count = (size_t)graph->count;
   MvLayout layout = {mv_alloc(ctx, count * sizeof(MvGrid)), 0,
                      mv_alloc(ctx, count * sizeof(MvCell *))};

@@ -27,6 +27,6 @@ typedef struct MvLayout {
 } MvLayout;
 
 /* It has no grids on error. */
-MV_PRIVATE MvLayout mv_layout(MvCtx *ctx, const MvGraph *graph);
+MV_PRIVATE MvLayout mv_layout(MvCtx *ctx, const MvViewGraph *graph);
 
 #endif

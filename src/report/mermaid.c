@@ -24,7 +24,7 @@ static void append_label(sqlite3_str *out, const char *name) {
 
 static void append_mermaid_node(sqlite3_str *out, const MvOverview *overview, int node) {
   static const char *const brackets[][2] = {{"[", "]"}, {"[(", ")]"}, {"[/", "/]"}, {"([", "])"}};
-  const MvNode *shown = &overview->graph->nodes[node];
+  const MvVertex *shown = &overview->graph->nodes[node];
   MvTone tone = overview->states[node].tone;
   sqlite3_str_appendf(out, "  n%d%s\"", node, brackets[shown->kind][0]);
   append_label(out, *shown->name ? shown->name : " ");
@@ -34,7 +34,7 @@ static void append_mermaid_node(sqlite3_str *out, const MvOverview *overview, in
 const char *mv_mermaid(MvCtx *ctx) {
   const MvOverview *overview = mv_overview(ctx);
   if (!overview) return NULL;
-  const MvGraph *graph = overview->graph;
+  const MvViewGraph *graph = overview->graph;
   sqlite3_str *out = sqlite3_str_new(NULL);
   sqlite3_str_appendall(out, "flowchart LR\n");
   for (int i = 0; i < graph->count; i++) append_mermaid_node(out, overview, graph->order[i]);

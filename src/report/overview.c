@@ -9,7 +9,7 @@ const char *mv_tone_name(MvTone tone) {
   return names[tone];
 }
 
-const char *mv_node_kind_name(MvNodeKind kind) {
+const char *mv_node_kind_name(MvVertexKind kind) {
   static const char *const names[] = {"materialized view", "table", "plain view", "endpoint"};
   return names[kind];
 }
@@ -27,8 +27,8 @@ static void read_node_states(MvCtx *ctx, MvOverview *overview) {
 }
 
 /* A plain view has an edge for each time that it names an input. NULL on error. */
-static const MvGraph *without_repeated_edges(MvCtx *ctx, const MvGraph *whole) {
-  MvGraph *graph = mv_alloc(ctx, sizeof *graph);
+static const MvViewGraph *without_repeated_edges(MvCtx *ctx, const MvViewGraph *whole) {
+  MvViewGraph *graph = mv_alloc(ctx, sizeof *graph);
   int *last_reader = mv_alloc(ctx, sizeof *last_reader * (size_t)whole->count); /* plus one */
   if (!graph || !last_reader) return NULL;
   for (int node = 0; node < whole->count; node++) mv_graph_add(ctx, graph, whole->nodes[node]);
@@ -46,7 +46,7 @@ static const MvGraph *without_repeated_edges(MvCtx *ctx, const MvGraph *whole) {
 const MvOverview *mv_overview(MvCtx *ctx) {
   mv_snapshot(ctx);
   const MvAgenda *agenda = mv_agenda_load(ctx);
-  const MvGraph *graph = agenda ? without_repeated_edges(ctx, &agenda->graph) : NULL;
+  const MvViewGraph *graph = agenda ? without_repeated_edges(ctx, &agenda->graph) : NULL;
   if (!graph) return NULL;
   MvOverview *overview = mv_alloc(ctx, sizeof *overview);
   MvNodeState *states = mv_alloc(ctx, sizeof *states * (size_t)graph->count);

@@ -13,7 +13,7 @@ typedef struct MvNodeState {
 } MvNodeState;
 
 typedef struct MvOverview {
-  const MvGraph *graph;
+  const MvViewGraph *graph;
   const MvCadence *cadences;
   MvNodeState *states;
   MvNodeList subjects; /* the worst first, then by name */
@@ -23,6 +23,6 @@ typedef struct MvOverview {
 MV_PRIVATE const MvOverview *mv_overview(MvCtx *ctx);
 
 MV_PRIVATE const char *mv_tone_name(MvTone tone);
-MV_PRIVATE const char *mv_node_kind_name(MvNodeKind kind);
+MV_PRIVATE const char *mv_node_kind_name(MvVertexKind kind);
 
 #endif

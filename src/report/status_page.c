@@ -34,7 +34,7 @@ static void report_totals(MvPage *page) {
   int counts[MV_TONES] = {0};
   int views = 0;
   for (int node = 0; node < overview->graph->count; node++) {
-    if (overview->graph->nodes[node].kind != MV_NODE_VIEW) continue;
+    if (overview->graph->nodes[node].kind != MV_VERTEX_VIEW) continue;
     counts[overview->states[node].tone]++;
     views++;
   }
@@ -102,7 +102,7 @@ static void report_subjects(MvPage *page, const char *heading, bool views) {
   int count = 0;
   for (int i = 0; i < overview->subjects.count && mv_ok(page->ctx); i++) {
     int node = overview->subjects.items[i];
-    if ((overview->graph->nodes[node].kind == MV_NODE_VIEW) != views) continue;
+    if ((overview->graph->nodes[node].kind == MV_VERTEX_VIEW) != views) continue;
     if (count++ == 0) mv_page_add(page, heading, NULL);
     report_subject(page, node);
   }

@@ -68,6 +68,7 @@ static bool next_timed_row(MvRows *rows) {
   TimedRows *timed = (TimedRows *)rows;
   if (!mv_ok(rows->ctx) || !mv_next(timed->source)) return false;
   rows->row = timed->source->row;
+  rows->id = timed->source->id;
   bool reads_clock =
       ++timed->count % ROWS_BETWEEN_CLOCK_READS == 0 || timed->count < ROWS_BETWEEN_CLOCK_READS;
   if (!reads_clock || !has_passed(timed->deadline)) return true;

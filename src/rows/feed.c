@@ -34,17 +34,24 @@ static int feed_connect(sqlite3 *db, void *feed, int argc, const char *const *ar
   return mv_vtab_connect(db, ((Feed *)feed)->declaration, feed, table);
 }
 
+/* The hidden columns are the stream, the values for its seek(), the id and the ordinal. */
 static int feed_best_index(sqlite3_vtab *table, sqlite3_index_info *info) {
   const Feed *feed = ((MvVtab *)table)->data;
+  unsigned given = 0;
   for (int i = 0; i < info->nConstraint; i++) {
-    if (info->aConstraint[i].iColumn != feed->width || !info->aConstraint[i].usable) continue;
-    info->aConstraintUsage[i].argvIndex = 1;
+    int argument = info->aConstraint[i].iColumn - feed->width;
+    if (info->aConstraint[i].iColumn < 0 || argument < 0 || argument > MV_FEED_KEYS ||
+        given >> argument & 1)
+      continue;
+    if (!info->aConstraint[i].usable) return SQLITE_CONSTRAINT;
+    given |= 1U << argument;
+    info->aConstraintUsage[i].argvIndex = argument + 1;
     info->aConstraintUsage[i].omit = 1;
-    info->estimatedRows = 100000;
-    info->estimatedCost = 100000;
-    return SQLITE_OK;
   }
-  return SQLITE_CONSTRAINT;
+  info->estimatedRows = given > 1 ? 10 : 100000;
+  info->estimatedCost = (double)info->estimatedRows;
+  bool has_no_gaps = (given & (given + 1)) == 0;
+  return given && has_no_gaps ? SQLITE_OK : SQLITE_CONSTRAINT;
 }
 
 static int feed_open(sqlite3_vtab *table, sqlite3_vtab_cursor **cursor) {
@@ -67,11 +74,14 @@ static int feed_next(sqlite3_vtab_cursor *base) {
 
 static int feed_filter(sqlite3_vtab_cursor *base, int plan, const char *plan_text, int argc,
                        sqlite3_value **argv) {
-  (void)plan, (void)plan_text, (void)argc;
+  (void)plan, (void)plan_text;
   FeedCursor *cursor = (FeedCursor *)base;
   cursor->rows = sqlite3_value_pointer(argv[0], FEED_POINTER);
   cursor->position = 0;
-  if (cursor->rows && cursor->rows->rewind) cursor->rows->rewind(cursor->rows);
+  MvValue values[MV_FEED_KEYS];
+  for (int i = 1; i < argc; i++)
+    if (!mv_value_read(argv[i], &values[i - 1])) return SQLITE_NOMEM;
+  mv_restart(cursor->rows, values);
   return feed_next(base);
 }
 
@@ -83,8 +93,9 @@ static int feed_column(sqlite3_vtab_cursor *cursor, sqlite3_context *result, int
   const MvRows *rows = ((FeedCursor *)cursor)->rows;
   if (column < rows->width)
     mv_value_result(result, &rows->row[column], SQLITE_TRANSIENT);
-  else if (column > rows->width)
-    sqlite3_result_int64(result, column == rows->width + 1 ? rows->id : rows->ordinal);
+  else if (column > rows->width + MV_FEED_KEYS)
+    sqlite3_result_int64(result,
+                         column == rows->width + MV_FEED_KEYS + 1 ? rows->id : rows->ordinal);
   return SQLITE_OK;
 }
 
@@ -132,8 +143,11 @@ static const char *feed_declaration(MvCtx *ctx, const MvShape *shape) {
     column.type = mv_affinity_type(column.affinity);
     MV_APPEND(ctx, plain.columns, plain.count, column);
   }
-  return mv_format(ctx, "CREATE TABLE x(%s, _mv_rows HIDDEN, _mv_id HIDDEN, _mv_ordinal HIDDEN)",
-                   mv_shape_definition(ctx, &plain));
+  _Static_assert(MV_FEED_KEYS == 6, "a column for each");
+  return mv_format(
+      ctx,
+      "CREATE TABLE x(%s%s_mv_rows HIDDEN, _mv_1 HIDDEN, _mv_2 HIDDEN, _mv_3 HIDDEN, _mv_4 HIDDEN, _mv_5 HIDDEN, _mv_6 HIDDEN, _mv_id HIDDEN, _mv_ordinal HIDDEN)",
+      mv_shape_definition(ctx, &plain), plain.count > 0 ? ", " : "");
 }
 
 const char *mv_feed(MvCtx *ctx, const MvShape *shape) {

@@ -42,10 +42,15 @@ static bool next_statement_row(MvRows *rows) {
   return true;
 }
 
+static void rewind_statement_rows(MvRows *rows) {
+  sqlite3_reset(((StatementRows *)rows)->stmt);
+}
+
 MvRows *mv_statement_rows(MvCtx *ctx, sqlite3_stmt *stmt, int width) {
   StatementRows *source = mv_rows_new(ctx, sizeof *source, width, next_statement_row);
   if (!source) return NULL;
   source->stmt = stmt;
+  source->rows.rewind = rewind_statement_rows;
   return &source->rows;
 }
 

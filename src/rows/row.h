@@ -19,6 +19,9 @@ struct MvRows {
   int64_t id;      /* the row's rowid, where it has one */
   int64_t ordinal; /* the row's position in its spool, where it comes from one */
   void (*visit)(MvRows *rows, MvVisitor *visitor, void *data); /* if set, next() is NULL */
+  /* If set, it takes the place of rewind(): the stream starts again, with the rows for these
+   * values, which need not outlast the call. */
+  void (*seek)(MvRows *rows, const MvValue *values);
 };
 
 /* Allocates a stream whose struct, of `size` bytes, starts with MvRows. NULL on error. */
@@ -30,6 +33,14 @@ MV_PRIVATE MvRows *mv_statement_rows(MvCtx *ctx, sqlite3_stmt *stmt, int width);
 /* Takes NULL for a stream without rows. */
 static inline bool mv_next(MvRows *rows) {
   return rows && rows->next(rows);
+}
+
+/* Starts the stream again if it can be. Takes NULL too. */
+static inline void mv_restart(MvRows *rows, const MvValue *values) {
+  if (rows && rows->seek)
+    rows->seek(rows, values);
+  else if (rows && rows->rewind)
+    rows->rewind(rows);
 }
 
 /* Shows each row to the visitor. Takes NULL too. */

@@ -13,7 +13,6 @@ typedef struct ScanRows {
   MvVisitor *visitor;
   void *data;
   bool started;
-  bool stopped;
 } ScanRows;
 
 static bool visit_arguments(ScanRows *scan, int count, sqlite3_value **values) {
@@ -32,19 +31,32 @@ static void scan_function(sqlite3_context *call, int argc, sqlite3_value **argv)
   ScanRows *scan = argc > 0 ? sqlite3_value_pointer(argv[0], SCAN_POINTER) : NULL;
   if (!scan) return;
   scan->started = true;
-  scan->stopped = !visit_arguments(scan, argc - 1, argv + 1);
-  sqlite3_result_int(call, scan->stopped);
+  sqlite3_result_int(call, !visit_arguments(scan, argc - 1, argv + 1));
+  if (!mv_ok(scan->rows.ctx)) sqlite3_result_error(call, "the scan was stopped", -1);
 }
 
 int mv_scan_register(MvConnection *connection) {
   return mv_register_function(connection, "_mv_scan", -1, SQLITE_DIRECTONLY, scan_function);
 }
 
+bool mv_visitor_takes(const MvCtx *ctx, int values) {
+  return values < sqlite3_limit(ctx->db, SQLITE_LIMIT_FUNCTION_ARG, -1);
+}
+
+void mv_bind_visitor(MvCtx *ctx, sqlite3_stmt *stmt, int parameter, int width, MvVisitor *visitor,
+                     void *data) {
+  ScanRows *scan = mv_rows_new(ctx, sizeof *scan, width, NULL);
+  if (!scan || !mv_ok(ctx)) return;
+  scan->visitor = visitor;
+  scan->data = data;
+  mv_check_rc(ctx, sqlite3_bind_pointer(stmt, parameter, scan, SCAN_POINTER, NULL));
+}
+
 /* Returns false, having visited nothing, if the function cannot take so many arguments, or an
  * authorizer denies it or makes it NULL. */
 static bool scan_by_function(ScanRows *scan) {
   MvCtx *ctx = scan->rows.ctx;
-  if (scan->rows.width + 2 > sqlite3_limit(ctx->db, SQLITE_LIMIT_FUNCTION_ARG, -1)) return false;
+  if (!mv_visitor_takes(ctx, scan->rows.width + 1)) return false;
   const char *sql = mv_format(ctx, "SELECT 1 FROM %s WHERE _mv_scan(?1, %s) IS NOT 0%s",
                               scan->table, scan->values, scan->order);
   if (!mv_ok(ctx)) return false;

@@ -101,7 +101,7 @@ MvResult mv_refresh_alone(MvCtx *ctx, MvRequest request) {
 }
 
 MvResult mv_batch_run(MvCtx *ctx, MvAgenda *agenda, int view, MvRequest request) {
-  MvNode *node = &agenda->graph.nodes[view];
+  MvVertex *node = &agenda->graph.nodes[view];
   request.name = node->name;
   request.refusal = cycle_refusal(ctx, agenda, view);
   MvResult result = refresh_or_give_up(ctx, &request);
@@ -126,7 +126,7 @@ MvResult mv_unstaged_result(MvCtx *ctx, const MvRunRecord *run) {
 }
 
 MvResult mv_batch_skip(MvCtx *ctx, MvAgenda *agenda, int view, const char *origin) {
-  const MvGraph *graph = &agenda->graph;
+  const MvViewGraph *graph = &agenda->graph;
   MvRunRecord run = {.view_name = graph->nodes[view].name,
                      .origin = origin,
                      .outcome = MV_OUTCOME_SKIPPED,
@@ -153,8 +153,8 @@ static const char *run_listed(MvBatch *batch, MvAgenda *agenda, MvNodeList nodes
                               bool rebuild) {
   int first = batch->runs.count;
   for (int i = 0; i < nodes.count && mv_ok(batch->ctx); i++) {
-    const MvNode *node = &agenda->graph.nodes[nodes.items[i]];
-    if (nodes.items[i] == except || node->kind != MV_NODE_VIEW || !node->cadence ||
+    const MvVertex *node = &agenda->graph.nodes[nodes.items[i]];
+    if (nodes.items[i] == except || node->kind != MV_VERTEX_VIEW || !node->cadence ||
         node->fault == MV_FAULT_SUSPENDED)
       continue;
     MvCtx ctx = mv_child(batch->ctx);

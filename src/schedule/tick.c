@@ -30,7 +30,7 @@ typedef struct Tick {
    * ahead of an input that the tick has already passed. */
   int64_t started_at;
   int64_t budget_ends_at;
-  MvGraph done; /* the names that it has dealt with, each at most once */
+  MvViewGraph done; /* the names that it has dealt with, each at most once */
   /* Views whose run met a passing fault. Their readers stay due with them, and do not spend a slot
    * on the old rows. */
   MvNames interrupted;
@@ -54,7 +54,7 @@ typedef struct TickPass {
 
 static void mark_done(Tick *tick, const char *name) {
   MvCtx *ctx = tick->batch.ctx;
-  mv_graph_add(ctx, &tick->done, (MvNode){mv_copy(ctx, name)});
+  mv_graph_add(ctx, &tick->done, (MvVertex){mv_copy(ctx, name)});
 }
 
 static bool is_wanted(const TickPass *pass, int node) {
@@ -159,11 +159,11 @@ static void use_slot(MvCtx *ctx, TickPass *pass, int view) {
 }
 
 static void visit_view(MvCtx *ctx, TickPass *pass, int node) {
-  const MvNode *view = &pass->agenda->graph.nodes[node];
+  const MvVertex *view = &pass->agenda->graph.nodes[node];
   const MvEntry *entry = view->data;
   if (!entry) return;
   bool must_wait = awaits_any(pass, entry->inputs) || awaits_any(pass, entry->checked);
-  if (view->kind != MV_NODE_VIEW) {
+  if (view->kind != MV_VERTEX_VIEW) {
     pass->awaited[node] = must_wait;
     return;
   }
@@ -179,8 +179,8 @@ static void visit_view(MvCtx *ctx, TickPass *pass, int node) {
 
 static void visit_source(MvCtx *ctx, TickPass *pass, int node) {
   Tick *tick = pass->tick;
-  const MvNode *source = &pass->agenda->graph.nodes[node];
-  if (source->kind == MV_NODE_VIEW || !is_wanted(pass, node) ||
+  const MvVertex *source = &pass->agenda->graph.nodes[node];
+  if (source->kind == MV_VERTEX_VIEW || !is_wanted(pass, node) ||
       confirm_action(ctx, pass, node) == MV_SLOT_WAIT || !has_time(tick))
     return;
   const char *json = mv_audit_if_due(ctx, pass->agenda, node);
@@ -212,14 +212,14 @@ static void end_step(Tick *tick, MvCtx *step, const char *view) {
 
 static void walk_agenda(TickPass *pass, void (*visit)(MvCtx *, TickPass *, int)) {
   Tick *tick = pass->tick;
-  const MvGraph *graph = &pass->agenda->graph;
+  const MvViewGraph *graph = &pass->agenda->graph;
   for (int i = 0; i < graph->count && mv_ok(tick->batch.ctx) && !tick->stopped && !pass->outdated;
        i++) {
-    const MvNode *node = &graph->nodes[graph->order[i]];
+    const MvVertex *node = &graph->nodes[graph->order[i]];
     MvCtx step = mv_child(tick->batch.ctx);
     visit(&step, pass, graph->order[i]);
     bool is_unrun =
-        node->kind == MV_NODE_VIEW && mv_graph_find(&tick->done, node->name) == MV_NO_NODE;
+        node->kind == MV_VERTEX_VIEW && mv_graph_find(&tick->done, node->name) == MV_NO_NODE;
     end_step(tick, &step, is_unrun ? node->name : NULL);
   }
 }

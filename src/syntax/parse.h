@@ -166,7 +166,6 @@ struct MvSource {
 
   MvJoinKind join; /* to all the sources before it */
   bool natural;
-  MvSpan join_operator;
   MvSpan constraint; /* ON ... or USING (...) */
   MvExpr *on;        /* or NULL */
   MvNames using_columns;

@@ -96,15 +96,12 @@ static void parse_source(MvParser *parser, MvSource *source) {
 void mv_parse_sources(MvParser *parser, MvSources *sources) {
   MvJoinKind join = MV_JOIN_NONE;
   bool natural = false;
-  int operator_first = parser->at;
   do {
     MvSource *source = mv_alloc(parser->ctx, sizeof *source);
     if (!source) return;
     MV_APPEND(parser->ctx, sources->items, sources->count, source);
     source->join = join;
     source->natural = natural;
-    source->join_operator = (MvSpan){operator_first, parser->at};
     parse_source(parser, source);
-    operator_first = parser->at;
   } while (parse_join_operator(parser, &join, &natural));
 }

@@ -3,6 +3,8 @@
 #include "base/sql.h"
 #include "capture/receipt.h"
 #include "capture/subscription.h"
+#include "maintain/engine.h"
+#include "maintain/state_table.h"
 #include "refresh/indexes.h"
 
 static bool follows_its_tables(const MvRun *run) {
@@ -40,7 +42,7 @@ static void before_applying(MvRun *run) {
   MvFollowed *own = &tracking->own;
   tracking->undisturbed =
       tracking->data_version == mv_select_int(ctx, "PRAGMA main.data_version", NULL) &&
-      !tracking->wrote_while_staging;
+      !run->wrote_while_staging;
   if (own->log_id && !tracking->undisturbed) {
     MvPosition present = mv_present_position(ctx, own);
     run->must_retry = !mv_same_position(&present, &own->now);
@@ -91,20 +93,26 @@ static void leave_other_logs(MvRun *run, MvTracking *tracking, bool has_litter) 
   mv_stop_following(ctx, run->view->id, kept, kept_count);
 }
 
-static void save_plan(MvRun *run, MvTracking *tracking) {
+/* Returns what the names of the view's state tables now start with, or NULL if it has none. */
+static const char *write_state(MvRun *run, const MvTracking *tracking) {
+  const MvGraph *graph = tracking->plan->graph;
+  if (!tracking->has_state || !mv_graph_keeps_state(graph)) return NULL;
+  if (!tracking->step) return tracking->saved.state;
+  const char *state = tracking->makes_state_tables ? mv_new_state_name(run->ctx, run->view->id)
+                                                   : tracking->saved.state;
+  mv_write_state(run->ctx, graph, tracking->step->results, state, tracking->makes_state_tables);
+  return state;
+}
+
+static void save_plan(MvRun *run, const MvTracking *tracking, const char *state) {
   MvCtx *ctx = run->ctx;
-  const MvStrategy *strategy = tracking->strategy;
-  const char *side = strategy && strategy->side.count > 0 ? tracking->saved.side_table : NULL;
-  if (tracking->side.added && !mv_side_table_fits(ctx, side, strategy))
-    side = mv_side_table_name(ctx, run->view->id);
-  if (side) mv_side_table_write(ctx, side, strategy, tracking->side);
   mv_exec(
       ctx,
-      "REPLACE INTO main._mv_plans(view_id, signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects) VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7)",
+      "REPLACE INTO main._mv_plans(view_id, signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects, too_many_writes) VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, ?8)",
       MV_BIND(mv_int(run->view->id), mv_text(tracking->plan->signature),
-              mv_text(strategy ? strategy->description : NULL), mv_text(side),
+              mv_text(state ? tracking->plan->identity : NULL), mv_text(state),
               mv_text(tracking->environment), mv_int(tracking->schema_age.statements),
-              mv_int(tracking->schema_age.objects)));
+              mv_int(tracking->schema_age.objects), mv_int(tracking->too_many_writes)));
 }
 
 static void after_applying(MvRun *run) {
@@ -115,8 +123,10 @@ static void after_applying(MvRun *run) {
     return;
   }
   follow_own_table(run, tracking);
-  save_plan(run, tracking);
-  leave_other_logs(run, tracking, run->slice.kind == MV_RUN_FULL);
+  const char *state = write_state(run, tracking);
+  save_plan(run, tracking, state);
+  leave_other_logs(run, tracking,
+                   run->slice.kind == MV_RUN_FULL || !mv_same_text(state, tracking->saved.state));
   if (tracking->own.log_id) mv_write_receipt(ctx, tracking->own.log_id, run->view->id);
   mv_exec(ctx, "UPDATE main._mv_plans SET schema_version = ?2 WHERE view_id = ?1",
           MV_BIND(mv_int(run->view->id),
@@ -168,7 +178,7 @@ static void after_staging(MvRun *run) {
   MvTracking *tracking = run->mode_state;
   look_for_clock_words(run, tracking->plan);
   look_for_blobs(run, tracking->plan);
-  tracking->wrote_while_staging = tracking->total_changes != sqlite3_total_changes64(run->ctx->db);
+  mv_want_slice_index(run, tracking);
   mv_shed_indexes_if_heavy(run);
 }
 

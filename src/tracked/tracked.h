@@ -1,44 +1,55 @@
-/* The `tracked` mode. plan.c decides what a run computes; tracked.c keeps the notes. */
+/* The `tracked` mode. plan.c finds out whether the logs can be trusted, compute.c decides what a
+ * run computes, and tracked.c keeps the notes. */
 #ifndef MV_TRACKED_TRACKED_H
 #define MV_TRACKED_TRACKED_H
 
 #include "capture/migration.h"
-#include "maintain/recompute.h"
+#include "maintain/plan.h"
+#include "maintain/step.h"
 #include "refresh/mode.h"
-
-/* What an incremental run may take on, as shares of the rows in the query's largest table. Each
- * changed row costs it many times what a row costs a full run. */
-enum { MV_ROWS_FOR_EACH_WRITE = 40, MV_ROWS_FOR_EACH_AFFECTED = 12 };
 
 /* A row of _mv_plans. */
 typedef struct MvSavedPlan {
   const char *signature; /* NULL if there is no row */
-  const char *strategy;
-  const char *side_table;
+  const char *identity;
+  const char *state;
   int64_t schema_version;
   const char *environment;
   MvSchemaAge schema_age;
+  int64_t too_many_writes; /* 0 if there is no such number */
 } MvSavedPlan;
 
 /* MvRun.mode_state. The query's tables come first in MvRun.followed, then those of its checks. */
 typedef struct MvTracking {
   const MvTrackingPlan *plan;
   MvSavedPlan saved;
-  const char *environment;    /* see trust/environment.h */
-  MvSchemaAge schema_age;     /* at the snapshot */
-  const MvStrategy *strategy; /* whose state the published view will have, or NULL */
-  MvSideChange side;
+  const char *environment; /* see trust/environment.h */
+  MvSchemaAge schema_age;  /* at the snapshot */
+  bool schema_changed;     /* since the last run */
+  bool has_state;          /* the view has, or will have, what its graph keeps between runs */
+  const MvStep *step;      /* whose changes to the state tables are to be written, or NULL */
+  bool makes_state_tables;
+  int64_t writes; /* to its tables, if they were counted */
+  int64_t too_many_writes;
   MvFollowed own; /* the published table, which is followed to notice edits by hand */
   bool renumbered;
   int64_t data_version; /* at the snapshot */
-  int64_t total_changes;
-  bool wrote_while_staging; /* this connection did, as a function in the query can */
-  bool undisturbed;         /* nothing was written between the snapshot and the lock */
+  bool undisturbed;     /* nothing was written between the snapshot and the lock */
 } MvTracking;
 
 MV_PRIVATE const MvModeHooks *mv_tracked_hooks(void);
 
 MV_PRIVATE void mv_plan_tracked(MvRun *run);
+
+/* compute.c. The first gives the run its slice if the changes, which have been read, are enough to
+ * go by; otherwise it returns why the run is full. The second plans such a run. */
+MV_PRIVATE const char *mv_compute_changes(MvRun *run, MvTracking *tracking, int64_t writes);
+MV_PRIVATE void mv_compute_all(MvRun *run, MvTracking *tracking, bool is_heavy);
+/* The most writes that are worth following, in tables of which the largest has so many rows. */
+MV_PRIVATE int64_t mv_most_writes(const MvRun *run, int64_t rows);
+/* Once the run's row count is known: asks for the index by which stored rows are found. */
+MV_PRIVATE void mv_want_slice_index(MvRun *run, const MvTracking *tracking);
+
 MV_PRIVATE const char *mv_explain_tracked(MvExplanation *explanation);
 
 /* The published table, not yet followed. An update of any column is an edit, but no old value is

@@ -6,6 +6,7 @@
 #include "base/anchor.h"
 #include "base/sql.h"
 #include "base/text.h"
+#include "rows/sink.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,7 +35,7 @@ static int note_path(unsigned event, void *subject, void *stmt, void *text) {
 static void open_subject(Subject *subject, const char *path) {
   *subject = (Subject){open_plain(path), .memory = 64 << 20};
   subject->connection = mv_connection_new(subject->db);
-  assert_int_equal(mv_aggregate_register(subject->db), SQLITE_OK);
+  assert_int_equal(mv_sink_register(subject->db), SQLITE_OK);
   sqlite3_trace_v2(subject->db, SQLITE_TRACE_STMT, note_path, subject);
 }
 

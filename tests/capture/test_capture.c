@@ -43,8 +43,11 @@ static void a_migration_that_ends_in_the_same_schema_is_noticed(void **state) {
       "ALTER TABLE t ADD COLUMN cents INT; UPDATE t SET cents = score * 100; ALTER TABLE t DROP COLUMN score; ALTER TABLE t RENAME cents TO score",
       "ALTER TABLE t DROP COLUMN rank; ALTER TABLE t DROP COLUMN score; ALTER TABLE t ADD COLUMN rank INT DEFAULT 1; ALTER TABLE t ADD COLUMN score INT; UPDATE t SET score = id * 10",
       "ALTER TABLE v DROP COLUMN score; ALTER TABLE v ADD COLUMN \"score\" INT"};
-  static const char *const queries[] = {"SELECT id, score FROM t", "SELECT id, rank, score FROM t",
-                                        "SELECT id, rank + 1 AS r, score FROM t WHERE score > 15"};
+  /* A column can be dropped only if it is not logged, and so only if it is read by a whole part. */
+  static const char *const queries[] = {
+      "SELECT id, score FROM t LIMIT -1 OFFSET 1",
+      "SELECT id, rank, score FROM t LIMIT -1 OFFSET 1",
+      "SELECT id, r, score FROM (SELECT id, rank + 1 AS r, score FROM t LIMIT -1 OFFSET 1) WHERE score > 15"};
   (void)state;
   for (size_t i = 0; i < COUNT(migrations) * COUNT(queries); i++) {
     sqlite3 *db = open_database(":memory:");

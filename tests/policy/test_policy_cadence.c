@@ -44,7 +44,7 @@ static void effective_cadences_say_why(void **state) {
   };
   MvCtx ctx = {0};
   for (int i = 0; i < MV_COUNT(cases); i++) {
-    MvGraph graph = sketch_graph(&ctx, cases[i][0]);
+    MvViewGraph graph = sketch_graph(&ctx, cases[i][0]);
     const MvCadence *cadences = mv_cadences(&ctx, &graph);
     assert_string_equal(mv_cadence_reason(&ctx, &graph, cadences, 0), cases[i][2]);
     assert_int_equal(cadences[0].effective, mv_cadence_parse(&ctx, "cadence", cases[i][1]));
@@ -83,7 +83,7 @@ static void refusals_name_who_is_responsible(void **state) {
   };
   for (int i = 0; i < MV_COUNT(cases); i++) {
     MvCtx ctx = {0};
-    MvGraph graph = sketch_graph(&ctx, cases[i][0]);
+    MvViewGraph graph = sketch_graph(&ctx, cases[i][0]);
     mv_cadence_validate(&ctx, &graph, 0);
     if (cases[i][1] ? sqlite3_strglob(cases[i][1], mv_error(&ctx)) != 0 : !mv_ok(&ctx))
       fail_msg("%s: %s", cases[i][0], mv_error(&ctx));
@@ -98,8 +98,8 @@ static void options_show_bounds_pins_and_effects(void **state) {
       "6h 1 1 (a) *pin*\"r\"*",   "12h 1 1 (a) *pin*",     "1d 1 1 (a) *pin*",
       "7d 0 0 () view \"s\"*",    "30d 0 0 () view \"s\"*"};
   MvCtx ctx = {0};
-  MvGraph graph = sketch_graph(&ctx, "view v 1h <a; view a 1d <t; table t 30m; table live; "
-                                     "view r 1h <v <live; view s 1d <v");
+  MvViewGraph graph = sketch_graph(&ctx, "view v 1h <a; view a 1d <t; table t 30m; table live; "
+                                         "view r 1h <v <live; view s 1d <v");
   const MvCadenceOption *options = mv_cadence_options(&ctx, &graph, 0);
   for (int i = 0; i < MV_CADENCE_OPTIONS; i++) {
     const MvCadenceOption *option = &options[i];
@@ -140,9 +140,9 @@ static int64_t greatest(int64_t a, int64_t b) {
   return a > b ? a : b;
 }
 
-typedef int64_t Rule(const MvGraph *graph, int node);
+typedef int64_t Rule(const MvViewGraph *graph, int node);
 
-static int64_t least_of(const MvGraph *graph, int node, MvDirection direction, Rule *rule) {
+static int64_t least_of(const MvViewGraph *graph, int node, MvDirection direction, Rule *rule) {
   int64_t result = UNBOUNDED;
   for (int i = 0; i < graph->edge_count; i++) {
     MvEdge edge = graph->edges[i];
@@ -152,53 +152,53 @@ static int64_t least_of(const MvGraph *graph, int node, MvDirection direction, R
   return result;
 }
 
-static int64_t naive_floor(const MvGraph *graph, int node);
+static int64_t naive_floor(const MvViewGraph *graph, int node);
 
-static int64_t naive_offer(const MvGraph *graph, int node) {
-  MvNode own = graph->nodes[node];
-  bool declares = own.pinned || (own.kind != MV_NODE_VIEW && own.cadence);
+static int64_t naive_offer(const MvViewGraph *graph, int node) {
+  MvVertex own = graph->nodes[node];
+  bool declares = own.pinned || (own.kind != MV_VERTEX_VIEW && own.cadence);
   return declares ? greatest(own.cadence, 0) : naive_floor(graph, node);
 }
 
-static int64_t naive_floor(const MvGraph *graph, int node) {
+static int64_t naive_floor(const MvViewGraph *graph, int node) {
   int64_t floor = least_of(graph, node, MV_UPSTREAM, naive_offer);
   return floor == UNBOUNDED ? 0 : floor;
 }
 
-static int64_t naive_effective(const MvGraph *graph, int node) {
-  MvNode own = graph->nodes[node];
+static int64_t naive_effective(const MvViewGraph *graph, int node) {
+  MvVertex own = graph->nodes[node];
   int64_t readers = least_of(graph, node, MV_DOWNSTREAM, naive_effective);
-  if (own.kind == MV_NODE_PLAIN_VIEW) return greatest(readers, own.cadence);
+  if (own.kind == MV_VERTEX_PLAIN_VIEW) return greatest(readers, own.cadence);
   if (!own.cadence) return UNBOUNDED;
-  if (own.pinned || own.kind == MV_NODE_ENDPOINT) return own.cadence;
+  if (own.pinned || own.kind == MV_VERTEX_ENDPOINT) return own.cadence;
   return greatest(least(own.cadence, readers), naive_floor(graph, node));
 }
 
-static int64_t naive_declared(const MvGraph *graph, int node) {
-  MvNode own = graph->nodes[node];
+static int64_t naive_declared(const MvViewGraph *graph, int node) {
+  MvVertex own = graph->nodes[node];
   if (own.pinned) return own.cadence;
   int64_t below = least_of(graph, node, MV_DOWNSTREAM, naive_declared);
-  return own.kind == MV_NODE_PLAIN_VIEW || !own.cadence ? below : least(own.cadence, below);
+  return own.kind == MV_VERTEX_PLAIN_VIEW || !own.cadence ? below : least(own.cadence, below);
 }
 
 /* 0 if the node or one that it passes its data to has nothing fresh enough to read. */
-static int64_t naive_fed(const MvGraph *graph, int node) {
-  MvNode own = graph->nodes[node];
-  if (own.kind != MV_NODE_VIEW && own.cadence) return 1;
+static int64_t naive_fed(const MvViewGraph *graph, int node) {
+  MvVertex own = graph->nodes[node];
+  if (own.kind != MV_VERTEX_VIEW && own.cadence) return 1;
   if (own.cadence && own.cadence < naive_floor(graph, node)) return 0;
   return own.pinned ? 1 : least_of(graph, node, MV_DOWNSTREAM, naive_fed);
 }
 
-static bool naive_allowed(const MvGraph *graph, int view) {
-  MvNode own = graph->nodes[view];
+static bool naive_allowed(const MvViewGraph *graph, int view) {
+  MvVertex own = graph->nodes[view];
   if (own.cadence < naive_floor(graph, view)) return false;
   if (own.pinned) return least_of(graph, view, MV_DOWNSTREAM, naive_fed) != 0;
   return own.cadence <= least_of(graph, view, MV_DOWNSTREAM, naive_declared);
 }
 
-static bool validates(MvGraph *graph, int view, int64_t cadence, bool pinned) {
+static bool validates(MvViewGraph *graph, int view, int64_t cadence, bool pinned) {
   MvCtx ctx = {0};
-  MvNode before = graph->nodes[view];
+  MvVertex before = graph->nodes[view];
   graph->nodes[view].cadence = cadence;
   graph->nodes[view].pinned = pinned;
   mv_cadence_validate(&ctx, graph, view);
@@ -209,7 +209,7 @@ static bool validates(MvGraph *graph, int view, int64_t cadence, bool pinned) {
   return allowed;
 }
 
-static void expect_naive_view(MvCtx *ctx, MvGraph *graph, const MvCadence *cadences, int view) {
+static void expect_naive_view(MvCtx *ctx, MvViewGraph *graph, const MvCadence *cadences, int view) {
   int64_t effective = cadences[view].effective;
   assert_int_equal(cadences[view].floor.cadence, naive_floor(graph, view));
   assert_int_equal(effective ? effective : UNBOUNDED, naive_effective(graph, view));
@@ -234,18 +234,18 @@ static void random_graphs_agree_with_the_stated_rules(void **state) {
   uint64_t seed = 2;
   for (int round = 0; round < 2000; round++) {
     MvCtx ctx = {0};
-    MvGraph graph = sketch_random_graph(&ctx, &seed);
+    MvViewGraph graph = sketch_random_graph(&ctx, &seed);
     const MvCadence *cadences = mv_cadences(&ctx, &graph);
     for (int node = 0; node < graph.count; node++)
-      if (graph.nodes[node].kind == MV_NODE_VIEW) expect_naive_view(&ctx, &graph, cadences, node);
+      if (graph.nodes[node].kind == MV_VERTEX_VIEW) expect_naive_view(&ctx, &graph, cadences, node);
     assert_true(mv_ok(&ctx));
     mv_close(&ctx);
   }
 }
 
 static void use_everything(MvCtx *ctx) {
-  MvGraph graph = sketch_graph(ctx, "view v 6h pinned <t; table t manual; view r 1h <v <t; "
-                                    "endpoint e 15m <v; view s 6h <v");
+  MvViewGraph graph = sketch_graph(ctx, "view v 6h pinned <t; table t manual; view r 1h <v <t; "
+                                        "endpoint e 15m <v; view s 6h <v");
   if (!mv_ok(ctx)) return;
   mv_graph_refuse_cycle(ctx, &graph, 0);
   mv_graph_closure(ctx, &graph, 0, MV_DOWNSTREAM);

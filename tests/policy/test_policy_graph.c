@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-static const char *listed(MvCtx *ctx, const MvGraph *graph, MvNodeList list) {
+static const char *listed(MvCtx *ctx, const MvViewGraph *graph, MvNodeList list) {
   const char *text = "";
   for (int i = 0; i < list.count; i++)
     text = mv_format(ctx, "%s%s", text, graph->nodes[list.items[i]].name);
@@ -32,7 +32,7 @@ static void inputs_and_check_targets_come_first(void **state) {
   };
   MvCtx ctx = {0};
   for (int i = 0; i < MV_COUNT(cases); i++) {
-    MvGraph graph = sketch_graph(&ctx, cases[i][0]);
+    MvViewGraph graph = sketch_graph(&ctx, cases[i][0]);
     assert_true(mv_ok(&ctx));
     assert_string_equal(listed(&ctx, &graph, (MvNodeList){graph.order, graph.count}), cases[i][1]);
   }
@@ -42,12 +42,12 @@ static void inputs_and_check_targets_come_first(void **state) {
 static void names_ignore_case_and_endpoints_have_their_own(void **state) {
   (void)state;
   MvCtx ctx = {0};
-  MvGraph graph = {0};
+  MvViewGraph graph = {0};
   assert_int_equal(mv_graph_find(&graph, "sales"), MV_NO_NODE);
-  assert_int_equal(mv_graph_add(&ctx, &graph, (MvNode){"sales", MV_NODE_ENDPOINT}), 0);
-  assert_int_equal(mv_graph_add(&ctx, &graph, (MvNode){"Sales", MV_NODE_VIEW}), 1);
-  assert_int_equal(mv_graph_add(&ctx, &graph, (MvNode){"SALES", MV_NODE_TABLE}), 1);
-  assert_int_equal(mv_graph_add(&ctx, &graph, (MvNode){"Sales", MV_NODE_ENDPOINT}), 2);
+  assert_int_equal(mv_graph_add(&ctx, &graph, (MvVertex){"sales", MV_VERTEX_ENDPOINT}), 0);
+  assert_int_equal(mv_graph_add(&ctx, &graph, (MvVertex){"Sales", MV_VERTEX_VIEW}), 1);
+  assert_int_equal(mv_graph_add(&ctx, &graph, (MvVertex){"SALES", MV_VERTEX_TABLE}), 1);
+  assert_int_equal(mv_graph_add(&ctx, &graph, (MvVertex){"Sales", MV_VERTEX_ENDPOINT}), 2);
   assert_int_equal(mv_graph_find(&graph, "sales"), 1);
   assert_int_equal(mv_graph_find(&graph, "sale"), MV_NO_NODE);
   mv_close(&ctx);
@@ -64,7 +64,7 @@ static void a_cycle_is_refused_with_its_path(void **state) {
   };
   for (int i = 0; i < MV_COUNT(cases); i++) {
     MvCtx ctx = {0};
-    MvGraph graph = sketch_graph(&ctx, cases[i][0]);
+    MvViewGraph graph = sketch_graph(&ctx, cases[i][0]);
     mv_graph_refuse_cycle(&ctx, &graph, 0);
     if (!strstr(mv_error(&ctx), cases[i][1])) fail_msg("%s: %s", cases[i][0], mv_error(&ctx));
     mv_close(&ctx);
@@ -74,8 +74,8 @@ static void a_cycle_is_refused_with_its_path(void **state) {
 static void closures_hold_views_in_order(void **state) {
   (void)state;
   MvCtx ctx = {0};
-  MvGraph graph = sketch_graph(&ctx, "view c <p ?x; view e <d <c; view d <c; plain p <b; "
-                                     "view b <a; view a <t; table t; view x <a; endpoint z <e");
+  MvViewGraph graph = sketch_graph(&ctx, "view c <p ?x; view e <d <c; view d <c; plain p <b; "
+                                         "view b <a; view a <t; table t; view x <a; endpoint z <e");
   assert_string_equal(listed(&ctx, &graph, mv_graph_closure(&ctx, &graph, 0, MV_UPSTREAM)), "abc");
   assert_string_equal(listed(&ctx, &graph, mv_graph_closure(&ctx, &graph, 0, MV_DOWNSTREAM)),
                       "cde");
@@ -97,7 +97,7 @@ static void skips_name_the_root_cause(void **state) {
   };
   MvCtx ctx = {0};
   for (int i = 0; i < MV_COUNT(cases); i++) {
-    MvGraph graph = sketch_graph(&ctx, cases[i][0]);
+    MvViewGraph graph = sketch_graph(&ctx, cases[i][0]);
     MvSkips skips = mv_skips(&ctx, &graph);
     int cause = mv_skip_cause(&skips, 0);
     const char *text = cause == MV_NO_NODE ? "runs" : mv_skip_text(&ctx, &graph, cause);
@@ -109,7 +109,7 @@ static void skips_name_the_root_cause(void **state) {
 static void skips_see_the_runs_of_the_same_tick(void **state) {
   (void)state;
   MvCtx ctx = {0};
-  MvGraph graph = sketch_graph(&ctx, "view a 1h failed; view b 1h <a; view c 1h <b");
+  MvViewGraph graph = sketch_graph(&ctx, "view a 1h failed; view b 1h <a; view c 1h <b");
   MvSkips skips = mv_skips(&ctx, &graph);
   assert_int_equal(mv_skip_cause(&skips, 0), MV_NO_NODE);
   graph.nodes[0].fault = MV_FAULT_NONE;
@@ -120,19 +120,19 @@ static void skips_see_the_runs_of_the_same_tick(void **state) {
 }
 
 /* Bit j of reads[i]: node i reads node j, at any distance. */
-static void close_edges(const MvGraph *graph, bool with_checks, unsigned *reads) {
+static void close_edges(const MvViewGraph *graph, bool with_checks, unsigned *reads) {
   for (int round = 0; round < graph->count; round++)
     for (const MvEdge *edge = graph->edges; edge != graph->edges + graph->edge_count; edge++)
       if (with_checks || edge->kind == MV_EDGE_DATA)
         reads[edge->reader] |= 1U << edge->input | reads[edge->input];
 }
 
-static void expect_skips(MvCtx *ctx, const MvGraph *graph) {
+static void expect_skips(MvCtx *ctx, const MvViewGraph *graph) {
   unsigned reads[12] = {0};
   close_edges(graph, false, reads);
   unsigned faulty = 0;
   for (int i = 0; i < graph->count; i++) {
-    const MvNode *node = &graph->nodes[i];
+    const MvVertex *node = &graph->nodes[i];
     if (node->fault >= MV_FAULT_SUSPENDED || (node->fault && node->cadence)) faulty |= 1U << i;
   }
   MvSkips skips = mv_skips(ctx, graph);
@@ -147,7 +147,7 @@ static void random_graphs_keep_the_order_and_skip_rules(void **state) {
   uint64_t seed = 1;
   for (int round = 0; round < 5000; round++) {
     MvCtx ctx = {0};
-    MvGraph graph = sketch_random_graph(&ctx, &seed);
+    MvViewGraph graph = sketch_random_graph(&ctx, &seed);
     if (graph.edge_count > 0) {
       unsigned reads[12] = {0};
       close_edges(&graph, true, reads);
@@ -165,9 +165,9 @@ static void ten_thousand_views_deep_or_wide(void **state) {
   enum { VIEWS = 10000, BASE = VIEWS - 1 };
   for (int deep = 0; deep < 2; deep++) {
     MvCtx ctx = {0};
-    MvGraph graph = {0};
+    MvViewGraph graph = {0};
     for (int i = 0; i < VIEWS; i++) {
-      MvNode node = {mv_format(&ctx, "v%d", i), MV_NODE_VIEW, i ? MV_DAY : MV_HOUR};
+      MvVertex node = {mv_format(&ctx, "v%d", i), MV_VERTEX_VIEW, i ? MV_DAY : MV_HOUR};
       node.fault = i == BASE ? MV_FAULT_FAILED : MV_FAULT_NONE;
       assert_int_equal(mv_graph_add(&ctx, &graph, node), i);
       if (i != BASE) mv_graph_connect(&ctx, &graph, i, deep ? i + 1 : BASE, MV_EDGE_DATA);

@@ -144,6 +144,77 @@ const RandomForm random_forms[] = {
      FORM_PICKS | FORM_LOCAL},
     {"SELECT count(*) AS id, sum(x.r) AS a, $Ax AS b, 0 AS c FROM (SELECT *, count(*) OVER (PARTITION BY y.$C) AS r FROM $S y) x WHERE x.r > 1",
      FORM_PICKS},
+
+    /* The ends of long partitions */
+    {"SELECT x.id, x.a, $Wx OVER (PARTITION BY x.id % 2 ORDER BY x.$C DESC) AS b, rank() OVER (PARTITION BY x.id % 2 ORDER BY x.id DESC, x.a) AS c FROM $S x",
+     FORM_PICKS},
+    {"SELECT x.id, $Wx OVER w AS a, dense_rank() OVER w AS b, rank() OVER w AS c FROM $S x WINDOW w AS (ORDER BY x.$C DESC)",
+     FORM_PICKS},
+    {"SELECT x.id, $Wx OVER w AS a, $Wx OVER w AS b, count(*) OVER w AS c FROM $S x WINDOW w AS (ORDER BY x.$C NULLS LAST)",
+     FORM_PICKS},
+    {"SELECT x.id, lag(x.$C) OVER w AS a, lead(x.$C, 2, 7) OVER w AS b, row_number() OVER w AS c FROM $S x WINDOW w AS (ORDER BY x.a DESC, x.id, x.b, x.c)",
+     FORM_PICKS},
+    {"SELECT x.id, $Wx OVER (w ROWS BETWEEN 2 PRECEDING AND 1 FOLLOWING) AS a, $Wx OVER (w ROWS UNBOUNDED PRECEDING) AS b, first_value(x.$C) OVER (w ROWS 3 PRECEDING) AS c FROM $S x WINDOW w AS (ORDER BY x.id DESC, x.a, x.b, x.c)",
+     FORM_PICKS},
+    {"SELECT x.id, x.a, ntile(3) OVER w AS b, count(*) OVER (w ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) AS c FROM $S x WINDOW w AS (PARTITION BY x.$C ORDER BY x.id, x.a, x.b, x.c)",
+     FORM_PICKS},
+    {"SELECT id, a, b, n AS c FROM (SELECT *, rank() OVER (PARTITION BY x.$C % 2 ORDER BY x.$C DESC) AS n FROM $S x) WHERE n <= 3",
+     FORM_PICKS},
+    {"SELECT id, a, b, n AS c FROM (SELECT *, row_number() OVER (ORDER BY x.id, x.a, x.b, x.c) AS n FROM $S x) WHERE n < 4 AND b IS NOT 1",
+     FORM_PICKS},
+
+    {"SELECT id, a, m AS b, n AS c FROM (SELECT *, dense_rank() OVER w AS n, $Wx OVER w AS m FROM $S x WINDOW w AS (PARTITION BY x.id % 2 ORDER BY x.$C DESC NULLS FIRST, x.$C)) WHERE n IN (1, 3)",
+     FORM_PICKS},
+    {"SELECT x.id, x.a, r.b, r.c FROM $S x LEFT JOIN (SELECT *, row_number() OVER (PARTITION BY y.a ORDER BY y.$C DESC, y.id, y.b, y.c) AS n FROM $S y) r ON r.a = x.$C AND r.n = 1",
+     FORM_PICKS | FORM_LOCAL},
+
+    /* The clock */
+    {"SELECT * FROM $S x WHERE x.$C BETWEEN $N AND $N + 2", FORM_HANDS_ON},
+    {"SELECT x.$C AS id, count(*) FILTER (WHERE x.$C < $N) AS a, $Ax AS b, $N AS c FROM $S x GROUP BY 1",
+     FORM_PICKS},
+    {"SELECT x.id, x.a, y.b, CASE WHEN $N >= x.$C THEN 1 END AS c FROM $S x LEFT JOIN $S y ON y.$C = x.$C AND y.$C = $N",
+     0},
+    {"SELECT x.id, x.a + $N AS a, x.b, x.c FROM $S x WHERE $Px", 0},
+
+    /* Parts that are computed whole */
+    {"SELECT n.i AS id, count(x.id) AS a, $Ax AS b, 0 AS c FROM (WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < $N) SELECT i FROM n) n LEFT JOIN $S x ON x.$C = n.i GROUP BY 1",
+     FORM_PICKS},
+    {"SELECT x.id, x.a, x.b, r.i AS c FROM $S x JOIN (WITH RECURSIVE r(i) AS (SELECT 1 UNION SELECT t.id + 0 FROM $T t JOIN r ON t.a = r.i) SELECT i FROM r) r ON r.i = x.$C",
+     0},
+    {"SELECT x.id, x.a, v.column2 AS b, x.c FROM $S x JOIN (VALUES (1, 2), (2, NULL), (1, 4)) v ON v.column1 = x.$C",
+     0},
+    {"SELECT x.id, x.a, x.b, p.cid AS c FROM $S x JOIN pragma_table_info('t0') p ON p.cid = x.$C",
+     0},
+
+    /* What depends on the order of rows, where the query fixes that order */
+    {"SELECT x.id % 3 AS id, group_concat(x.id) AS a, count(*) AS b, $Ax AS c FROM (SELECT * FROM $T ORDER BY id DESC) x GROUP BY 1",
+     FORM_PICKS},
+    {"SELECT x.$C AS id, max(x.id) AS a, x.id + 1 AS b, count(*) AS c FROM $S x GROUP BY 1",
+     FORM_PICKS},
+    {"SELECT x.id, x.a, x.b, (SELECT y.b FROM $T y WHERE y.id = x.$C ORDER BY y.b) AS c FROM $S x",
+     FORM_PICKS},
+    {"SELECT x.id, x.a, x.b, (SELECT count(*) FROM $S y WHERE y.$C < x.$C) AS c FROM $S x", 0},
+    {"SELECT x.id, x.a, x.b, (SELECT count(*) + total(y.id) FROM $S y WHERE y.$C IS x.$C AND $Ky = x.id % 3) AS c FROM $S x",
+     FORM_PICKS},
+    {"SELECT * FROM $S x WHERE EXISTS (SELECT 1 FROM $S y WHERE y.$C = x.$C AND y.id <> x.id AND NOT EXISTS (SELECT 1 FROM $S z WHERE z.$C = y.$C AND z.a >= x.a))",
+     0},
+    {"SELECT * FROM $S x WHERE $Px OR x.$C IN (SELECT y.$C FROM $S y) OR NOT EXISTS (SELECT 1 FROM $S z WHERE $Pz AND $Pz)",
+     0},
+    {"SELECT x.id AS id, y.a AS a, z.b AS b, z.c AS c FROM $S x LEFT JOIN ($S y JOIN $S z ON y.$C = z.$C) ON x.$C = y.$C",
+     0},
+    {"SELECT x.id, x.a, y.b, y.c FROM $S x, $S y WHERE (x.a = y.id AND $Px) OR (x.a = y.id AND $Py)",
+     0},
+    {"SELECT x.id, x.a, j.value AS b, j.key AS c FROM $S x LEFT JOIN json_each(json_array(x.id % 3, length(x.$C))) j ON j.value > 1",
+     0},
+
+    /* Rows in order */
+    {"SELECT * FROM $S x WHERE $Px ORDER BY x.$C DESC, 1, 2, 3, 4", FORM_ORDERED},
+    {"SELECT x.id, x.a, 1 AS b, y.c FROM $S x JOIN $S y ON x.$C = y.$C ORDER BY y.b NULLS LAST, x.$C % 3 DESC, 4, 2, 1",
+     FORM_ORDERED},
+    {"SELECT x.$C AS id, count(*) AS a, $Ex AS b, 0 AS c FROM $S x GROUP BY 1 ORDER BY count(x.b), 1 DESC",
+     FORM_PICKS | FORM_ORDERED},
+    {"SELECT x.id, x.a, x.b, 0 AS c FROM $S x ORDER BY x.c, 1 DESC, 2, 3 LIMIT 7 OFFSET 1",
+     FORM_PICKS | FORM_ORDERED},
 };
 
 const unsigned random_form_count = sizeof random_forms / sizeof *random_forms;

@@ -1,6 +1,6 @@
 /* The forms of query that support/random_sql.h fills in. In a form:
  *
- *   $T a table    $S a table or a query    $C a column    $V a value
+ *   $T a table    $S a table or a query    $C a column    $V a value    $N a value of the clock
  *
  * and, on the alias that follows:
  *
@@ -16,7 +16,9 @@ enum {
   FORM_LOCAL = 2,
   /* It hands its source's columns on in a way that a rewrite of the query around it must see
    * through, and is seldom empty. Such forms are nested more often. */
-  FORM_HANDS_ON = 4
+  FORM_HANDS_ON = 4,
+  /* Its ORDER BY leaves only equal rows tied. */
+  FORM_ORDERED = 8
 };
 
 typedef struct RandomForm {

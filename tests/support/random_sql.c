@@ -165,7 +165,11 @@ static const char *choice_for(Writer *writer, char mark, int depth) {
                                            "@.$C IS NULL",
                                            "@.a < @.b",
                                            "(@.$C = $V OR @.id % 2)",
-                                           "@.$C IN ($V, $V)"};
+                                           "@.$C IN ($V, $V)",
+                                           "@.$C >= $N"};
+  static const char *const clocks[] = {"(strftime('%s', 'now') % 7 - 1)",
+                                       "CAST(strftime('%S', 'now') / 12 AS INT)",
+                                       "nullif(strftime('%s', CURRENT_TIMESTAMP) % 5, 2)"};
   static const char *const keys[] = {"@.$C",
                                      "@.$C",
                                      "@.$C",
@@ -188,6 +192,8 @@ static const char *choice_for(Writer *writer, char mark, int depth) {
     return random_of(seed, columns);
   case 'V':
     return any_value(random);
+  case 'N':
+    return random_of(seed, clocks);
   case 'I':
     return any_id(random);
   case 'O':
@@ -229,6 +235,7 @@ static void expand(Writer *writer, sqlite3_str *out, const char *text, char alia
 
 static RandomQuery write_query(Writer *writer, const RandomForm *form) {
   writer->ctes = sqlite3_str_new(NULL);
+  writer->query.is_ordered = (form->traits & FORM_ORDERED) != 0;
   char *body = expand_form(writer, form, 0);
   writer->query.sql = sqlite3_mprintf("%z %z", sqlite3_str_finish(writer->ctes), body);
   return writer->query;

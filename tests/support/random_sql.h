@@ -30,6 +30,7 @@ typedef struct RandomQuery {
   char *sql;  /* for sqlite3_free() */
   bool picks; /* some part of it has FORM_PICKS */
   bool is_nested;
+  bool is_ordered; /* its outermost form has FORM_ORDERED */
 } RandomQuery;
 
 bool has_right_joins(void);

@@ -66,6 +66,13 @@
 #define WINDOW_QUERY                                                                               \
   "SELECT *, rank() OVER (PARTITION BY shop ORDER BY amount) AS place,"                            \
   " CASE \"day\" WHEN \"never\" THEN 0 END AS odd FROM (SELECT * FROM sales), (VALUES (1))"
+#define STATEFUL_QUERY                                                                                                                              \
+  "WITH RECURSIVE d(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM d WHERE n < 2),"                                                                    \
+  " ranked AS (SELECT *, sum(amount * 0.5) OVER (ORDER BY id) AS running, rank() OVER (PARTITION BY shop ORDER BY amount DESC) AS place FROM sales" \
+  " WHERE day < date(''now'')),"                                                                                                                    \
+  " best AS (SELECT shop, amount, running FROM ranked WHERE place <= 2 ORDER BY amount DESC, id LIMIT 3)"                                           \
+  " SELECT n, group_concat(DISTINCT n) AS ns, max(running) AS total, (SELECT max(day) FROM sales WHERE shop = n) AS last"                           \
+  " FROM d LEFT JOIN best ON shop = n GROUP BY 1 ORDER BY count(*), 1"
 #define VIEW_OF(query, options)                                                                    \
   SETTING("tracked_plan", "incremental")                                                           \
   SETTING("busy_timeout", "0") "SELECT mv_create('v', '" query "', " options ");"
@@ -129,6 +136,9 @@ static const Scenario scenarios[] = {
     {"uninstall", VIEW, "SELECT mv_uninstall()"},
     {"redefine", VIEW SQL_CHECK READER, RESHAPE},
     {"nested", SIDE_TABLES VIEW_OF(NESTED_QUERY, "'mode', 'tracked'") CHANGE, REFRESH},
+    {"build state", SETTING("busy_timeout", "0"),
+     "SELECT mv_create('v', '" STATEFUL_QUERY "', 'mode', 'tracked')"},
+    {"step state", VIEW_OF(STATEFUL_QUERY, "'mode', 'tracked'") CHANGE, REFRESH},
     {"compound", SIDE_TABLES VIEW_OF(COMPOUND_QUERY, "'mode', 'incremental', " BY_DAY) CHANGE,
      REFRESH},
     {"window", SETTING("busy_timeout", "0"),

@@ -193,7 +193,7 @@ static void describes_clauses(void **state) {
   MvSource **sources = core->sources.items;
   assert_text(parsed, sources[0], "t x INDEXED BY i");
   assert_true(sources[1]->natural && sources[1]->join == MV_JOIN_FULL);
-  assert_text(parsed, &sources[2]->join_operator, "LEFT JOIN");
+  assert_int_equal(sources[2]->join, MV_JOIN_LEFT);
   assert_string_equal(sources[2]->using_columns.items[1], "b");
   assert_true(sources[2]->select == parsed->selects[2] && parsed->selects[2]->outer == core);
   assert_true(sources[3]->table->arguments.count == 2 && mv_expr_is_binary(sources[3]->on, "="));

@@ -8,27 +8,44 @@ static const char sales[] =
     " INSERT INTO t SELECT i, datetime(i * 3600, 'unixepoch'), i % 400, i / 7.0, i, i / 8.0 FROM n;"
     "CREATE INDEX by_shop ON t(shop); CREATE INDEX by_half ON t(shop % 2)";
 
-static void the_forecast_for_a_sum_is_what_happens(void **state) {
-  static const struct {
-    const char *query;
-    const char *kind;
-  } cases[] = {{"SELECT sum(price) FROM t", "full"},
-               {"SELECT avg(cost) FROM t", "full"},
-               {"SELECT sum(cents / 100.0) FROM t", "full"},
-               {"SELECT shop % 2, sum(price) FROM t GROUP BY 1", "full"},
-               {"SELECT shop, sum(price) FROM t GROUP BY 1", "incremental"},
-               {"SELECT sum(cents), max(price) FROM t", "incremental"}};
+static const char *explained(sqlite3 *db, const char *query, const char *path) {
+  return select_text(db, "SELECT json_extract(mv_explain(%Q), %Q)", query, path);
+}
+
+static void each_step_says_what_it_does_stores_and_costs(void **state) {
   sqlite3 *db = *state;
-  run(db, "%s", sales);
-  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-    run(db, "SELECT mv_create('v', %Q, 'mode', 'tracked')", cases[i].query);
-    expect(
-        db, cases[i].kind,
-        "SELECT iif(json_extract(mv_explain('v'), '$.modes.tracked.incremental'), 'incremental', 'full')");
-    run(db, "UPDATE t SET price = price + 1, cents = cents + 1, cost = cost + 1 WHERE id = 5");
-    expect(db, cases[i].kind, "SELECT json_extract(mv_refresh('v'), '$.kind')");
-    run(db, "SELECT mv_drop('v')");
-  }
+  run(db,
+      "%s; SELECT mv_create('v', 'SELECT shop, sum(price) AS s FROM t GROUP BY 1 ORDER BY 2 DESC LIMIT 3', 'mode', 'tracked')",
+      sales);
+  expect(
+      db,
+      "1|reads the changes to 't'|[]|NULL|the rows that changed in a column that is used\n"
+      "2|adjusts counts, exact sums and extremes|[1]|a row for each group|the changed rows\n"
+      "3|keeps the first rows|[2]|the rows up to the limit, and spare ones|the stored rows; all of its input when the spare ones run out\n"
+      "4|filters rows|[3]|NULL|the changed rows",
+      "SELECT json_extract(value, '$.step'), json_extract(value, '$.does'), json_extract(value, '$.inputs'), json_extract(value, '$.stores'), json_extract(value, '$.cost')"
+      " FROM json_each(mv_explain('v'), '$.modes.tracked.steps')");
+  expect(
+      db, "_mv_state_1_1_2\n_mv_state_1_1_3",
+      "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB '_mv_state_*' ORDER BY 1");
+}
+
+static void only_an_index_that_changes_would_use_is_advised(void **state) {
+  sqlite3 *db = *state;
+  run(db, "%s; CREATE TABLE shops(id INTEGER PRIMARY KEY, code INT, town TEXT)", sales);
+  assert_string_equal(
+      explained(db, "SELECT cents, sum(price), max(ts) FROM t GROUP BY 1", "$.indexes"), "[]");
+  assert_string_equal(
+      explained(db, "SELECT town, price FROM t JOIN shops ON shops.id = shop", "$.indexes"), "[]");
+  assert_string_equal(
+      explained(db, "SELECT town, price FROM t JOIN shops ON code = shop", "$.indexes"),
+      "[\"CREATE INDEX \\\"shops_code\\\" ON \\\"shops\\\"(\\\"code\\\")\"]");
+  assert_string_equal(
+      explained(db, "SELECT count(*) FROM t WHERE ts > date('now', '-7 days')", "$.indexes"),
+      "[\"CREATE INDEX \\\"t_ts\\\" ON \\\"t\\\"(\\\"ts\\\")\"]");
+  assert_string_equal(explained(db, "SELECT town, (SELECT group_concat(ts) FROM t) FROM shops",
+                                "$.modes.tracked.full_on_change_to"),
+                      "[\"t\"]");
 }
 
 static void a_tracked_view_gets_no_advice_about_a_window(void **state) {
@@ -74,13 +91,14 @@ static void a_run_says_what_happened_to_its_sources(void **state) {
 
 static void a_run_says_what_in_its_query_made_it_full(void **state) {
   static const char *const cases[][2] = {
-      {"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < (SELECT min(amount) FROM orders)) SELECT i FROM n",
-       "no incremental plan: it has a recursive CTE"},
-      {"SELECT id FROM orders ORDER BY amount DESC LIMIT 2",
-       "no incremental plan: LIMIT makes each row depend on all the others"},
-      {"SELECT status, length(group_concat(amount)) FROM orders GROUP BY 1", "cheaper"}};
+      {"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < (SELECT min(amount) FROM orders)) SELECT i + 1 FROM n",
+       "step 1 (a part that cannot be followed) was computed whole: it is recursive"},
+      {"SELECT id FROM orders ORDER BY amount DESC LIMIT -1 OFFSET 2",
+       "no incremental plan: it has an OFFSET without a LIMIT"},
+      {"SELECT status, length(group_concat(amount)) FROM orders GROUP BY 1",
+       "step 2 (a grouping) was computed whole: the changes affect so much"}};
   const Shop *shop = *state;
-  fill_orders(shop, 4000);
+  fill_orders(shop, 8000);
   run(shop->db, "UPDATE mv_settings SET value = 'auto' WHERE key = 'tracked_plan'");
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
     run(shop->db,
@@ -94,7 +112,8 @@ static void a_run_says_what_in_its_query_made_it_full(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      database_test(the_forecast_for_a_sum_is_what_happens),
+      database_test(each_step_says_what_it_does_stores_and_costs),
+      database_test(only_an_index_that_changes_would_use_is_advised),
       database_test(a_tracked_view_gets_no_advice_about_a_window),
       shop_test(a_run_says_what_happened_to_its_sources),
       shop_test(a_run_says_what_in_its_query_made_it_full),

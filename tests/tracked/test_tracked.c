@@ -339,12 +339,12 @@ static void what_cannot_be_tracked_always_runs_in_full(void **state) {
   const Shop *shop = *state;
   run(shop->db,
       "CREATE VIRTUAL TABLE notes USING fts5(body); ATTACH ':memory:' AS aux; CREATE TABLE aux.t(a); CREATE VIEW today AS SELECT date() > '2000' AS d");
-  const char *const queries[] = {"SELECT id FROM orders WHERE date('now') > '2000'",
+  const char *const queries[] = {"SELECT id FROM orders WHERE date(status, 'localtime') IS NULL",
                                  "SELECT id, random() * 0 AS r FROM orders",
                                  "SELECT body FROM notes",
                                  "SELECT * FROM notes_data",
                                  "SELECT a FROM aux.t",
-                                 "SELECT * FROM orders, today",
+                                 "SELECT * FROM today",
                                  "SELECT count(*) > 0 FROM sqlite_master"};
   for (int i = 0; i < 7; i++) {
     expect(

@@ -18,6 +18,8 @@ static const struct {
                   {"*, (SELECT *) AS c FROM*"},
                   {"* OVER (*) AS r FROM *) x GROUP BY*"},
                   {"*WITH cte*"},
+                  {"*'now'*"},
+                  {"*WITH RECURSIVE*"},
                   {"* view[0-9]*"}};
 
 enum { CONSTRUCTS = sizeof constructs / sizeof *constructs };
@@ -40,6 +42,15 @@ typedef struct Trial {
   RandomQuery queries[VIEWS];
   Census *census;
 } Trial;
+
+/* The time that SQLite and mvmod see, which only the trials move. */
+static sqlite3_int64 julian_milliseconds;
+
+static int tell_trial_time(sqlite3_vfs *vfs, sqlite3_int64 *time) {
+  (void)vfs;
+  *time = julian_milliseconds;
+  return SQLITE_OK;
+}
 
 static void add_checks(Trial *trial, int view) {
   static const char *const checks[] = {
@@ -97,6 +108,22 @@ static void define_views(Trial *trial) {
     run(trial->db, "SELECT mv_refresh('v%d'), mv_refresh('v%d')", i, i);
 }
 
+/* For rows of integers. */
+static bool has_right_order(const Trial *trial, int view) {
+  char *sql[] = {sqlite3_mprintf("SELECT * FROM v%d ORDER BY rowid", view),
+                 trial->queries[view].sql};
+  sqlite3_stmt *rows[2] = {NULL, NULL};
+  for (int i = 0; i < 2; i++)
+    assert_int_equal(sqlite3_prepare_v2(trial->writer, sql[i], -1, &rows[i], NULL), SQLITE_OK);
+  bool same = true;
+  while (sqlite3_step(rows[0]) == SQLITE_ROW && sqlite3_step(rows[1]) == SQLITE_ROW)
+    for (int i = 0; i < sqlite3_column_count(rows[0]); i++)
+      same &= sqlite3_column_int64(rows[0], i) == sqlite3_column_int64(rows[1], i);
+  for (int i = 0; i < 2; i++) sqlite3_finalize(rows[i]);
+  sqlite3_free(sql[0]);
+  return same;
+}
+
 static bool has_right_rows(const Trial *trial, int view) {
   const RandomQuery *query = &trial->queries[view];
   bool order_can_show = query->picks && trial->random.values != VALUES_INTEGER;
@@ -107,6 +134,8 @@ static bool has_right_rows(const Trial *trial, int view) {
   char name[8];
   Verdict verdict = judge_table(trial->writer, sqlite3_snprintf(sizeof name, name, "v%d", view),
                                 query->sql, leeway);
+  if (query->is_ordered && trial->random.values == VALUES_INTEGER && !has_right_order(trial, view))
+    verdict = VERDICT_WRONG;
   trial->census->verdicts[verdict]++;
   if (verdict != VERDICT_WRONG) return true;
   print_error("trial %ld: %s differs after a run that was %s\n", trial->number, name,
@@ -134,6 +163,7 @@ static void refresh_view(const Trial *trial, int view) {
 
 /* Returns whether every view is right. */
 static bool run_round(Trial *trial) {
+  julian_milliseconds += 1000 * (sqlite3_int64)random_below(&trial->random.seed, 4);
   for (unsigned writes = 1 + random_below(&trial->random.seed, 5); writes > 0; writes--)
     write_at_random(&trial->random, trial->writer);
   for (int view = 0; view < VIEWS; view++) {
@@ -155,6 +185,7 @@ static void run_trial(long number, const char *tracked_plan, int ballast, Census
                             .ballast = ballast},
                  .census = census};
   sqlite3_snprintf(sizeof trial.path, trial.path, "file:/%s%ld?vfs=memdb", tracked_plan, number);
+  julian_milliseconds = INT64_C(212600000000000);
   trial.db = open_database(trial.path);
   trial.writer = open_plain(trial.path);
   run(trial.writer, "PRAGMA recursive_triggers = %d", (int)(number % 2));
@@ -216,9 +247,20 @@ static void views_equal_their_queries_under_the_cost_rules(void **state) {
   assert_true(census.incremental_runs * 4 > census.full_runs);
 }
 
+/* Only a long partition is computed from its middle, and only many rows outlast a LIMIT's spare
+ * ones. */
+static void views_of_longer_tables_equal_their_queries(void **state) {
+  (void)state;
+  Census census =
+      run_trials("incremental", BALLAST / 3, (setting_or("MVMOD_CASES", USUAL_CASES) + 2) / 3);
+  assert_true(census.verdicts[VERDICT_IDENTICAL] > 0);
+}
+
 int main(void) {
+  sqlite3_vfs_find(NULL)->xCurrentTimeInt64 = tell_trial_time;
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(views_equal_their_queries_whatever_it_costs),
+      cmocka_unit_test(views_of_longer_tables_equal_their_queries),
       cmocka_unit_test(views_equal_their_queries_under_the_cost_rules)};
   return cmocka_run_group_tests_name("tracked mode at random", tests, NULL, NULL);
 }

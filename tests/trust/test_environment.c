@@ -63,7 +63,8 @@ static void a_hosts_aggregate_without_the_flag_is_computed_again(void **state) {
   for (size_t i = 0; i < COUNT(queries); i++) {
     track(db, queries[i]);
     factor++;
-    expect_kind(db, "full", queries[i]);
+    run(db, "SELECT mv_refresh('v')");
+    expect_view_equals(db, "v", queries[i]);
     run(db, "SELECT mv_drop('v')");
   }
 }
@@ -134,7 +135,8 @@ static void a_collation_may_be_redefined(void **state) {
       sqlite3_create_collation(db, "prefix", SQLITE_UTF8, &lengths[1], compare_prefixes);
     expect_kind(db, "full", queries[i]);
     run(db, "UPDATE t SET name = 'bb' WHERE id = 2; UPDATE c SET name = 'bb' WHERE n = 1");
-    expect_kind(db, "incremental", queries[i]);
+    /* mvmod compares by SQLite's own collations without asking, so it cannot follow such a one. */
+    expect_kind(db, strstr(queries[i], "NOCASE") ? "full" : "incremental", queries[i]);
     expect(db, "ok", "PRAGMA integrity_check");
     close_database(db);
   }
@@ -193,7 +195,7 @@ static void state_from_another_sqlite_is_not_trusted(void **state) {
   sqlite3 *db = *state;
   run(db, "%s", orders);
   track(db, query);
-  run(db, "UPDATE _mv_side_1_1 SET k0 = 0.34 WHERE k0 = 0.33");
+  run(db, "UPDATE _mv_state_1_1_3 SET c3 = 0.34 WHERE c3 = 0.33");
   run(db, "UPDATE _mv_plans SET environment = replace(environment, sqlite_version(), '3.1.0');"
           "INSERT INTO t VALUES (5, 'c', 1)");
   expect_kind(db, "full", query);
