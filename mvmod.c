@@ -18836,6 +18836,7 @@ typedef enum MvCarry {
   MV_CARRY_RANK,
   MV_CARRY_SUM, /* from the running sum, which the next column has */
   MV_CARRY_RUNNING_SUM,
+  MV_CARRY_TYPE, /* a sum stays REAL once its frame has held one */
   MV_CARRY_MIN,
   MV_CARRY_MAX
 } MvCarry;
@@ -22293,10 +22294,12 @@ static Reach reach_of_frame(MvBlockScope *scope, const MvExpr *call) {
     reach.is_bounded = reach.carry != MV_CARRY_NOTHING;
     return reach;
   }
-  /* A sum stays REAL once its frame has held one, so its type depends on all the rows before. */
+  /* The type of a sum depends on all the rows before. An earlier result tells it, provided that no
+   * row has yet to enter a frame. */
   bool remembers = mv_same_name(call->name, "sum") &&
-                   mv_type_in_scope(scope, call->operands.items[0]).affinity == MV_AFFINITY_NUMERIC;
-  return (Reach){.is_bounded = !remembers,
+                   mv_type_in_scope(scope, call->operands.items[0]).affinity != MV_AFFINITY_REAL;
+  return (Reach){.is_bounded = !remembers || (start <= 0 && end >= 0),
+                 .carry = remembers ? MV_CARRY_TYPE : MV_CARRY_NOTHING,
                  .back = start < 0 ? -start : 0,
                  .ahead = end > 0 ? end : 0,
                  .counts_rows = reach.counts_rows};
@@ -22596,6 +22599,7 @@ typedef struct MvStep {
   MvArena *deltas;
   MvArena scratch; /* of the node at hand */
   bool whatever_it_costs;
+  bool is_full; /* the change to the view was not found, so all its rows were computed */
 
   /* The node's budget; see mv_spend(). */
   const MvNode *node;
@@ -25826,32 +25830,31 @@ static MvGraphSlice unordered_slice(MvStep *step, const MvPublishedTable *table)
                         .stored = mv_spool_rows(ctx, finder.found, width, 0)};
 }
 
-/* Leaves the result empty if giving up is cheaper. */
-static MvGraphSlice changed_slice(MvStep *step, const MvPublishedTable *table) {
+/* Returns false if giving up is cheaper. The root keeps its delta, by which its state is read. */
+static bool find_changed_slice(MvStep *step, const MvPublishedTable *table, MvGraphSlice *slice) {
   MvCtx *ctx = step->ctx;
   MvNodeResult *root = mv_result_of(step, step->graph->root);
-  MvGraphSlice slice = {.is_placed = step->graph->root->kind == MV_NODE_SORT};
-  if (slice.is_placed) {
+  slice->is_placed = step->graph->root->kind == MV_NODE_SORT;
+  if (slice->is_placed) {
     root->change = mv_place_rows(step, table->name, table->shape);
-    slice.wanted = spooled_view_rows(step, root->change.added);
-    slice.stored = spooled_view_rows(step, root->change.removed);
+    slice->wanted = spooled_view_rows(step, root->change.added);
+    slice->stored = spooled_view_rows(step, root->change.removed);
   } else {
-    slice = unordered_slice(step, table);
+    *slice = unordered_slice(step, table);
   }
-  if (ctx->rc != MV_TOO_COSTLY) return slice;
+  if (ctx->rc != MV_TOO_COSTLY) return true;
   root->why_whole = mv_copy(ctx, mv_error(ctx));
   mv_clear_error(ctx);
-  root->delta = NULL;
-  return (MvGraphSlice){0};
+  return false;
 }
 
 MvGraphSlice mv_graph_slice(MvStep *step, const MvPublishedTable *table, bool may_leave_to_query) {
-  const MvNodeResult *root = mv_result_of(step, step->graph->root);
-  if (!mv_node_has_changed(step, step->graph->root)) return (MvGraphSlice){0};
-  if (root->delta && step->graph->order.count == 0) {
-    MvGraphSlice slice = changed_slice(step, table);
-    if (root->delta) return slice;
-  }
+  MvGraphSlice slice = {0};
+  if (!mv_node_has_changed(step, step->graph->root)) return slice;
+  bool has_delta = mv_result_of(step, step->graph->root)->delta;
+  bool is_short = step->graph->order.count > 0;
+  if (has_delta && !is_short && find_changed_slice(step, table, &slice)) return slice;
+  step->is_full = !has_delta || !is_short;
   return may_leave_to_query ? (MvGraphSlice){.is_whole = true} : whole_slice(step);
 }
 /************** src/maintain/state_table.c **************/
@@ -27009,12 +27012,14 @@ static void carry_from_peer(MvPartReader *reader, MvValue *carried, const MvValu
       is_further = values_in_sum(&peer[i]) > values_in_sum(&carried[i]);
     if (carry == MV_CARRY_MIN || carry == MV_CARRY_MAX)
       is_further = is_better_extreme(reader, i, &peer[i], &carried[i]);
+    if (carry == MV_CARRY_TYPE)
+      is_further = peer[i].type == SQLITE_FLOAT || carried[i].type == SQLITE_NULL;
     if (is_further) carried[i] = peer[i];
     if (carry == MV_CARRY_RANK) carried[i] = mv_int(peer[i].integer - 1 + peers);
   }
 }
 
-/* NULL if no row precedes the context. */
+/* NULL if no row precedes the context, or if those that do leave the type of a sum open. */
 static MvValue *read_carried(MvPartReader *reader, const MvValue *keys, const MvValue *context) {
   MvValue *carried = NULL;
   int64_t peers = 0;
@@ -27026,6 +27031,10 @@ static MvValue *read_carried(MvPartReader *reader, const MvValue *keys, const Mv
     if (!carried) carried = peer;
     carry_from_peer(reader, carried, peer, ++peers);
   }
+  const MvNode *node = reader->node;
+  for (int i = 0; carried && i < node->shape.count; i++)
+    if (node->columns[node->live.items[i]].carry == MV_CARRY_TYPE && carried[i].type == SQLITE_NULL)
+      return NULL;
   return carried;
 }
 
@@ -27105,6 +27114,8 @@ void mv_carry_into_row(MvPartReader *reader, const MvWindowPart *part, MvValue *
     if (carry == MV_CARRY_COUNT || carry == MV_CARRY_RANK)
       row[i].integer += carried[i].integer & MV_MOST_VALUES;
     if (carry == MV_CARRY_RUNNING_SUM) carry_sum(reader, carried, row, i);
+    if (carry == MV_CARRY_TYPE && carried[i].type == SQLITE_FLOAT && row[i].type == SQLITE_INTEGER)
+      row[i] = mv_real((double)row[i].integer);
     if ((carry == MV_CARRY_MIN || carry == MV_CARRY_MAX) &&
         !is_better_extreme(reader, i, &row[i], &carried[i]))
       row[i] = carried[i];
@@ -38659,7 +38670,7 @@ static void describe_step(MvRun *run, const MvStep *step, int64_t writes) {
   const MvNode *root = step->graph->root;
   if (slice->kind == MV_RUN_UNCHANGED && mv_node_has_changed(step, root))
     slice->kind = MV_RUN_INCREMENTAL;
-  if (!mv_result_of(step, root)->delta) slice->kind = MV_RUN_FULL;
+  if (step->is_full) slice->kind = MV_RUN_FULL;
   const char *whole = mv_whole_parts(ctx, step);
   if (*whole) slice->reason = mv_format(ctx, "%s; %s", slice->reason, whole);
 }

@@ -127,6 +127,7 @@ typedef enum MvCarry {
   MV_CARRY_RANK,
   MV_CARRY_SUM, /* from the running sum, which the next column has */
   MV_CARRY_RUNNING_SUM,
+  MV_CARRY_TYPE, /* a sum stays REAL once its frame has held one */
   MV_CARRY_MIN,
   MV_CARRY_MAX
 } MvCarry;

@@ -69,10 +69,12 @@ static Reach reach_of_frame(MvBlockScope *scope, const MvExpr *call) {
     reach.is_bounded = reach.carry != MV_CARRY_NOTHING;
     return reach;
   }
-  /* A sum stays REAL once its frame has held one, so its type depends on all the rows before. */
+  /* The type of a sum depends on all the rows before. An earlier result tells it, provided that no
+   * row has yet to enter a frame. */
   bool remembers = mv_same_name(call->name, "sum") &&
-                   mv_type_in_scope(scope, call->operands.items[0]).affinity == MV_AFFINITY_NUMERIC;
-  return (Reach){.is_bounded = !remembers,
+                   mv_type_in_scope(scope, call->operands.items[0]).affinity != MV_AFFINITY_REAL;
+  return (Reach){.is_bounded = !remembers || (start <= 0 && end >= 0),
+                 .carry = remembers ? MV_CARRY_TYPE : MV_CARRY_NOTHING,
                  .back = start < 0 ? -start : 0,
                  .ahead = end > 0 ? end : 0,
                  .counts_rows = reach.counts_rows};

@@ -147,31 +147,30 @@ static MvGraphSlice unordered_slice(MvStep *step, const MvPublishedTable *table)
                         .stored = mv_spool_rows(ctx, finder.found, width, 0)};
 }
 
-/* Leaves the result empty if giving up is cheaper. */
-static MvGraphSlice changed_slice(MvStep *step, const MvPublishedTable *table) {
+/* Returns false if giving up is cheaper. The root keeps its delta, by which its state is read. */
+static bool find_changed_slice(MvStep *step, const MvPublishedTable *table, MvGraphSlice *slice) {
   MvCtx *ctx = step->ctx;
   MvNodeResult *root = mv_result_of(step, step->graph->root);
-  MvGraphSlice slice = {.is_placed = step->graph->root->kind == MV_NODE_SORT};
-  if (slice.is_placed) {
+  slice->is_placed = step->graph->root->kind == MV_NODE_SORT;
+  if (slice->is_placed) {
     root->change = mv_place_rows(step, table->name, table->shape);
-    slice.wanted = spooled_view_rows(step, root->change.added);
-    slice.stored = spooled_view_rows(step, root->change.removed);
+    slice->wanted = spooled_view_rows(step, root->change.added);
+    slice->stored = spooled_view_rows(step, root->change.removed);
   } else {
-    slice = unordered_slice(step, table);
+    *slice = unordered_slice(step, table);
   }
-  if (ctx->rc != MV_TOO_COSTLY) return slice;
+  if (ctx->rc != MV_TOO_COSTLY) return true;
   root->why_whole = mv_copy(ctx, mv_error(ctx));
   mv_clear_error(ctx);
-  root->delta = NULL;
-  return (MvGraphSlice){0};
+  return false;
 }
 
 MvGraphSlice mv_graph_slice(MvStep *step, const MvPublishedTable *table, bool may_leave_to_query) {
-  const MvNodeResult *root = mv_result_of(step, step->graph->root);
-  if (!mv_node_has_changed(step, step->graph->root)) return (MvGraphSlice){0};
-  if (root->delta && step->graph->order.count == 0) {
-    MvGraphSlice slice = changed_slice(step, table);
-    if (root->delta) return slice;
-  }
+  MvGraphSlice slice = {0};
+  if (!mv_node_has_changed(step, step->graph->root)) return slice;
+  bool has_delta = mv_result_of(step, step->graph->root)->delta;
+  bool is_short = step->graph->order.count > 0;
+  if (has_delta && !is_short && find_changed_slice(step, table, &slice)) return slice;
+  step->is_full = !has_delta || !is_short;
   return may_leave_to_query ? (MvGraphSlice){.is_whole = true} : whole_slice(step);
 }

@@ -45,6 +45,7 @@ typedef struct MvStep {
   MvArena *deltas;
   MvArena scratch; /* of the node at hand */
   bool whatever_it_costs;
+  bool is_full; /* the change to the view was not found, so all its rows were computed */
 
   /* The node's budget; see mv_spend(). */
   const MvNode *node;

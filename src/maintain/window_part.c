@@ -126,12 +126,14 @@ static void carry_from_peer(MvPartReader *reader, MvValue *carried, const MvValu
       is_further = values_in_sum(&peer[i]) > values_in_sum(&carried[i]);
     if (carry == MV_CARRY_MIN || carry == MV_CARRY_MAX)
       is_further = is_better_extreme(reader, i, &peer[i], &carried[i]);
+    if (carry == MV_CARRY_TYPE)
+      is_further = peer[i].type == SQLITE_FLOAT || carried[i].type == SQLITE_NULL;
     if (is_further) carried[i] = peer[i];
     if (carry == MV_CARRY_RANK) carried[i] = mv_int(peer[i].integer - 1 + peers);
   }
 }
 
-/* NULL if no row precedes the context. */
+/* NULL if no row precedes the context, or if those that do leave the type of a sum open. */
 static MvValue *read_carried(MvPartReader *reader, const MvValue *keys, const MvValue *context) {
   MvValue *carried = NULL;
   int64_t peers = 0;
@@ -143,6 +145,10 @@ static MvValue *read_carried(MvPartReader *reader, const MvValue *keys, const Mv
     if (!carried) carried = peer;
     carry_from_peer(reader, carried, peer, ++peers);
   }
+  const MvNode *node = reader->node;
+  for (int i = 0; carried && i < node->shape.count; i++)
+    if (node->columns[node->live.items[i]].carry == MV_CARRY_TYPE && carried[i].type == SQLITE_NULL)
+      return NULL;
   return carried;
 }
 
@@ -222,6 +228,8 @@ void mv_carry_into_row(MvPartReader *reader, const MvWindowPart *part, MvValue *
     if (carry == MV_CARRY_COUNT || carry == MV_CARRY_RANK)
       row[i].integer += carried[i].integer & MV_MOST_VALUES;
     if (carry == MV_CARRY_RUNNING_SUM) carry_sum(reader, carried, row, i);
+    if (carry == MV_CARRY_TYPE && carried[i].type == SQLITE_FLOAT && row[i].type == SQLITE_INTEGER)
+      row[i] = mv_real((double)row[i].integer);
     if ((carry == MV_CARRY_MIN || carry == MV_CARRY_MAX) &&
         !is_better_extreme(reader, i, &row[i], &carried[i]))
       row[i] = carried[i];

@@ -132,7 +132,7 @@ static void describe_step(MvRun *run, const MvStep *step, int64_t writes) {
   const MvNode *root = step->graph->root;
   if (slice->kind == MV_RUN_UNCHANGED && mv_node_has_changed(step, root))
     slice->kind = MV_RUN_INCREMENTAL;
-  if (!mv_result_of(step, root)->delta) slice->kind = MV_RUN_FULL;
+  if (step->is_full) slice->kind = MV_RUN_FULL;
   const char *whole = mv_whole_parts(ctx, step);
   if (*whole) slice->reason = mv_format(ctx, "%s; %s", slice->reason, whole);
 }

@@ -43,6 +43,12 @@ typedef struct Trial {
   Census *census;
 } Trial;
 
+typedef struct Conditions {
+  const char *tracked_plan;
+  int ballast;
+  const char *memory; /* or NULL for the default */
+} Conditions;
+
 /* The time that SQLite and mvmod see, which only the trials move. */
 static sqlite3_int64 julian_milliseconds;
 
@@ -176,7 +182,9 @@ static bool run_round(Trial *trial) {
   return true;
 }
 
-static void run_trial(long number, const char *tracked_plan, int ballast, Census *census) {
+static void run_trial(long number, Conditions conditions, Census *census) {
+  const char *tracked_plan = conditions.tracked_plan;
+  int ballast = conditions.ballast;
   static const RandomValues values[] = {VALUES_MIXED, VALUES_INTEGER, VALUES_MIXED, VALUES_INEXACT,
                                         VALUES_MIXED};
   Trial trial = {.number = number,
@@ -192,6 +200,8 @@ static void run_trial(long number, const char *tracked_plan, int ballast, Census
   run(trial.db,
       "UPDATE mv_settings SET value = iif(key = 'history', 2, %Q) WHERE key IN ('history', 'tracked_plan')",
       tracked_plan);
+  if (conditions.memory)
+    run(trial.db, "UPDATE mv_settings SET value = %Q WHERE key = 'memory'", conditions.memory);
   create_random_tables(&trial.random, trial.writer);
   /* An index on an expression keeps blob handles off a table, so that its blobs can be tracked. */
   for (int i = 0; i < 3; i++)
@@ -209,12 +219,12 @@ static void run_trial(long number, const char *tracked_plan, int ballast, Census
   close_database(trial.db);
 }
 
-static Census run_trials(const char *tracked_plan, int ballast, long count) {
+static Census run_trials(Conditions conditions, long count) {
   Census census = {0};
   long first = setting_or("MVMOD_SEED", 1);
   for (long number = first; number < first + count && census.verdicts[VERDICT_WRONG] < MOST_FAULTS;
        number++)
-    run_trial(number, tracked_plan, ballast, &census);
+    run_trial(number, conditions, &census);
   print_message(
       "%ld full and %ld incremental runs; %ld results identical, %ld within the tolerance, %ld by another order\n",
       census.full_runs, census.incremental_runs, census.verdicts[VERDICT_IDENTICAL],
@@ -226,7 +236,7 @@ static Census run_trials(const char *tracked_plan, int ballast, long count) {
 static void views_equal_their_queries_whatever_it_costs(void **state) {
   (void)state;
   long cases = setting_or("MVMOD_CASES", USUAL_CASES);
-  Census census = run_trials("incremental", 0, cases);
+  Census census = run_trials((Conditions){.tracked_plan = "incremental"}, cases);
   /* A few trials, as when one is run again, need not meet everything. */
   if (cases < USUAL_CASES) return;
   for (int i = 0; i < CONSTRUCTS; i++)
@@ -242,7 +252,8 @@ static void views_equal_their_queries_whatever_it_costs(void **state) {
 static void views_equal_their_queries_under_the_cost_rules(void **state) {
   (void)state;
   long cases = setting_or("MVMOD_CASES", USUAL_CASES);
-  Census census = run_trials("auto", BALLAST, (cases + 2) / 3);
+  Census census =
+      run_trials((Conditions){.tracked_plan = "auto", .ballast = BALLAST}, (cases + 2) / 3);
   if (cases < USUAL_CASES) return;
   assert_true(census.incremental_runs * 4 > census.full_runs);
 }
@@ -251,8 +262,17 @@ static void views_equal_their_queries_under_the_cost_rules(void **state) {
  * ones. */
 static void views_of_longer_tables_equal_their_queries(void **state) {
   (void)state;
-  Census census =
-      run_trials("incremental", BALLAST / 3, (setting_or("MVMOD_CASES", USUAL_CASES) + 2) / 3);
+  Census census = run_trials((Conditions){.tracked_plan = "incremental", .ballast = BALLAST / 3},
+                             (setting_or("MVMOD_CASES", USUAL_CASES) + 2) / 3);
+  assert_true(census.verdicts[VERDICT_IDENTICAL] > 0);
+}
+
+/* Memory then runs out at any point of a step, and whatever was under way is computed whole. */
+static void views_equal_their_queries_in_little_memory(void **state) {
+  (void)state;
+  Conditions conditions = {
+      .tracked_plan = "incremental", .ballast = BALLAST / 5, .memory = "64 KB"};
+  Census census = run_trials(conditions, (setting_or("MVMOD_CASES", USUAL_CASES) + 2) / 3);
   assert_true(census.verdicts[VERDICT_IDENTICAL] > 0);
 }
 
@@ -261,6 +281,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(views_equal_their_queries_whatever_it_costs),
       cmocka_unit_test(views_of_longer_tables_equal_their_queries),
+      cmocka_unit_test(views_equal_their_queries_in_little_memory),
       cmocka_unit_test(views_equal_their_queries_under_the_cost_rules)};
   return cmocka_run_group_tests_name("tracked mode at random", tests, NULL, NULL);
 }

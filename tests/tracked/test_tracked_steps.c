@@ -161,6 +161,46 @@ static void a_heavy_change_drops_a_large_state_and_a_light_one_builds_it(void **
   }
 }
 
+/* For some of these sizes the last step fits, and the list of the view's changed rows does not. */
+static void memory_may_run_out_after_the_last_step(void **state) {
+  static const char query[] =
+      "SELECT id, sum(price) OVER (ORDER BY id) FROM orders WHERE id <= 3000";
+  sqlite3 *db = *state;
+  create_store(db, false);
+  run(db,
+      "UPDATE mv_settings SET value = '1 MB' WHERE key = 'memory'; SELECT mv_create('v', %Q, 'mode', 'tracked')",
+      query);
+  for (int affected = 300; affected <= 1000; affected += 100) {
+    run(db, "UPDATE orders SET price = price + 1 WHERE id = 3000 - %d; SELECT mv_refresh('v')",
+        affected);
+    expect_view_equals(db, "v", query);
+  }
+}
+
+static void a_sliding_sum_stays_real_once_it_has_met_one(void **state) {
+  static const char *const frames[] = {"1 PRECEDING", "BETWEEN 2 PRECEDING AND 1 FOLLOWING",
+                                       "BETWEEN 5 PRECEDING AND 3 PRECEDING"};
+  static const char *const writes[] = {
+      "INSERT INTO t(v) VALUES (1)",       "UPDATE t SET v = 2.5 WHERE id = 290",
+      "UPDATE t SET v = 7 WHERE id = 297", "UPDATE t SET v = NULL WHERE id > 280",
+      "UPDATE t SET v = 2.5 WHERE id = 3", "INSERT INTO t(v) VALUES (1), (2), (3), (4)",
+      "INSERT INTO t(v) VALUES (5)"};
+  sqlite3 *db = *state;
+  run(db,
+      "CREATE TABLE t(id INTEGER PRIMARY KEY, v INT); UPDATE mv_settings SET value = 'incremental' WHERE key = 'tracked_plan';"
+      "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 300) INSERT INTO t SELECT i, i FROM n");
+  for (size_t i = 0; i < sizeof frames / sizeof *frames; i++) {
+    char *query = sqlite3_mprintf("SELECT id, sum(v) OVER (ORDER BY id ROWS %s) FROM t", frames[i]);
+    run(db, "BEGIN; SELECT mv_create('v', %Q, 'mode', 'tracked')", query);
+    for (size_t j = 0; j < sizeof writes / sizeof *writes; j++) {
+      run(db, "%s; SELECT mv_refresh('v')", writes[j]);
+      expect_view_equals(db, "v", query);
+    }
+    run(db, "ROLLBACK");
+    sqlite3_free(query);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       database_test(every_kind_of_query_costs_less_than_half_a_scan),
@@ -168,6 +208,8 @@ int main(void) {
       database_test(a_lookup_without_an_index_takes_one_scan_for_all_rows),
       database_test(rows_that_differ_only_in_their_last_column_are_found_at_once),
       database_test(a_step_that_outruns_its_budget_is_given_up),
-      database_test(a_heavy_change_drops_a_large_state_and_a_light_one_builds_it)};
+      database_test(a_heavy_change_drops_a_large_state_and_a_light_one_builds_it),
+      database_test(memory_may_run_out_after_the_last_step),
+      database_test(a_sliding_sum_stays_real_once_it_has_met_one)};
   return cmocka_run_group_tests_name("the steps of tracked mode", tests, NULL, NULL);
 }
