@@ -13824,7 +13824,7 @@ MV_PRIVATE sqlite3_stmt *mv_catalog_prepare(MvCtx *ctx, const char *sql, const M
   "  environment TEXT, -- see trust/environment.h\n" \
   "  foreign_ddl INTEGER, -- this and the next: see catalog/ddl.h\n" \
   "  user_objects INTEGER,\n" \
-  "  too_many_writes INTEGER -- see tracked/compute.c\n" \
+  "  overrun INTEGER -- see tracked/compute.c\n" \
   ");\n" \
   "CREATE TABLE main._mv_canary(value INTEGER);\n" \
   "INSERT INTO main._mv_canary(rowid, value) VALUES (1000, 1000);\n" \
@@ -14546,7 +14546,7 @@ static const AddedColumn added_columns[] = {
     {"_mv_plans", "foreign_ddl", "INTEGER", "NULL"},
     {"_mv_plans", "user_objects", "INTEGER", "NULL"},
     {"_mv_views", "plain_inputs", "TEXT", "NULL"},
-    {"_mv_plans", "too_many_writes", "INTEGER", "NULL"},
+    {"_mv_plans", "overrun", "INTEGER", "NULL"},
 };
 
 /* mvmod's own SQL has more rights than a view, so no table that it names may be a virtual one. */
@@ -18744,6 +18744,7 @@ typedef enum MvNodeKind {
   MV_NODE_WINDOW,
   MV_NODE_TOP,
   MV_NODE_WHOLE, /* a part of the query as it was written, run again if what it reads has changed */
+  MV_NODE_BAND,  /* the rows that a threshold will reach next; it is no node's input */
   MV_NODE_SORT   /* the root of an ordered view; its state is the keys that the view leaves out */
 } MvNodeKind;
 
@@ -18793,6 +18794,16 @@ typedef struct MvLinks {
   int count;
 } MvLinks;
 
+/* A comparison of `link.near`, over input 0, with `link.far`, which is the same for every row. When
+ * that moves, only the rows that it passes can come out otherwise. */
+typedef struct MvThreshold {
+  MvLink link;
+  bool is_solved; /* the bound is far + offset, but for rounding; see lower/threshold.c */
+  double offset;
+  const MvAccess *access; /* to the rows between two bounds */
+  MvNode *band;           /* or NULL; see maintain/threshold.c */
+} MvThreshold;
+
 typedef struct MvInput {
   MvNode *node;
   bool is_live;
@@ -18806,9 +18817,8 @@ typedef struct MvInput {
    * which each link holds; `far` is on the probe. */
   bool is_probe;
   MvLinks links;
-  /* Its only use is in `far`, which is the same for every row, and is compared with `near`. So it
-   * bears only on the rows whose `near` lies between the old and the new `far`. May be NULL. */
-  const MvLink *threshold;
+  MvThreshold *thresholds; /* if it has any, it bears on the rows only through them */
+  int threshold_count;
 
   /* See lower/route.h. */
   const MvRoute *route; /* Join, Outer: from a row of this input to the others */
@@ -19369,7 +19379,10 @@ MV_PRIVATE void mv_lower_from(MvBlockScope *scope, MvExprs conditions);
 MV_PRIVATE MvScalar mv_lower_expr(MvBlockScope *scope, const MvExpr *expr);
 MV_PRIVATE void mv_ready_for(MvBlockScope *scope, const MvExpr *expr);
 MV_PRIVATE bool mv_needs_probes(const MvBlockScope *scope, const MvExpr *expr);
-/* Both, for a value that stands for the expression from then on. Returns its position. */
+/* Within mv_lower_expr(), for a part of its expression. That has its probes already. */
+MV_PRIVATE MvScalar mv_lower_text(MvBlockScope *scope, const MvExpr *expr);
+/* Readies the node and lowers a value that stands for the expression from then on. Returns its
+ * position. */
 MV_PRIVATE int mv_lower_value(MvBlockScope *scope, const MvExpr *expr);
 /* The value of a column of an item of FROM, or -1 if the stage lacks it. */
 MV_PRIVATE int mv_find_value(const MvStage *stage, const MvPart *part, int column, bool is_bare);
@@ -19389,6 +19402,10 @@ MV_PRIVATE MvScalar mv_equality(MvCtx *ctx, MvLink link, MvLinks *links);
 MV_PRIVATE MvLink mv_link(MvScalar near, MvScalar far, bool null_safe);
 /* `operand` as it has to be written to be compared with a value of that type. */
 MV_PRIVATE MvScalar mv_comparable(MvCtx *ctx, MvScalar operand, MvType other, bool other_is_number);
+
+/* threshold.c. For a probe in the expression `root`, whose probes start at input `first_probe`. */
+MV_PRIVATE void mv_note_thresholds(MvBlockScope *scope, const MvExpr *root, MvProbed probed,
+                                   int first_probe);
 
 /* group.c. Groups the scope's stage by these values, and gives it a value for each aggregate. */
 MV_PRIVATE void mv_lower_grouping(MvBlockScope *scope, MvColumnList keys, bool has_row_always);
@@ -19566,6 +19583,9 @@ MV_PRIVATE bool mv_is_clock_expr(const MvBlock *block, const MvExpr *expr);
 
 /* The value of an integer literal that is not negative, or -1. */
 MV_PRIVATE int64_t mv_literal_count(const MvTokens *tokens, const MvExpr *expr);
+
+/* Whether it is =, <, IS or the like. */
+MV_PRIVATE bool mv_is_comparison(const MvExpr *expr);
 
 #endif
 
@@ -19768,11 +19788,6 @@ MvType mv_type_in_scope(MvBlockScope *scope, const MvExpr *expr) {
                       scope);
 }
 
-static bool is_comparison_operator(const MvExpr *expr) {
-  static const char *const operators[] = {"=", "<>", "<", "<=", ">", ">=", "IS", "IS NOT"};
-  return expr->kind == MV_EXPR_BINARY && MV_IS_ONE_OF(expr->name, operators);
-}
-
 static bool is_surely_number(const MvBlockScope *scope, const MvExpr *expr) {
   static const char *const arithmetic[] = {"+", "-", "*", "/", "%"};
   if (expr->kind == MV_EXPR_LITERAL)
@@ -19791,7 +19806,7 @@ static MvScalar fit_to_comparison(MvBlockScope *scope, const MvExpr *expr, MvSca
   if (!user) return scalar;
   if (user->kind == MV_EXPR_ROW)
     return mv_comparable(ctx, scalar, mv_column_type(MV_AFFINITY_TEXT, "BINARY"), false);
-  bool compares = is_comparison_operator(user) || user->kind == MV_EXPR_BETWEEN ||
+  bool compares = mv_is_comparison(user) || user->kind == MV_EXPR_BETWEEN ||
                   (user->kind == MV_EXPR_IN && !user->select && !user->table) || user->has_base;
   for (int i = 0; compares && i < user->operands.count; i++) {
     bool is_result = user->has_base && ((i > 0 && i % 2 == 0) || i == user->operands.count - 1);
@@ -19915,12 +19930,12 @@ static const char *exact_name(const MvBlockScope *scope, const MvExpr *expr) {
   return is_builtin ? mv_exact_function(expr->name) : NULL;
 }
 
-static MvScalar lower_text(MvBlockScope *scope, const MvExpr *expr) {
+MvScalar mv_lower_text(MvBlockScope *scope, const MvExpr *expr) {
   MvCtx *ctx = scope->stage.ctx;
   const MvTokens *tokens = scope->block->relation->tokens;
   if (expr->kind == MV_EXPR_COLLATE && expr->operands.items[0]->kind == MV_EXPR_COLUMN &&
       find_computed(scope, expr) < 0)
-    return mv_collated(ctx, lower_text(scope, expr->operands.items[0]), expr->name);
+    return mv_collated(ctx, mv_lower_text(scope, expr->operands.items[0]), expr->name);
   MvScalar scalar = {0};
   int copied = expr->first;
   mv_add_text(ctx, &scalar, "(");
@@ -19943,31 +19958,6 @@ static MvScalar lower_text(MvBlockScope *scope, const MvExpr *expr) {
   return scalar;
 }
 
-/* If the probe is in one operand of a comparison, and only columns are in the other, notes that. */
-static void note_threshold(MvBlockScope *scope, const MvExpr *root, MvProbed probed,
-                           int first_probe) {
-  MvCtx *ctx = scope->stage.ctx;
-  const MvExpr *bound = probed.expr;
-  while (bound != root && !is_comparison_operator(bound->parent) &&
-         bound->parent->kind != MV_EXPR_BETWEEN)
-    bound = bound->parent;
-  if (bound == root || (bound->parent->kind == MV_EXPR_BETWEEN && bound->position == 0)) return;
-  const MvExpr *tested = bound->parent->operands.items[bound->position == 0];
-  if (mv_needs_probes(scope, tested)) return;
-  MvExprs names = mv_expr_collect(ctx, bound, MV_EXPR_COLUMN);
-  if (names.count > 0) return;
-  MvScalar near = lower_text(scope, tested);
-  MvScalar far = lower_text(scope, bound);
-  MvLink link = bound->position == 0 ? mv_link(far, near, false) : mv_link(near, far, false);
-  MvLink *threshold = mv_alloc(ctx, sizeof *threshold);
-  if (!mv_ok(ctx) || !link.comparison.collation || mv_inputs_of(near) != mv_input_bit(0) ||
-      mv_inputs_of(far) & (mv_input_bit(first_probe) - 1) ||
-      !mv_is_unconverted(near.type, link.comparison.affinity))
-    return;
-  *threshold = (MvLink){near, far, link.comparison};
-  scope->stage.node->inputs[probed.input].threshold = threshold;
-}
-
 MvScalar mv_lower_expr(MvBlockScope *scope, const MvExpr *expr) {
   if (!mv_ok(scope->stage.ctx)) return (MvScalar){.type = mv_computed_type()};
   /* A probe has one use. So an alias, which comes through here again, gets probes of its own. */
@@ -19976,10 +19966,10 @@ MvScalar mv_lower_expr(MvBlockScope *scope, const MvExpr *expr) {
   int first_probe = scope->stage.node->input_count;
   scope->probed = NULL;
   scope->probed_count = 0;
-  MvScalar scalar = lower_text(scope, expr);
+  MvScalar scalar = mv_lower_text(scope, expr);
   for (int i = 0; i < scope->probed_count && mv_ok(scope->stage.ctx); i++)
     if (scope->probed[i].expr->kind != MV_EXPR_IN)
-      note_threshold(scope, expr, scope->probed[i], first_probe);
+      mv_note_thresholds(scope, expr, scope->probed[i], first_probe);
   scope->probed = around;
   scope->probed_count = around_count;
   return scalar;
@@ -20603,6 +20593,11 @@ bool mv_reaches_outside(const MvBlock *block, const MvExpr *expr) {
     if (part && part->relation) mv_visit_relation(part->relation, look_for_outer_column, &search);
   }
   return search.found;
+}
+
+bool mv_is_comparison(const MvExpr *expr) {
+  static const char *const operators[] = {"=", "<>", "<", "<=", ">", ">=", "IS", "IS NOT"};
+  return expr->kind == MV_EXPR_BINARY && MV_IS_ONE_OF(expr->name, operators);
 }
 
 bool mv_is_constant(const MvBlock *block, const MvExpr *expr) {
@@ -21295,13 +21290,14 @@ static void route_probe(const Router *router, MvNode *node, int position) {
   MvInput *probe = &node->inputs[position];
   probe->forward = adopt_hop(router, hop_by_links(ctx, node, position, &probe->links), true);
   MvHop back = hop_from(ctx, node, &probe->links, mv_input_bit(position), 0);
-  if (back.arguments.count == 0 && probe->threshold) {
-    MvLink range = mv_link_towards(*probe->threshold, 0);
-    back.access =
-        mv_access(ctx, node->inputs[0].node, mv_far_keys(ctx, &(MvLinks){&range, 1}), true, true);
-    MV_APPEND(ctx, back.arguments.items, back.arguments.count, range.near);
-  }
+  if (!can_change(probe->node) || back.arguments.count > 0) probe->threshold_count = 0;
   if (can_change(probe->node)) probe->back = adopt_hop(router, back, true);
+  for (int i = 0; i < probe->threshold_count; i++) {
+    MvThreshold *threshold = &probe->thresholds[i];
+    MvLookupKey key = {threshold->link.near, threshold->link.comparison};
+    threshold->access = mv_access(ctx, node->inputs[0].node, (MvLookupKeys){&key, 1}, true, true);
+    adopt_access(router, threshold->access, true);
+  }
 }
 
 static bool has_bare_columns(const MvNode *node) {
@@ -21324,6 +21320,61 @@ static void route_keys(const Router *router, MvNode *node) {
   adopt_access(router, node->by_keys, is_usual);
 }
 
+static void add_band_column(MvCtx *ctx, MvNode *band, MvScalar value, const char *collation) {
+  int position = band->column_count;
+  MvNodeColumn column = {.name = mv_format(ctx, "c%d", position),
+                         .type = {.collation = collation},
+                         .value = value,
+                         .is_live = true,
+                         .slot = position};
+  MV_APPEND(ctx, band->columns, band->column_count, column);
+  MV_APPEND(ctx, band->live.items, band->live.count, position);
+  MV_APPEND(ctx, band->shape.columns, band->shape.count,
+            (MvColumn){column.name, "", MV_AFFINITY_NONE, collation});
+}
+
+/* Its columns are the input's, the value that is compared, and the zone. NULL if it needs none. */
+static MvNode *new_band(MvCtx *ctx, const MvAccess *access) {
+  MvNode *input = access->node;
+  int width = input->shape.count;
+  if (access->cost != MV_BY_SCAN ||
+      width + 2 + MV_FEED_HIDDEN_COLUMNS > sqlite3_limit(ctx->db, SQLITE_LIMIT_COLUMN, -1))
+    return NULL;
+  MvNode *band = mv_alloc(ctx, sizeof *band);
+  if (!band) return NULL;
+  *band = (MvNode){.kind = MV_NODE_BAND, .is_live = true, .tables = input->tables};
+  MV_APPEND(ctx, band->inputs, band->input_count, (MvInput){.node = input, .is_live = true});
+  for (int i = 0; i < width; i++) add_band_column(ctx, band, (MvScalar){0}, "BINARY");
+  const MvLookupKey *key = access->keys.items;
+  add_band_column(ctx, band, key->value, key->comparison.collation);
+  add_band_column(ctx, band, (MvScalar){0}, "BINARY");
+  MV_APPEND(ctx, band->sequence.items, band->sequence.count,
+            (MvSortKey){.column = width, .collation = key->comparison.collation});
+  MV_APPEND(ctx, band->keys.items, band->keys.count, width + 1);
+  if (mv_ok(ctx)) index_own_keys(ctx, band);
+  return band;
+}
+
+/* Each comes just before the node whose threshold it serves. */
+static void add_bands(MvCtx *ctx, MvGraph *graph) {
+  MvNode **nodes = NULL;
+  int count = 0;
+  for (int i = 0; i < graph->count; i++) {
+    MvNode *node = graph->nodes[i];
+    for (int j = 0; j < node->input_count; j++) {
+      for (int k = 0; k < node->inputs[j].threshold_count && mv_ok(ctx); k++) {
+        MvThreshold *threshold = &node->inputs[j].thresholds[k];
+        if (threshold->access) threshold->band = new_band(ctx, threshold->access);
+        if (threshold->band) MV_APPEND(ctx, nodes, count, threshold->band);
+      }
+    }
+    MV_APPEND(ctx, nodes, count, node);
+  }
+  for (int i = 0; i < count; i++) nodes[i]->number = i;
+  graph->nodes = nodes;
+  graph->count = count;
+}
+
 void mv_choose_accesses(MvCtx *ctx, MvGraph *graph) {
   Router router = {ctx, graph};
   for (int i = 0; i < graph->count && mv_ok(ctx); i++) {
@@ -21335,6 +21386,7 @@ void mv_choose_accesses(MvCtx *ctx, MvGraph *graph) {
     for (int j = 0; j < node->input_count; j++)
       if (node->inputs[j].is_probe && node->inputs[j].is_live) route_probe(&router, node, j);
   }
+  if (mv_ok(ctx)) add_bands(ctx, graph);
 }
 
 static bool add_table_key(MvCtx *ctx, const MvNode *node, MvColumnList *key) {
@@ -21558,7 +21610,19 @@ bool mv_is_hashable(MvType type) {
   return type.collation && mv_collation_of(type.collation) != MV_COLLATE_CUSTOM;
 }
 
-/* Rows that agree on the columns by which the subqueries are linked are computed together. */
+/* The values that give the rows their natural order, such as rowids, also tell them apart. */
+static void key_by_natural_order(const MvStage *stage, MvNode *node) {
+  for (int i = stage->written_order; i < stage->order.count && mv_ok(stage->ctx); i++) {
+    int key = mv_stage_column(stage, stage->order.items[i].column);
+    const MvNodeColumn *column = &node->columns[key];
+    if (mv_plain_column(column->value) >= 0 && mv_is_hashable(column->type) &&
+        !mv_column_list_has(&node->keys, key))
+      MV_APPEND(stage->ctx, node->keys.items, node->keys.count, key);
+  }
+}
+
+/* Failing that, rows that agree on the columns by which the subqueries are linked are computed
+ * together. */
 static void key_by_linked_columns(MvCtx *ctx, MvNode *node) {
   for (int i = 1; i < node->input_count; i++) {
     for (int j = 0; j < node->inputs[i].links.count; j++) {
@@ -21590,7 +21654,8 @@ MvNode *mv_close_stage(MvStage *stage) {
   }
   if (stage->needs_state) {
     node->kind = MV_NODE_PARTITION;
-    key_by_linked_columns(ctx, node);
+    key_by_natural_order(stage, node);
+    if (node->keys.count == 0) key_by_linked_columns(ctx, node);
   }
   stage->needs_state = false;
   stage->node = join_over(ctx, node);
@@ -22091,6 +22156,167 @@ MvScalar mv_lower_subquery(MvBlockScope *scope, const MvExpr *expr) {
   if (expr->kind != MV_EXPR_SUBQUERY) scalar.type = mv_computed_type();
   return scalar;
 }
+/************** src/lower/threshold.c **************/
+/* Finds the comparisons in which a probe, such as the clock, is only a bound for a value of the
+ * row:
+ *
+ *   ts > datetime('now', '-30 days')           ts is compared with the bound
+ *   julianday('now') - julianday(ts) <= 30     julianday(ts) is, with the clock and an offset of
+ * -30
+ *
+ * The second form is an age. It may be scaled by a number, and then be cast to an integer. */
+
+static bool compares(const MvExpr *expr) {
+  return expr && (mv_is_comparison(expr) || expr->kind == MV_EXPR_BETWEEN);
+}
+
+typedef struct Search {
+  MvBlockScope *scope;
+  MvProbed probed;
+  int first_probe;
+} Search;
+
+static bool can_be_threshold(const Search *search, MvLink link) {
+  return mv_ok(search->scope->stage.ctx) && link.comparison.collation &&
+         mv_inputs_of(link.near) == mv_input_bit(0) &&
+         !(mv_inputs_of(link.far) & (mv_input_bit(search->first_probe) - 1)) &&
+         mv_is_unconverted(link.near.type, link.comparison.affinity);
+}
+
+static void add_threshold(const Search *search, MvThreshold threshold) {
+  MvStage *stage = &search->scope->stage;
+  MvInput *probe = &stage->node->inputs[search->probed.input];
+  MV_APPEND(stage->ctx, probe->thresholds, probe->threshold_count, threshold);
+}
+
+static void note_bound(const Search *search, const MvExpr *bound) {
+  MvBlockScope *scope = search->scope;
+  const MvExpr *tested = bound->parent->operands.items[bound->position == 0];
+  if (mv_needs_probes(scope, tested)) return;
+  MvScalar near = mv_lower_text(scope, tested);
+  MvScalar far = mv_lower_text(scope, bound);
+  MvLink written = bound->position == 0 ? mv_link(far, near, false) : mv_link(near, far, false);
+  MvLink link = {near, far, written.comparison};
+  if (can_be_threshold(search, link)) add_threshold(search, (MvThreshold){.link = link});
+}
+
+/* `date('now') BETWEEN starts AND ends` is two comparisons, and both or neither must be noted. */
+static void note_tested_bound(const Search *search, const MvExpr *bound) {
+  MvBlockScope *scope = search->scope;
+  MvLink links[2];
+  for (int i = 0; i < 2; i++) {
+    const MvExpr *limit = bound->parent->operands.items[i + 1];
+    if (mv_needs_probes(scope, limit)) return;
+    MvScalar near = mv_lower_text(scope, limit);
+    MvScalar far = mv_lower_text(scope, bound);
+    links[i] = (MvLink){near, far, mv_link(far, near, false).comparison};
+    if (!can_be_threshold(search, links[i])) return;
+  }
+  for (int i = 0; i < 2; i++) add_threshold(search, (MvThreshold){.link = links[i]});
+}
+
+/* The values of a number at which a comparison further out can change its result. */
+typedef struct Turns {
+  double *items;
+  int count;
+} Turns;
+
+static void add_turn(MvCtx *ctx, Turns *turns, double value) {
+  for (int i = 0; i < turns->count; i++)
+    if (turns->items[i] == value) return;
+  MV_APPEND(ctx, turns->items, turns->count, value);
+}
+
+/* NULL unless it is a number of a size that leaves room to compute with it. It has no sign. */
+static MvValue modest_literal(const MvBlockScope *scope, const MvExpr *expr) {
+  const double largest = 1e12;
+  MvCtx *ctx = scope->stage.ctx;
+  if (expr->kind != MV_EXPR_LITERAL) return mv_null();
+  const char *text = mv_tokens_text(ctx, scope->block->relation->tokens, expr->first, expr->end);
+  MvValue number = mv_value_numeric(ctx, mv_text(text));
+  bool is_modest = number.type == SQLITE_INTEGER
+                       ? (double)number.integer <= largest
+                       : number.type == SQLITE_FLOAT && number.real <= largest;
+  return is_modest ? number : mv_null();
+}
+
+static double literal_as_real(MvValue number) {
+  return number.type == SQLITE_INTEGER ? (double)number.integer : number.real;
+}
+
+/* Truncation goes towards 0, so `CAST(x AS INT) <= 30` turns at 31, and `= 0` at -1 and 1. */
+static void add_truncated_turns(MvCtx *ctx, Turns *turns) {
+  for (int i = 0, count = turns->count; i < count; i++) {
+    double turn = turns->items[i];
+    if (turn >= 0) add_turn(ctx, turns, (double)((int64_t)turn + 1));
+    if (turn <= 0) add_turn(ctx, turns, (double)((int64_t)turn - 1));
+  }
+}
+
+/* Goes from the turns of `*expr` to those of its operand, if it is a product or a quotient. */
+static void undo_scaling(const MvBlockScope *scope, const MvExpr **expr, Turns *turns) {
+  bool divides = mv_expr_is_binary(*expr, "/");
+  if (!divides && !mv_expr_is_binary(*expr, "*")) return;
+  int side = divides || (*expr)->operands.items[1]->kind == MV_EXPR_LITERAL;
+  MvValue literal = modest_literal(scope, (*expr)->operands.items[side]);
+  if (literal.type == SQLITE_NULL || literal_as_real(literal) == 0) return;
+  if (divides && literal.type == SQLITE_INTEGER) add_truncated_turns(scope->stage.ctx, turns);
+  for (int i = 0; i < turns->count; i++)
+    turns->items[i] = divides ? turns->items[i] * literal_as_real(literal)
+                              : turns->items[i] / literal_as_real(literal);
+  *expr = (*expr)->operands.items[!side];
+}
+
+/* Subtraction reads any text as a number. An index on julianday() should still be found. */
+static MvScalar as_subtracted(MvBlockScope *scope, const MvExpr *expr) {
+  static const char *const numeric[] = {"julianday", "unixepoch"};
+  MvScalar scalar = mv_lower_text(scope, expr);
+  bool is_number = expr->kind == MV_EXPR_CALL && MV_IS_ONE_OF(expr->name, numeric) &&
+                   mv_names_find(&scope->lowering->tree->overridden, expr->name) < 0;
+  return is_number ? scalar : MV_COMPOSE(scope->stage.ctx, "($ + 0)", scalar);
+}
+
+static void note_age(const Search *search, const MvExpr *compared) {
+  MvBlockScope *scope = search->scope;
+  MvCtx *ctx = scope->stage.ctx;
+  const MvExpr *clock = search->probed.expr;
+  const MvExprs *operands = &compared->parent->operands;
+  Turns turns = {0};
+  for (int i = 0; i < operands->count; i++) {
+    if (i == compared->position) continue;
+    MvValue literal = modest_literal(scope, operands->items[i]);
+    if (literal.type == SQLITE_NULL) return;
+    add_turn(ctx, &turns, literal_as_real(literal));
+  }
+  const MvExpr *age = compared;
+  if (age->kind == MV_EXPR_CAST && mv_affinity_of(age->name) == MV_AFFINITY_INTEGER) {
+    add_truncated_turns(ctx, &turns);
+    age = age->operands.items[0];
+  }
+  undo_scaling(scope, &age, &turns);
+  if (clock->select || clock->parent != age || !mv_expr_is_binary(age, "-")) return;
+  const MvExpr *time = age->operands.items[!clock->position];
+  if (mv_needs_probes(scope, time)) return;
+  MvLink link = {as_subtracted(scope, time), as_subtracted(scope, clock), {.collation = "BINARY"}};
+  for (int i = 0; i < turns.count && can_be_threshold(search, link); i++)
+    add_threshold(search,
+                  (MvThreshold){.link = link,
+                                .is_solved = true,
+                                .offset = clock->position == 0 ? -turns.items[i] : turns.items[i]});
+}
+
+void mv_note_thresholds(MvBlockScope *scope, const MvExpr *root, MvProbed probed, int first_probe) {
+  Search search = {scope, probed, first_probe};
+  const MvExpr *operand = probed.expr;
+  while (operand != root && !compares(operand->parent)) operand = operand->parent;
+  if (operand == root) return;
+  if (mv_expr_collect(scope->stage.ctx, operand, MV_EXPR_COLUMN).count > 0)
+    note_age(&search, operand);
+  else if (operand->parent->kind == MV_EXPR_BETWEEN && operand->position == 0)
+    note_tested_bound(&search, operand);
+  else
+    note_bound(&search, operand);
+}
 /************** src/lower/whole.c **************/
 /* Whole nodes: the parts of a query that SQLite runs as they were written. Beside the part's
  * columns each has the row's position, for whatever depends on the order of its rows. */
@@ -22552,6 +22778,11 @@ MV_PRIVATE MvDelta *mv_delta_new(MvArena *arena, int width);
 
 MV_PRIVATE void mv_delta_add(MvDelta *delta, const MvValue *row, int64_t weight);
 
+/* Gives the row, or each of the other's, at least that weight. `other` may be NULL after an error.
+ */
+MV_PRIVATE void mv_delta_raise(MvDelta *delta, const MvValue *row, int64_t weight);
+MV_PRIVATE void mv_delta_unite(MvDelta *delta, const MvDelta *other);
+
 /* NULL if the delta has never had the row. */
 MV_PRIVATE MvDeltaEntry *mv_delta_find(MvDelta *delta, const MvValue *row);
 
@@ -22679,6 +22910,13 @@ MV_PRIVATE void mv_step_subquery(MvStep *step, const MvNode *node);
 /* The rows of input 0 on which the changes to the node's probes bear. NULL on error. */
 MV_PRIVATE MvDelta *mv_affected_by_probes(MvStep *step, const MvNode *node, MvVersion version);
 
+/* threshold.c. The first adds the rows of input 0, as they were, that the probe's thresholds have
+ * passed. It returns false if there are none to go by. */
+MV_PRIVATE bool mv_add_crossed_rows(MvStep *step, const MvNode *node, const MvInput *probe,
+                                    MvDelta *affected);
+MV_PRIVATE void mv_step_band(MvStep *step, const MvNode *node);
+MV_PRIVATE const MvSpool *mv_build_band(MvStep *step, const MvNode *node);
+
 MV_PRIVATE void mv_step_aggregate(MvStep *step, const MvNode *node);
 MV_PRIVATE const MvSpool *mv_build_aggregate(MvStep *step, const MvNode *node);
 
@@ -22716,6 +22954,10 @@ MV_PRIVATE MvValue mv_converted_key(MvStep *step, const MvLookupKey *key, MvValu
 
 /* An empty table for the converted values of the keys, in their order. */
 MV_PRIVATE MvHashTable mv_key_table(MvStep *step, const MvLookupKeys *keys, size_t state_size);
+
+/* Adds to `affected` the rows that the reader finds for each row of `wanted`. */
+MV_PRIVATE void mv_add_found(MvStep *step, MvRows *reader, const MvDelta *wanted,
+                             MvDelta *affected);
 
 /* Adds to `affected` the rows of the hop's input that its lookups find for the rows of `changes`,
  * which are of the node's input `from`. Their weights are how often they occur. */
@@ -23739,6 +23981,17 @@ MvRows *mv_delta_rows(MvCtx *ctx, const MvDelta *delta) {
   reader->delta = delta;
   return &reader->rows;
 }
+
+void mv_delta_raise(MvDelta *delta, const MvValue *row, int64_t weight) {
+  const MvDeltaEntry *entry = mv_delta_find(delta, row);
+  int64_t present = entry ? entry->weight : 0;
+  if (weight > present) mv_delta_add(delta, row, weight - present);
+}
+
+void mv_delta_unite(MvDelta *delta, const MvDelta *other) {
+  for (uint32_t i = 0; other && i < other->table.count; i++)
+    mv_delta_raise(delta, mv_delta_row(other, i), mv_delta_weight(other, i));
+}
 /************** src/maintain/describe.c **************/
 /************** src/maintain/describe.h **************/
 /* A graph in words, for users; and as a digest, for telling whether stored state is its own. */
@@ -23851,6 +24104,11 @@ static Description describe_node(MvCtx *ctx, const MvGraph *graph, const MvNode 
                          "its result",
                          node->is_volatile ? "all of that part, in every run"
                                            : "all of that part, if what it reads has changed"};
+  case MV_NODE_BAND:
+    return (Description){"the rows near a bound",
+                         "keeps the rows that a moving bound will reach next",
+                         "at most about 1/64 of its input",
+                         "the changed rows; scans of its input when the bound leaves them"};
   case MV_NODE_SORT:
     return (Description){
         "the order of the rows", "keeps the rowids in order",
@@ -23872,7 +24130,7 @@ static bool has_lookup_by_scan(const MvNode *node) {
     const MvInput *input = &node->inputs[i];
     for (int j = 0; input->route && j < input->route->count; j++)
       scans |= takes_a_scan(input->route->hops[j].access);
-    scans |= input->back && takes_a_scan(input->back->access);
+    scans |= input->back && input->threshold_count == 0 && takes_a_scan(input->back->access);
     scans |= input->forward && input->links.count > 0 && takes_a_scan(input->forward->access);
   }
   return scans;
@@ -24016,6 +24274,9 @@ MV_PRIVATE MvStep *mv_run_graph(MvCtx *ctx, const MvPassRequest *request);
 /* Whether one of the state tables would cost much to write again, beside what the query costs. */
 MV_PRIVATE bool mv_state_is_large(MvCtx *ctx, const MvPassRequest *request);
 
+/* Whether the step computed so much state again that the query would have cost less. */
+MV_PRIVATE bool mv_step_was_a_build(const MvStep *step);
+
 /* Whether it has a node that must be asked even if no table has changed. */
 MV_PRIVATE bool mv_graph_is_volatile(const MvGraph *graph);
 
@@ -24025,6 +24286,9 @@ MV_PRIVATE bool mv_graph_keeps_state(const MvGraph *graph);
 #endif
 
 
+
+/* A smaller state costs little to write, however small its sources are. */
+enum { FEWEST_LARGE_ROWS = 5000 };
 
 typedef struct NodeMethods {
   void (*step)(MvStep *step, const MvNode *node);
@@ -24042,6 +24306,7 @@ static NodeMethods methods_of(const MvNode *node) {
       [MV_NODE_WINDOW] = {mv_step_window, mv_build_window},
       [MV_NODE_TOP] = {mv_step_top, mv_build_top},
       [MV_NODE_WHOLE] = {NULL, mv_build_whole},
+      [MV_NODE_BAND] = {mv_step_band, mv_build_band},
       [MV_NODE_SORT] = {mv_step_join}};
   return methods[node->kind];
 }
@@ -24100,9 +24365,9 @@ static void compare_with_stored(MvStep *step, const MvNode *node) {
 }
 
 static bool has_large_state(MvStep *step, const MvNode *node) {
-  enum { FEWEST_ROWS = 5000, SOURCE_ROWS_FOR_EACH = 50 };
+  enum { SOURCE_ROWS_FOR_EACH = 50 };
   return mv_has_state(node) &&
-         mv_node_size(step, node) > FEWEST_ROWS + step->source_rows / SOURCE_ROWS_FOR_EACH;
+         mv_node_size(step, node) > FEWEST_LARGE_ROWS + step->source_rows / SOURCE_ROWS_FOR_EACH;
 }
 
 static void build_node(const GraphRun *run, const MvNode *node) {
@@ -24194,6 +24459,15 @@ bool mv_state_is_large(MvCtx *ctx, const MvPassRequest *request) {
   for (int i = 0; step && i < request->graph->count; i++)
     if (has_large_state(step, request->graph->nodes[i])) return true;
   return false;
+}
+
+bool mv_step_was_a_build(const MvStep *step) {
+  enum { SOURCE_ROWS_FOR_EACH = 3 };
+  int64_t built = 0;
+  for (int i = 0; i < step->graph->count; i++)
+    if (step->results[i].content && !step->graph->nodes[i]->is_volatile)
+      built += step->results[i].content->count;
+  return built > FEWEST_LARGE_ROWS + step->source_rows / SOURCE_ROWS_FOR_EACH;
 }
 
 bool mv_graph_is_volatile(const MvGraph *graph) {
@@ -24485,6 +24759,18 @@ static const char *has_match_sql(MvStatement *statement, const MvNode *node, int
                    mv_where_sql(statement, node));
 }
 
+/* With no equality to go by, every row counts as affected, and each test for a match is a scan. But
+ * a row that matches both a lost and a gained row, or neither, keeps its standing. */
+static const char *may_change_sql(MvStatement *statement, const MvNode *node, int side) {
+  MvCtx *ctx = statement->step->ctx;
+  if (node->inputs[side].route->hops[0].arguments.count > 0) return "";
+  const MvNode *other = node->inputs[!side].node;
+  MvRows *changes = mv_delta_rows(ctx, mv_result_of(statement->step, other)->delta);
+  return mv_format(
+      ctx, " WHERE (SELECT max(i%d._mv_id > 0) <> max(i%d._mv_id < 0) FROM %s AS i%d%s)", !side,
+      !side, mv_stream_sql(statement, other, changes), !side, mv_where_sql(statement, node));
+}
+
 /* A row of a preserved side is padded with NULLs while it has no match:
  *
  *   SELECT i0."a", NULL, i0._mv_id * (EXISTS (<a match as it was>) - EXISTS (<a match as it is>))
@@ -24508,10 +24794,10 @@ static void add_padded_rows(MvStep *step, const MvNode *node, int side, MvVersio
   }
   const char *had = has_match_sql(&statement, node, side, MV_AS_IT_WAS);
   const char *has = has_match_sql(&statement, node, side, MV_AS_IT_IS);
-  const char *sql =
-      mv_format(ctx, "SELECT %si%d._mv_id * (%s - %s) FROM %s AS i%d",
-                mv_strings_join(ctx, &outputs, "%s, ", ""), side, had, has,
-                mv_stream_sql(&statement, preserved, mv_delta_rows(ctx, affected)), side);
+  const char *sql = mv_format(ctx, "SELECT %si%d._mv_id * (%s - %s) FROM %s AS i%d%s",
+                              mv_strings_join(ctx, &outputs, "%s, ", ""), side, had, has,
+                              mv_stream_sql(&statement, preserved, mv_delta_rows(ctx, affected)),
+                              side, may_change_sql(&statement, node, side));
   add_weighted_rows(
       step, node, mv_statement_rows(ctx, mv_statement_prepare(&statement, sql), node->shape.count),
       1);
@@ -24528,7 +24814,8 @@ MvDelta *mv_affected_by_probes(MvStep *step, const MvNode *node, MvVersion versi
   MvDelta *affected = mv_delta_new(&step->scratch, node->inputs[0].node->shape.count);
   for (int i = 1; i < node->input_count && mv_ok(step->ctx); i++) {
     const MvInput *probe = &node->inputs[i];
-    if (probe->is_live && mv_node_has_changed(step, probe->node))
+    if (!probe->is_live || !mv_node_has_changed(step, probe->node)) continue;
+    if (!mv_add_crossed_rows(step, node, probe, affected))
       mv_add_affected(step, node, i, probe->back, version, affected);
   }
   return mv_ok(step->ctx) ? affected : NULL;
@@ -25467,12 +25754,6 @@ MvRows *mv_whole_reader(MvStep *step, const MvNode *node, MvVersion version) {
   return mv_reader(step, all, version, true);
 }
 
-static void raise_weight(MvDelta *delta, const MvValue *row, int64_t weight) {
-  const MvDeltaEntry *entry = mv_delta_find(delta, row);
-  int64_t present = entry ? entry->weight : 0;
-  if (weight > present) mv_delta_add(delta, row, weight - present);
-}
-
 /* Identical rows are found together, so the most that one lookup finds is how many there are. */
 static MvDelta *find_rows(MvStep *step, MvRows *reader, const MvDelta *wanted) {
   MvDelta *found = mv_delta_new(&step->scratch, reader->width);
@@ -25483,58 +25764,38 @@ static MvDelta *find_rows(MvStep *step, MvRows *reader, const MvDelta *wanted) {
       Passed *copies = mv_hash_state(&seen, reader->row);
       if (!copies) return NULL;
       if (copies->lookup != i) *copies = (Passed){.lookup = i};
-      raise_weight(found, reader->row, ++copies->count);
+      mv_delta_raise(found, reader->row, ++copies->count);
       mv_spend(step, MV_COST_IN_SEQUENCE);
     }
   }
   return found;
 }
 
-/* The old and the new value of a threshold. Returns false if one is NULL, which compares with none.
- */
-static bool read_bounds(MvStep *step, const MvNode *node, MvScalar bound, MvValue *bounds) {
-  for (int version = MV_AS_IT_WAS; version <= MV_AS_IT_IS; version++) {
-    bounds[version] = mv_null();
-    MvStatement statement = {
-        .step = step, .was = version == MV_AS_IT_WAS ? ~(MvInputSet)0 : 0, .reads_all = true};
-    sqlite3_stmt *stmt = mv_statement_prepare(
-        &statement, mv_format(step->ctx, "SELECT %s", mv_scalar_sql(&statement, node, bound)));
-    if (mv_step(step->ctx, stmt))
-      bounds[version] = mv_value_copy(step->ctx, mv_column_value(step->ctx, stmt, 0));
-    mv_release(step->ctx, stmt);
-  }
-  return bounds[0].type != SQLITE_NULL && bounds[1].type != SQLITE_NULL;
+void mv_add_found(MvStep *step, MvRows *reader, const MvDelta *wanted, MvDelta *affected) {
+  const MvDelta *found = NULL;
+  do {
+    found = mv_ok(step->ctx) ? find_rows(step, reader, wanted) : NULL;
+  } while (mv_run_pending_scans(step));
+  mv_delta_unite(affected, found);
 }
 
 void mv_add_affected(MvStep *step, const MvNode *node, int from, const MvHop *hop,
                      MvVersion version, MvDelta *affected) {
   const MvNode *changed = node->inputs[from].node;
   const MvNode *target = hop->access->node;
-  MvDelta *wanted = mv_delta_new(&step->scratch, hop->access->is_range ? 2 : hop->arguments.count);
-  MvRows *reader = mv_reader(step, hop->access, version, false);
-  if (!wanted || !reader) return;
-  MvValue bounds[2];
-  bool reads_all =
-      hop->arguments.count == 0 ||
-      (hop->access->is_range && !read_bounds(step, node, hop->arguments.items[0], bounds));
-  if (reads_all) {
+  MvDelta *wanted = mv_delta_new(&step->scratch, hop->arguments.count);
+  if (!wanted) return;
+  if (hop->arguments.count == 0) {
     /* Better to give up now than halfway. */
     mv_spend(step, mv_node_size(step, target));
-    reader = mv_whole_reader(step, target, version);
-    mv_delta_add(wanted, (MvValue[]){mv_null(), mv_null()}, 1);
-  } else if (hop->access->is_range) {
-    mv_delta_add(wanted, bounds, !mv_values_identical(&bounds[0], &bounds[1]));
-  } else {
-    MvRows *values =
-        mv_evaluated_rows(step, changed, &hop->arguments, mv_result_of(step, changed)->delta);
-    while (mv_next(values)) mv_delta_add(wanted, values->row, 1);
+    mv_delta_add(wanted, NULL, 1);
+    mv_add_found(step, mv_whole_reader(step, target, version), wanted, affected);
+    return;
   }
-  const MvDelta *found = NULL;
-  do {
-    found = mv_ok(step->ctx) ? find_rows(step, reader, wanted) : NULL;
-  } while (mv_run_pending_scans(step));
-  for (MvRows *rows = mv_delta_rows(step->ctx, found); mv_next(rows);)
-    raise_weight(affected, rows->row, rows->id);
+  MvRows *values =
+      mv_evaluated_rows(step, changed, &hop->arguments, mv_result_of(step, changed)->delta);
+  while (mv_next(values)) mv_delta_add(wanted, values->row, 1);
+  mv_add_found(step, mv_reader(step, hop->access, version, false), wanted, affected);
 }
 /************** src/maintain/reads.c **************/
 
@@ -26577,6 +26838,275 @@ void mv_review_budget(MvStep *step) {
 
 void mv_fail_inconsistent(MvStep *step) {
   mv_fail(step->ctx, "a row that the changes remove was not there");
+}
+/************** src/maintain/threshold.c **************/
+/* The rows that a threshold has passed, and the Band node, which has them ready where no index
+ * does.
+ *
+ * A band holds every row of its input whose compared value lies between two fences, and follows the
+ * changes to those. A fence is inclusive, and NULL if nothing lies beyond it:
+ *
+ *   ... | low fence | ... old bound ... new bound ... | high fence | ...
+ *
+ * It is only a cache, and so starts empty and without fences. When a bound has left it, a scan
+ * finds the rows. If those were few, further scans fill the band with the ones that come next. */
+
+typedef enum BandZone { BAND_ROW, BAND_LOW_FENCE, BAND_HIGH_FENCE } BandZone;
+
+/* Both ends belong to it. */
+typedef struct Range {
+  MvValue low;
+  MvValue high;
+} Range;
+
+typedef struct Band {
+  MvStep *step;
+  const MvNode *node;
+  int value_slot; /* the input's columns come before it, and the zone after */
+  MvCollator collator;
+  MvValue *row; /* room for one */
+  bool has_fences;
+  Range fences;
+} Band;
+
+static Band open_band(MvStep *step, const MvNode *node) {
+  MvCtx *ctx = step->ctx;
+  Band band = {.step = step,
+               .node = node,
+               .value_slot = node->shape.count - 2,
+               .collator = mv_collator(ctx, node->sequence.items->collation, step->graph->is_utf8),
+               .row = mv_alloc(ctx, sizeof(MvValue) * (size_t)node->shape.count)};
+  sqlite3_stmt *stmt = mv_select_stored(step, node, "");
+  MvValue *ends[] = {&band.fences.low, &band.fences.high};
+  int found = 0;
+  for (; found < MV_COUNT(ends); found++) {
+    mv_seek_keys(step, node, stmt, (MvValue[]){mv_int(BAND_LOW_FENCE + found)});
+    if (!mv_step(ctx, stmt)) break;
+    *ends[found] = mv_value_copy(ctx, mv_column_value(ctx, stmt, band.value_slot));
+  }
+  mv_release(ctx, stmt);
+  band.has_fences = found == MV_COUNT(ends);
+  return band;
+}
+
+static bool band_covers(Band *band, const MvValue *low, const MvValue *high) {
+  const Range *fences = &band->fences;
+  return band->has_fences && low->type != SQLITE_NULL &&
+         (fences->low.type == SQLITE_NULL || mv_collate(&band->collator, &fences->low, low) <= 0) &&
+         (fences->high.type == SQLITE_NULL ||
+          mv_collate(&band->collator, high, &fences->high) <= 0);
+}
+
+/* A stream of stored rows, to be aimed by seek_band(). */
+static MvRows *open_band_rows(const Band *band, sqlite3_stmt **stmt) {
+  const MvNode *node = band->node;
+  MvCtx *ctx = band->step->ctx;
+  *stmt = mv_select_stored(band->step, node,
+                           mv_format(ctx, " AND %s COLLATE \"%w\" BETWEEN ?2 AND ?3",
+                                     node->columns[band->value_slot].name, band->collator.name));
+  return mv_statement_rows(ctx, *stmt, node->shape.count);
+}
+
+static void seek_band(const Band *band, sqlite3_stmt *stmt, Range range) {
+  mv_rebind(band->step->ctx, stmt, MV_BIND(mv_int(BAND_ROW), range.low, range.high));
+}
+
+/* How many rows a band takes on one side of its bound. */
+static int64_t band_depth(MvStep *step, const MvNode *band) {
+  enum { FEWEST_ROWS = 4, INPUT_ROWS_FOR_EACH = 256 };
+  return FEWEST_ROWS + mv_node_size(step, band->inputs[0].node) / INPUT_ROWS_FOR_EACH;
+}
+
+/* `row` is NULL for a fence. */
+static void spool_band_row(const Band *band, MvSpool *spool, const MvValue *row, MvValue value,
+                           BandZone zone) {
+  if (!mv_ok(band->step->ctx)) return;
+  for (int i = 0; i < band->value_slot; i++) band->row[i] = row ? row[i] : mv_null();
+  band->row[band->value_slot] = value;
+  band->row[band->value_slot + 1] = mv_int(zone);
+  mv_spool_add_row(spool, band->row, band->node->shape.count, 0);
+}
+
+static void find_in_band(const Band *band, MvRows *peers, const MvValue *row, int64_t count,
+                         MvSpool *removed) {
+  while (count > 0 && mv_ok(band->step->ctx) && mv_next(peers)) {
+    mv_spend(band->step, MV_COST_IN_SEQUENCE);
+    if (!mv_rows_identical(peers->row, row, band->value_slot)) continue;
+    mv_spool_add_row(removed, NULL, 0, peers->id);
+    count--;
+  }
+  if (count > 0) mv_fail_inconsistent(band->step);
+}
+
+const MvSpool *mv_build_band(MvStep *step, const MvNode *node) {
+  (void)node;
+  return mv_step_spool(step);
+}
+
+void mv_step_band(MvStep *step, const MvNode *node) {
+  /* Rows go on arriving beyond an open fence, so a band that has grown is begun again. */
+  enum { MOST_DEPTHS = 4, SLACK = 100 };
+  Band band = open_band(step, node);
+  MvStateChange *change = &mv_result_of(step, node)->change;
+  change->replaces_all = mv_node_size(step, node) > MOST_DEPTHS * band_depth(step, node) + SLACK;
+  if (!band.has_fences || change->replaces_all) return;
+  const MvNode *input = node->inputs[0].node;
+  const MvDelta *delta = mv_result_of(step, input)->delta;
+  MvSpool *removed = mv_step_spool(step);
+  MvSpool *added = mv_step_spool(step);
+  sqlite3_stmt *lookup = NULL;
+  MvRows *peers = open_band_rows(&band, &lookup);
+  MvRows *values =
+      mv_evaluated_rows(step, input, &(MvScalars){&node->columns[band.value_slot].value, 1}, delta);
+  while (mv_ok(step->ctx) && mv_next(values)) {
+    if (!band_covers(&band, values->row, values->row)) continue;
+    const MvValue *row = mv_delta_row(delta, (uint32_t)values->id);
+    int64_t weight = mv_delta_weight(delta, (uint32_t)values->id);
+    for (int64_t i = 0; i < weight && mv_ok(step->ctx); i++) {
+      mv_spend(step, MV_COST_IN_SEQUENCE);
+      spool_band_row(&band, added, row, values->row[0], BAND_ROW);
+    }
+    if (weight > 0) continue;
+    seek_band(&band, lookup, (Range){values->row[0], values->row[0]});
+    find_in_band(&band, peers, row, -weight, removed);
+  }
+  *change = (MvStateChange){.removed = removed, .added = added};
+}
+
+/* Adds the rows from `start` upwards, or those below it, and the fence on that side. The last of
+ * them may have peers that were cut off, so rows with its value are left out:
+ *
+ *   SELECT i0."a", i0."ts", i0."ts" FROM main."t" AS i0 WHERE i0."ts" COLLATE "BINARY" >= ?1
+ *   ORDER BY i0."ts" COLLATE "BINARY" LIMIT ?2
+ *
+ * Returns false if that leaves none. */
+static bool fill_side(Band *band, MvValue start, BandZone side, MvSpool *content) {
+  MvStep *step = band->step;
+  MvCtx *ctx = step->ctx;
+  const MvNode *input = band->node->inputs[0].node;
+  int slot = band->value_slot;
+  int64_t depth = band_depth(step, band->node);
+  bool is_up = side == BAND_HIGH_FENCE;
+  MvStatement statement = {.step = step, .reads_all = true};
+  const char *from = mv_whole_sql(&statement, input, false);
+  const char *value =
+      mv_format(ctx, "%s COLLATE \"%w\"", mv_key_sql(ctx, input, band->node->columns[slot].value),
+                band->collator.name);
+  sqlite3_stmt *stmt = mv_statement_prepare(
+      &statement,
+      mv_format(ctx, "SELECT %s, %s FROM %s AS i0 WHERE %s %s ?%d ORDER BY %s%s LIMIT ?%d",
+                mv_columns_sql(ctx, input), value, from, value, is_up ? ">=" : "<",
+                statement.count + 1, value, is_up ? "" : " DESC", statement.count + 2));
+  if (mv_ok(ctx)) mv_check_rc(ctx, mv_value_bind(stmt, statement.count + 1, &start));
+  if (mv_ok(ctx)) mv_check_rc(ctx, sqlite3_bind_int64(stmt, statement.count + 2, depth));
+  const MvValue **rows = NULL;
+  int count = 0;
+  for (MvRows *found = mv_statement_rows(ctx, stmt, slot + 1); mv_next(found);) {
+    const MvValue *row = mv_keep_row(step, found->row, slot + 1);
+    if (row) MV_APPEND(ctx, rows, count, row);
+  }
+  mv_release(ctx, stmt);
+  int kept = count;
+  while (count == depth && kept > 0 &&
+         mv_collate(&band->collator, &rows[kept - 1][slot], &rows[count - 1][slot]) == 0)
+    kept--;
+  if (kept == 0 && count > 0) return false;
+  for (int i = 0; i < kept; i++) spool_band_row(band, content, rows[i], rows[i][slot], BAND_ROW);
+  spool_band_row(band, content, NULL, kept < count ? rows[kept - 1][slot] : mv_null(), side);
+  return true;
+}
+
+/* The scans are paid for by the runs that they spare one. A band that does not fit is done without.
+ */
+static void fill_band(MvStep *step, const MvNode *node, MvValue start, bool only_upwards) {
+  MvCtx ctx = mv_child(step->ctx);
+  MvStep within = mv_step_within(step, &ctx);
+  mv_set_budget(&within, NULL);
+  Band band = open_band(&within, node);
+  MvSpool *content = mv_step_spool(&within);
+  if (only_upwards) spool_band_row(&band, content, NULL, start, BAND_LOW_FENCE);
+  if (fill_side(&band, start, BAND_HIGH_FENCE, content) &&
+      (only_upwards || fill_side(&band, start, BAND_LOW_FENCE, content)) && mv_ok(&ctx))
+    mv_result_of(step, node)->change = (MvStateChange){.replaces_all = true, .added = content};
+  if (ctx.rc == MV_TOO_COSTLY) mv_clear_error(&ctx);
+  mv_join(step->ctx, &ctx);
+}
+
+/* As its comparison converts it. */
+static MvValue read_bound(MvStep *step, const MvNode *node, const MvThreshold *threshold,
+                          MvVersion version) {
+  MvCtx *ctx = step->ctx;
+  MvStatement statement = {
+      .step = step, .was = version == MV_AS_IT_WAS ? ~(MvInputSet)0 : 0, .reads_all = true};
+  sqlite3_stmt *stmt = mv_statement_prepare(
+      &statement,
+      mv_format(ctx, "SELECT %s", mv_scalar_sql(&statement, node, threshold->link.far)));
+  MvValue bound =
+      mv_step(ctx, stmt) ? mv_value_copy(ctx, mv_column_value(ctx, stmt, 0)) : mv_null();
+  mv_release(ctx, stmt);
+  return mv_converted_key(step, threshold->access->keys.items, bound);
+}
+
+/* A solved bound is moved a little in the direction of `sign`, by far more than rounding can. */
+static MvValue bound_in_row_terms(const MvThreshold *threshold, MvValue bound, int sign) {
+  const double leeway = 1e-12;
+  if (!threshold->is_solved) return bound;
+  double far = bound.type == SQLITE_INTEGER ? (double)bound.integer : bound.real;
+  double size =
+      (far < 0 ? -far : far) + (threshold->offset < 0 ? -threshold->offset : threshold->offset);
+  double moved = far + threshold->offset + sign * size * leeway;
+  return moved == moved ? mv_real(moved) : mv_null();
+}
+
+/* Returns false if the band does not have them all. */
+static bool add_rows_from_band(MvStep *step, const MvNode *node, Range range, MvDelta *affected) {
+  Band band = open_band(step, node);
+  if (!band_covers(&band, &range.low, &range.high)) return false;
+  sqlite3_stmt *stmt = NULL;
+  MvRows *rows = open_band_rows(&band, &stmt);
+  MvDelta *found = mv_delta_new(&step->scratch, band.value_slot);
+  for (seek_band(&band, stmt, range); mv_ok(step->ctx) && mv_next(rows);) {
+    mv_spend(step, MV_COST_IN_SEQUENCE);
+    mv_delta_add(found, rows->row, 1);
+  }
+  mv_delta_unite(affected, found);
+  return true;
+}
+
+/* Returns false if a bound is NULL, which compares with no value. */
+static bool add_rows_between_bounds(MvStep *step, const MvNode *node, const MvInput *probe,
+                                    const MvThreshold *threshold, MvDelta *affected) {
+  enum { FEWEST_RUNS_SPARED = 8 };
+  MvValue old = read_bound(step, node, threshold, MV_AS_IT_WAS);
+  MvValue now = read_bound(step, node, threshold, MV_AS_IT_IS);
+  if (old.type == SQLITE_NULL || now.type == SQLITE_NULL) return false;
+  if (mv_values_identical(&old, &now)) return true;
+  MvCollator collator =
+      mv_collator(step->ctx, threshold->link.comparison.collation, step->graph->is_utf8);
+  bool rises = mv_collate(&collator, &old, &now) < 0;
+  Range range = {bound_in_row_terms(threshold, rises ? old : now, -1),
+                 bound_in_row_terms(threshold, rises ? now : old, 1)};
+  if (range.low.type == SQLITE_NULL || range.high.type == SQLITE_NULL) return false;
+  if (threshold->band && add_rows_from_band(step, threshold->band, range, affected)) return true;
+  MvDelta *wanted = mv_delta_new(&step->scratch, 2);
+  if (wanted) mv_delta_add(wanted, (MvValue[]){range.low, range.high}, 1);
+  int64_t before = affected->changed;
+  mv_add_found(step, mv_reader(step, threshold->access, MV_AS_IT_WAS, false), wanted, affected);
+  if (!threshold->band || !mv_ok(step->ctx)) return true;
+  /* The reader also gives every row that was lost. */
+  int64_t crossed =
+      affected->changed - before - mv_result_of(step, node->inputs[0].node)->delta->changed;
+  if (step->whatever_it_costs || crossed * FEWEST_RUNS_SPARED <= band_depth(step, threshold->band))
+    fill_band(step, threshold->band, bound_in_row_terms(threshold, now, -1),
+              rises && probe->node->is_clock);
+  return true;
+}
+
+bool mv_add_crossed_rows(MvStep *step, const MvNode *node, const MvInput *probe,
+                         MvDelta *affected) {
+  for (int i = 0; i < probe->threshold_count && mv_ok(step->ctx); i++)
+    if (!add_rows_between_bounds(step, node, probe, &probe->thresholds[i], affected)) return false;
+  return probe->threshold_count > 0;
 }
 /************** src/maintain/top.c **************/
 /* The Top node: ORDER BY with LIMIT. It holds the first rows, those of OFFSET and some spare ones
@@ -38492,8 +39022,8 @@ void mv_gauge_warn(const MvGauge *gauge, MvStrings *warnings) {
  *   the query  SQLite computes everything, and any state is dropped
  *
  * A build can cost twice what the query does. So after a heavy change a large state is dropped, and
- * is built again only by a run with few changes. _mv_plans.too_many_writes keeps the two from
- * taking turns: it is the number of writes at which a step last gave up, or 1 if a build failed. */
+ * is built again only by a run with few changes. _mv_plans.overrun keeps the two from taking turns:
+ * it is the number of writes at which a step last gave up, or else an Overrun. */
 /************** src/tracked/tracked.h **************/
 /* The `tracked` mode. plan.c finds out whether the logs can be trusted, compute.c decides what a
  * run computes, and tracked.c keeps the notes. */
@@ -38509,7 +39039,7 @@ typedef struct MvSavedPlan {
   int64_t schema_version;
   const char *environment;
   MvSchemaAge schema_age;
-  int64_t too_many_writes; /* 0 if there is no such number */
+  int64_t overrun; /* see compute.c */
 } MvSavedPlan;
 
 /* MvRun.mode_state. The query's tables come first in MvRun.followed, then those of its checks. */
@@ -38523,7 +39053,7 @@ typedef struct MvTracking {
   const MvStep *step;      /* whose changes to the state tables are to be written, or NULL */
   bool makes_state_tables;
   int64_t writes; /* to its tables, if they were counted */
-  int64_t too_many_writes;
+  int64_t overrun;
   MvFollowed own; /* the published table, which is followed to notice edits by hand */
   bool renumbered;
   int64_t data_version; /* at the snapshot */
@@ -38558,7 +39088,16 @@ MV_PRIVATE const char *mv_tracked_cost_rule(MvCtx *ctx);
 enum { ROWS_FOR_EACH_WRITE = 40 };
 /* If fewer writes make a step give up, that is the fault of one of them, and unlikely to recur. */
 enum { WRITES_THAT_ARE_A_HABIT = 1000 };
-enum { BUILD_FAILED = 1, RUNS_BETWEEN_BUILDS = 16 };
+enum { RUNS_BETWEEN_BUILDS = 16 };
+
+typedef enum Overrun {
+  NO_OVERRUN,
+  BUILD_FAILED,
+  STEP_WAS_A_BUILD, /* the last one computed most of the state again, which costs more than the
+                       query */
+  STEPS_DO_NOT_PAY  /* and the next was about to */
+} Overrun;
+
 /* Fewer stored rows than this are found by a scan. */
 enum { ROWS_WORTH_AN_INDEX = 200 };
 
@@ -38652,12 +39191,21 @@ static int try_pass(MvRun *run, MvTracking *tracking, MvPassKind kind, const cha
   return SQLITE_OK;
 }
 
-static bool is_due_for_a_build(const MvRun *run, const MvTracking *tracking, int64_t writes) {
-  int64_t too_many = tracking->too_many_writes;
-  if (too_many == 0 || run->rebuild_reason || run->publication->settings.always_incremental)
-    return true;
-  return too_many == BUILD_FAILED ? run->view->generation % RUNS_BETWEEN_BUILDS == 0
-                                  : writes < too_many / 2;
+static bool is_due_for_a_build(const MvRun *run, const MvTracking *tracking) {
+  int64_t overrun = tracking->overrun;
+  if (run->rebuild_reason || run->publication->settings.always_incremental) return true;
+  if (overrun == BUILD_FAILED || overrun == STEPS_DO_NOT_PAY)
+    return run->view->generation % RUNS_BETWEEN_BUILDS == 0;
+  return overrun < WRITES_THAT_ARE_A_HABIT || tracking->writes < overrun / 2;
+}
+
+static const char *why_there_is_no_state(const MvRun *run, const MvTracking *tracking) {
+  if (is_due_for_a_build(run, tracking)) return "the state for incremental runs is being built";
+  if (tracking->overrun == BUILD_FAILED)
+    return "the state for incremental runs could not be built; a rebuild says why";
+  if (tracking->overrun == STEPS_DO_NOT_PAY)
+    return "even small changes affect so much of it that a full run is cheaper";
+  return "so many rows changed that a full run is cheaper";
 }
 
 static void describe_step(MvRun *run, const MvStep *step, int64_t writes) {
@@ -38684,18 +39232,16 @@ const char *mv_compute_changes(MvRun *run, MvTracking *tracking, int64_t writes)
     run->slice.whole = false;
     return NULL;
   }
-  if (!tracking->has_state && is_due_for_a_build(run, tracking, writes))
-    return "the state for incremental runs is being built";
-  if (!tracking->has_state)
-    return tracking->too_many_writes == BUILD_FAILED
-               ? "the state for incremental runs could not be built; a rebuild says why"
-               : "so many rows changed that a full run is cheaper";
+  if (!tracking->has_state) return why_there_is_no_state(run, tracking);
   const char *why = NULL;
-  bool is_habit =
-      writes >= WRITES_THAT_ARE_A_HABIT && !run->publication->settings.always_incremental;
-  int rc = try_pass(run, tracking, is_habit ? MV_PASS_FRUGAL : MV_PASS_STEP, &why);
-  if (rc == MV_TOO_COSTLY && is_habit) tracking->too_many_writes = writes;
+  bool is_heavy = writes >= WRITES_THAT_ARE_A_HABIT;
+  bool is_frugal = (is_heavy || tracking->overrun == STEP_WAS_A_BUILD) &&
+                   !run->publication->settings.always_incremental;
+  int rc = try_pass(run, tracking, is_frugal ? MV_PASS_FRUGAL : MV_PASS_STEP, &why);
+  if (rc == MV_TOO_COSTLY && is_frugal) tracking->overrun = is_heavy ? writes : STEPS_DO_NOT_PAY;
   if (rc != SQLITE_OK) return why;
+  if (tracking->overrun < WRITES_THAT_ARE_A_HABIT && writes > 0)
+    tracking->overrun = mv_step_was_a_build(tracking->step) ? STEP_WAS_A_BUILD : NO_OVERRUN;
   describe_step(run, tracking->step, writes);
   return NULL;
 }
@@ -38708,16 +39254,14 @@ void mv_compute_all(MvRun *run, MvTracking *tracking, bool is_heavy) {
   /* Large tables are quicker to make anew, with their indexes last, than to fill again. */
   tracking->makes_state_tables =
       !has_saved_state(run, tracking) || mv_state_is_large(run->ctx, &request);
-  if (is_heavy ? tracking->makes_state_tables
-               : !is_due_for_a_build(run, tracking, tracking->writes))
-    return;
+  if (is_heavy ? tracking->makes_state_tables : !is_due_for_a_build(run, tracking)) return;
   mv_enlarge_cache(run->ctx, run->publication->settings.memory);
   const char *why = NULL;
   if (try_pass(run, tracking, MV_PASS_BUILD, &why) == SQLITE_OK) {
-    if (!is_heavy) tracking->too_many_writes = 0;
+    if (!is_heavy) tracking->overrun = NO_OVERRUN;
     return;
   }
-  tracking->too_many_writes = BUILD_FAILED;
+  tracking->overrun = BUILD_FAILED;
   run->slice.reason =
       mv_format(run->ctx, "%s; no state could be built: %s", run->slice.reason, why);
 }
@@ -38764,7 +39308,7 @@ static MvSavedPlan load_saved_plan(MvCtx *ctx, int64_t view_id) {
   MvSavedPlan saved = {0};
   sqlite3_stmt *stmt = mv_catalog_prepare(
       ctx,
-      "SELECT signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects, too_many_writes FROM main._mv_plans WHERE view_id = ?1",
+      "SELECT signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects, overrun FROM main._mv_plans WHERE view_id = ?1",
       MV_BIND(mv_int(view_id)));
   if (mv_step(ctx, stmt))
     saved = (MvSavedPlan){.signature = mv_column_word(ctx, stmt, 0),
@@ -38773,7 +39317,7 @@ static MvSavedPlan load_saved_plan(MvCtx *ctx, int64_t view_id) {
                           .schema_version = sqlite3_column_int64(stmt, 3),
                           .environment = mv_column_text(ctx, stmt, 4),
                           .schema_age = {sqlite3_column_int(stmt, 5), sqlite3_column_int(stmt, 6)},
-                          .too_many_writes = sqlite3_column_int64(stmt, 7)};
+                          .overrun = sqlite3_column_int64(stmt, 7)};
   mv_release(ctx, stmt);
   return saved;
 }
@@ -38802,7 +39346,7 @@ static void read_positions(MvRun *run, MvTracking *tracking) {
   const MvSavedPlan *saved = &tracking->saved;
   tracking->schema_changed =
       saved->schema_version != mv_select_int(ctx, "PRAGMA main.schema_version", NULL);
-  tracking->too_many_writes = saved->too_many_writes;
+  tracking->overrun = saved->overrun;
   tracking->schema_age = mv_schema_age(ctx, saved->environment ? &saved->schema_age : NULL);
   for (int i = 0; i < run->followed_count; i++) follow(run, tracking, &run->followed[i]);
   MvFollowed *own = &tracking->own;
@@ -39061,11 +39605,11 @@ static void save_plan(MvRun *run, const MvTracking *tracking, const char *state)
   MvCtx *ctx = run->ctx;
   mv_exec(
       ctx,
-      "REPLACE INTO main._mv_plans(view_id, signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects, too_many_writes) VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, ?8)",
+      "REPLACE INTO main._mv_plans(view_id, signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects, overrun) VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, ?8)",
       MV_BIND(mv_int(run->view->id), mv_text(tracking->plan->signature),
               mv_text(state ? tracking->plan->identity : NULL), mv_text(state),
               mv_text(tracking->environment), mv_int(tracking->schema_age.statements),
-              mv_int(tracking->schema_age.objects), mv_int(tracking->too_many_writes)));
+              mv_int(tracking->schema_age.objects), mv_int(tracking->overrun)));
 }
 
 static void after_applying(MvRun *run) {

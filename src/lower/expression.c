@@ -75,11 +75,6 @@ MvType mv_type_in_scope(MvBlockScope *scope, const MvExpr *expr) {
                       scope);
 }
 
-static bool is_comparison_operator(const MvExpr *expr) {
-  static const char *const operators[] = {"=", "<>", "<", "<=", ">", ">=", "IS", "IS NOT"};
-  return expr->kind == MV_EXPR_BINARY && MV_IS_ONE_OF(expr->name, operators);
-}
-
 static bool is_surely_number(const MvBlockScope *scope, const MvExpr *expr) {
   static const char *const arithmetic[] = {"+", "-", "*", "/", "%"};
   if (expr->kind == MV_EXPR_LITERAL)
@@ -98,7 +93,7 @@ static MvScalar fit_to_comparison(MvBlockScope *scope, const MvExpr *expr, MvSca
   if (!user) return scalar;
   if (user->kind == MV_EXPR_ROW)
     return mv_comparable(ctx, scalar, mv_column_type(MV_AFFINITY_TEXT, "BINARY"), false);
-  bool compares = is_comparison_operator(user) || user->kind == MV_EXPR_BETWEEN ||
+  bool compares = mv_is_comparison(user) || user->kind == MV_EXPR_BETWEEN ||
                   (user->kind == MV_EXPR_IN && !user->select && !user->table) || user->has_base;
   for (int i = 0; compares && i < user->operands.count; i++) {
     bool is_result = user->has_base && ((i > 0 && i % 2 == 0) || i == user->operands.count - 1);
@@ -222,12 +217,12 @@ static const char *exact_name(const MvBlockScope *scope, const MvExpr *expr) {
   return is_builtin ? mv_exact_function(expr->name) : NULL;
 }
 
-static MvScalar lower_text(MvBlockScope *scope, const MvExpr *expr) {
+MvScalar mv_lower_text(MvBlockScope *scope, const MvExpr *expr) {
   MvCtx *ctx = scope->stage.ctx;
   const MvTokens *tokens = scope->block->relation->tokens;
   if (expr->kind == MV_EXPR_COLLATE && expr->operands.items[0]->kind == MV_EXPR_COLUMN &&
       find_computed(scope, expr) < 0)
-    return mv_collated(ctx, lower_text(scope, expr->operands.items[0]), expr->name);
+    return mv_collated(ctx, mv_lower_text(scope, expr->operands.items[0]), expr->name);
   MvScalar scalar = {0};
   int copied = expr->first;
   mv_add_text(ctx, &scalar, "(");
@@ -250,31 +245,6 @@ static MvScalar lower_text(MvBlockScope *scope, const MvExpr *expr) {
   return scalar;
 }
 
-/* If the probe is in one operand of a comparison, and only columns are in the other, notes that. */
-static void note_threshold(MvBlockScope *scope, const MvExpr *root, MvProbed probed,
-                           int first_probe) {
-  MvCtx *ctx = scope->stage.ctx;
-  const MvExpr *bound = probed.expr;
-  while (bound != root && !is_comparison_operator(bound->parent) &&
-         bound->parent->kind != MV_EXPR_BETWEEN)
-    bound = bound->parent;
-  if (bound == root || (bound->parent->kind == MV_EXPR_BETWEEN && bound->position == 0)) return;
-  const MvExpr *tested = bound->parent->operands.items[bound->position == 0];
-  if (mv_needs_probes(scope, tested)) return;
-  MvExprs names = mv_expr_collect(ctx, bound, MV_EXPR_COLUMN);
-  if (names.count > 0) return;
-  MvScalar near = lower_text(scope, tested);
-  MvScalar far = lower_text(scope, bound);
-  MvLink link = bound->position == 0 ? mv_link(far, near, false) : mv_link(near, far, false);
-  MvLink *threshold = mv_alloc(ctx, sizeof *threshold);
-  if (!mv_ok(ctx) || !link.comparison.collation || mv_inputs_of(near) != mv_input_bit(0) ||
-      mv_inputs_of(far) & (mv_input_bit(first_probe) - 1) ||
-      !mv_is_unconverted(near.type, link.comparison.affinity))
-    return;
-  *threshold = (MvLink){near, far, link.comparison};
-  scope->stage.node->inputs[probed.input].threshold = threshold;
-}
-
 MvScalar mv_lower_expr(MvBlockScope *scope, const MvExpr *expr) {
   if (!mv_ok(scope->stage.ctx)) return (MvScalar){.type = mv_computed_type()};
   /* A probe has one use. So an alias, which comes through here again, gets probes of its own. */
@@ -283,10 +253,10 @@ MvScalar mv_lower_expr(MvBlockScope *scope, const MvExpr *expr) {
   int first_probe = scope->stage.node->input_count;
   scope->probed = NULL;
   scope->probed_count = 0;
-  MvScalar scalar = lower_text(scope, expr);
+  MvScalar scalar = mv_lower_text(scope, expr);
   for (int i = 0; i < scope->probed_count && mv_ok(scope->stage.ctx); i++)
     if (scope->probed[i].expr->kind != MV_EXPR_IN)
-      note_threshold(scope, expr, scope->probed[i], first_probe);
+      mv_note_thresholds(scope, expr, scope->probed[i], first_probe);
   scope->probed = around;
   scope->probed_count = around_count;
   return scalar;

@@ -35,6 +35,7 @@ typedef enum MvNodeKind {
   MV_NODE_WINDOW,
   MV_NODE_TOP,
   MV_NODE_WHOLE, /* a part of the query as it was written, run again if what it reads has changed */
+  MV_NODE_BAND,  /* the rows that a threshold will reach next; it is no node's input */
   MV_NODE_SORT   /* the root of an ordered view; its state is the keys that the view leaves out */
 } MvNodeKind;
 
@@ -84,6 +85,16 @@ typedef struct MvLinks {
   int count;
 } MvLinks;
 
+/* A comparison of `link.near`, over input 0, with `link.far`, which is the same for every row. When
+ * that moves, only the rows that it passes can come out otherwise. */
+typedef struct MvThreshold {
+  MvLink link;
+  bool is_solved; /* the bound is far + offset, but for rounding; see lower/threshold.c */
+  double offset;
+  const MvAccess *access; /* to the rows between two bounds */
+  MvNode *band;           /* or NULL; see maintain/threshold.c */
+} MvThreshold;
+
 typedef struct MvInput {
   MvNode *node;
   bool is_live;
@@ -97,9 +108,8 @@ typedef struct MvInput {
    * which each link holds; `far` is on the probe. */
   bool is_probe;
   MvLinks links;
-  /* Its only use is in `far`, which is the same for every row, and is compared with `near`. So it
-   * bears only on the rows whose `near` lies between the old and the new `far`. May be NULL. */
-  const MvLink *threshold;
+  MvThreshold *thresholds; /* if it has any, it bears on the rows only through them */
+  int threshold_count;
 
   /* See lower/route.h. */
   const MvRoute *route; /* Join, Outer: from a row of this input to the others */

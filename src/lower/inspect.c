@@ -61,6 +61,11 @@ bool mv_reaches_outside(const MvBlock *block, const MvExpr *expr) {
   return search.found;
 }
 
+bool mv_is_comparison(const MvExpr *expr) {
+  static const char *const operators[] = {"=", "<>", "<", "<=", ">", ">=", "IS", "IS NOT"};
+  return expr->kind == MV_EXPR_BINARY && MV_IS_ONE_OF(expr->name, operators);
+}
+
 bool mv_is_constant(const MvBlock *block, const MvExpr *expr) {
   for (const MvExpr *at = expr; at; at = mv_expr_next(expr, at))
     if (at->kind == MV_EXPR_COLUMN || at->select || at->table || mv_expr_is_window_call(at) ||

@@ -29,4 +29,7 @@ MV_PRIVATE bool mv_is_clock_expr(const MvBlock *block, const MvExpr *expr);
 /* The value of an integer literal that is not negative, or -1. */
 MV_PRIVATE int64_t mv_literal_count(const MvTokens *tokens, const MvExpr *expr);
 
+/* Whether it is =, <, IS or the like. */
+MV_PRIVATE bool mv_is_comparison(const MvExpr *expr);
+
 #endif

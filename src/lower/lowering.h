@@ -71,7 +71,10 @@ MV_PRIVATE void mv_lower_from(MvBlockScope *scope, MvExprs conditions);
 MV_PRIVATE MvScalar mv_lower_expr(MvBlockScope *scope, const MvExpr *expr);
 MV_PRIVATE void mv_ready_for(MvBlockScope *scope, const MvExpr *expr);
 MV_PRIVATE bool mv_needs_probes(const MvBlockScope *scope, const MvExpr *expr);
-/* Both, for a value that stands for the expression from then on. Returns its position. */
+/* Within mv_lower_expr(), for a part of its expression. That has its probes already. */
+MV_PRIVATE MvScalar mv_lower_text(MvBlockScope *scope, const MvExpr *expr);
+/* Readies the node and lowers a value that stands for the expression from then on. Returns its
+ * position. */
 MV_PRIVATE int mv_lower_value(MvBlockScope *scope, const MvExpr *expr);
 /* The value of a column of an item of FROM, or -1 if the stage lacks it. */
 MV_PRIVATE int mv_find_value(const MvStage *stage, const MvPart *part, int column, bool is_bare);
@@ -91,6 +94,10 @@ MV_PRIVATE MvScalar mv_equality(MvCtx *ctx, MvLink link, MvLinks *links);
 MV_PRIVATE MvLink mv_link(MvScalar near, MvScalar far, bool null_safe);
 /* `operand` as it has to be written to be compared with a value of that type. */
 MV_PRIVATE MvScalar mv_comparable(MvCtx *ctx, MvScalar operand, MvType other, bool other_is_number);
+
+/* threshold.c. For a probe in the expression `root`, whose probes start at input `first_probe`. */
+MV_PRIVATE void mv_note_thresholds(MvBlockScope *scope, const MvExpr *root, MvProbed probed,
+                                   int first_probe);
 
 /* group.c. Groups the scope's stage by these values, and gives it a value for each aggregate. */
 MV_PRIVATE void mv_lower_grouping(MvBlockScope *scope, MvColumnList keys, bool has_row_always);

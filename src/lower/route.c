@@ -1,6 +1,7 @@
 #include "lower/route.h"
 
 #include "capture/source.h"
+#include "rows/feed.h"
 
 typedef struct Router {
   MvCtx *ctx;
@@ -196,13 +197,14 @@ static void route_probe(const Router *router, MvNode *node, int position) {
   MvInput *probe = &node->inputs[position];
   probe->forward = adopt_hop(router, hop_by_links(ctx, node, position, &probe->links), true);
   MvHop back = hop_from(ctx, node, &probe->links, mv_input_bit(position), 0);
-  if (back.arguments.count == 0 && probe->threshold) {
-    MvLink range = mv_link_towards(*probe->threshold, 0);
-    back.access =
-        mv_access(ctx, node->inputs[0].node, mv_far_keys(ctx, &(MvLinks){&range, 1}), true, true);
-    MV_APPEND(ctx, back.arguments.items, back.arguments.count, range.near);
-  }
+  if (!can_change(probe->node) || back.arguments.count > 0) probe->threshold_count = 0;
   if (can_change(probe->node)) probe->back = adopt_hop(router, back, true);
+  for (int i = 0; i < probe->threshold_count; i++) {
+    MvThreshold *threshold = &probe->thresholds[i];
+    MvLookupKey key = {threshold->link.near, threshold->link.comparison};
+    threshold->access = mv_access(ctx, node->inputs[0].node, (MvLookupKeys){&key, 1}, true, true);
+    adopt_access(router, threshold->access, true);
+  }
 }
 
 static bool has_bare_columns(const MvNode *node) {
@@ -225,6 +227,61 @@ static void route_keys(const Router *router, MvNode *node) {
   adopt_access(router, node->by_keys, is_usual);
 }
 
+static void add_band_column(MvCtx *ctx, MvNode *band, MvScalar value, const char *collation) {
+  int position = band->column_count;
+  MvNodeColumn column = {.name = mv_format(ctx, "c%d", position),
+                         .type = {.collation = collation},
+                         .value = value,
+                         .is_live = true,
+                         .slot = position};
+  MV_APPEND(ctx, band->columns, band->column_count, column);
+  MV_APPEND(ctx, band->live.items, band->live.count, position);
+  MV_APPEND(ctx, band->shape.columns, band->shape.count,
+            (MvColumn){column.name, "", MV_AFFINITY_NONE, collation});
+}
+
+/* Its columns are the input's, the value that is compared, and the zone. NULL if it needs none. */
+static MvNode *new_band(MvCtx *ctx, const MvAccess *access) {
+  MvNode *input = access->node;
+  int width = input->shape.count;
+  if (access->cost != MV_BY_SCAN ||
+      width + 2 + MV_FEED_HIDDEN_COLUMNS > sqlite3_limit(ctx->db, SQLITE_LIMIT_COLUMN, -1))
+    return NULL;
+  MvNode *band = mv_alloc(ctx, sizeof *band);
+  if (!band) return NULL;
+  *band = (MvNode){.kind = MV_NODE_BAND, .is_live = true, .tables = input->tables};
+  MV_APPEND(ctx, band->inputs, band->input_count, (MvInput){.node = input, .is_live = true});
+  for (int i = 0; i < width; i++) add_band_column(ctx, band, (MvScalar){0}, "BINARY");
+  const MvLookupKey *key = access->keys.items;
+  add_band_column(ctx, band, key->value, key->comparison.collation);
+  add_band_column(ctx, band, (MvScalar){0}, "BINARY");
+  MV_APPEND(ctx, band->sequence.items, band->sequence.count,
+            (MvSortKey){.column = width, .collation = key->comparison.collation});
+  MV_APPEND(ctx, band->keys.items, band->keys.count, width + 1);
+  if (mv_ok(ctx)) index_own_keys(ctx, band);
+  return band;
+}
+
+/* Each comes just before the node whose threshold it serves. */
+static void add_bands(MvCtx *ctx, MvGraph *graph) {
+  MvNode **nodes = NULL;
+  int count = 0;
+  for (int i = 0; i < graph->count; i++) {
+    MvNode *node = graph->nodes[i];
+    for (int j = 0; j < node->input_count; j++) {
+      for (int k = 0; k < node->inputs[j].threshold_count && mv_ok(ctx); k++) {
+        MvThreshold *threshold = &node->inputs[j].thresholds[k];
+        if (threshold->access) threshold->band = new_band(ctx, threshold->access);
+        if (threshold->band) MV_APPEND(ctx, nodes, count, threshold->band);
+      }
+    }
+    MV_APPEND(ctx, nodes, count, node);
+  }
+  for (int i = 0; i < count; i++) nodes[i]->number = i;
+  graph->nodes = nodes;
+  graph->count = count;
+}
+
 void mv_choose_accesses(MvCtx *ctx, MvGraph *graph) {
   Router router = {ctx, graph};
   for (int i = 0; i < graph->count && mv_ok(ctx); i++) {
@@ -236,6 +293,7 @@ void mv_choose_accesses(MvCtx *ctx, MvGraph *graph) {
     for (int j = 0; j < node->input_count; j++)
       if (node->inputs[j].is_probe && node->inputs[j].is_live) route_probe(&router, node, j);
   }
+  if (mv_ok(ctx)) add_bands(ctx, graph);
 }
 
 static bool add_table_key(MvCtx *ctx, const MvNode *node, MvColumnList *key) {

@@ -65,7 +65,19 @@ bool mv_is_hashable(MvType type) {
   return type.collation && mv_collation_of(type.collation) != MV_COLLATE_CUSTOM;
 }
 
-/* Rows that agree on the columns by which the subqueries are linked are computed together. */
+/* The values that give the rows their natural order, such as rowids, also tell them apart. */
+static void key_by_natural_order(const MvStage *stage, MvNode *node) {
+  for (int i = stage->written_order; i < stage->order.count && mv_ok(stage->ctx); i++) {
+    int key = mv_stage_column(stage, stage->order.items[i].column);
+    const MvNodeColumn *column = &node->columns[key];
+    if (mv_plain_column(column->value) >= 0 && mv_is_hashable(column->type) &&
+        !mv_column_list_has(&node->keys, key))
+      MV_APPEND(stage->ctx, node->keys.items, node->keys.count, key);
+  }
+}
+
+/* Failing that, rows that agree on the columns by which the subqueries are linked are computed
+ * together. */
 static void key_by_linked_columns(MvCtx *ctx, MvNode *node) {
   for (int i = 1; i < node->input_count; i++) {
     for (int j = 0; j < node->inputs[i].links.count; j++) {
@@ -97,7 +109,8 @@ MvNode *mv_close_stage(MvStage *stage) {
   }
   if (stage->needs_state) {
     node->kind = MV_NODE_PARTITION;
-    key_by_linked_columns(ctx, node);
+    key_by_natural_order(stage, node);
+    if (node->keys.count == 0) key_by_linked_columns(ctx, node);
   }
   stage->needs_state = false;
   stage->node = join_over(ctx, node);

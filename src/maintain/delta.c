@@ -56,3 +56,14 @@ MvRows *mv_delta_rows(MvCtx *ctx, const MvDelta *delta) {
   reader->delta = delta;
   return &reader->rows;
 }
+
+void mv_delta_raise(MvDelta *delta, const MvValue *row, int64_t weight) {
+  const MvDeltaEntry *entry = mv_delta_find(delta, row);
+  int64_t present = entry ? entry->weight : 0;
+  if (weight > present) mv_delta_add(delta, row, weight - present);
+}
+
+void mv_delta_unite(MvDelta *delta, const MvDelta *other) {
+  for (uint32_t i = 0; other && i < other->table.count; i++)
+    mv_delta_raise(delta, mv_delta_row(other, i), mv_delta_weight(other, i));
+}

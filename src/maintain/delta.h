@@ -21,6 +21,11 @@ MV_PRIVATE MvDelta *mv_delta_new(MvArena *arena, int width);
 
 MV_PRIVATE void mv_delta_add(MvDelta *delta, const MvValue *row, int64_t weight);
 
+/* Gives the row, or each of the other's, at least that weight. `other` may be NULL after an error.
+ */
+MV_PRIVATE void mv_delta_raise(MvDelta *delta, const MvValue *row, int64_t weight);
+MV_PRIVATE void mv_delta_unite(MvDelta *delta, const MvDelta *other);
+
 /* NULL if the delta has never had the row. */
 MV_PRIVATE MvDeltaEntry *mv_delta_find(MvDelta *delta, const MvValue *row);
 

@@ -90,6 +90,11 @@ static Description describe_node(MvCtx *ctx, const MvGraph *graph, const MvNode 
                          "its result",
                          node->is_volatile ? "all of that part, in every run"
                                            : "all of that part, if what it reads has changed"};
+  case MV_NODE_BAND:
+    return (Description){"the rows near a bound",
+                         "keeps the rows that a moving bound will reach next",
+                         "at most about 1/64 of its input",
+                         "the changed rows; scans of its input when the bound leaves them"};
   case MV_NODE_SORT:
     return (Description){
         "the order of the rows", "keeps the rowids in order",
@@ -111,7 +116,7 @@ static bool has_lookup_by_scan(const MvNode *node) {
     const MvInput *input = &node->inputs[i];
     for (int j = 0; input->route && j < input->route->count; j++)
       scans |= takes_a_scan(input->route->hops[j].access);
-    scans |= input->back && takes_a_scan(input->back->access);
+    scans |= input->back && input->threshold_count == 0 && takes_a_scan(input->back->access);
     scans |= input->forward && input->links.count > 0 && takes_a_scan(input->forward->access);
   }
   return scans;

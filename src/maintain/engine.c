@@ -5,6 +5,9 @@
 
 #include "base/sql.h"
 
+/* A smaller state costs little to write, however small its sources are. */
+enum { FEWEST_LARGE_ROWS = 5000 };
+
 typedef struct NodeMethods {
   void (*step)(MvStep *step, const MvNode *node);
   const MvSpool *(*build)(MvStep *step, const MvNode *node);
@@ -21,6 +24,7 @@ static NodeMethods methods_of(const MvNode *node) {
       [MV_NODE_WINDOW] = {mv_step_window, mv_build_window},
       [MV_NODE_TOP] = {mv_step_top, mv_build_top},
       [MV_NODE_WHOLE] = {NULL, mv_build_whole},
+      [MV_NODE_BAND] = {mv_step_band, mv_build_band},
       [MV_NODE_SORT] = {mv_step_join}};
   return methods[node->kind];
 }
@@ -79,9 +83,9 @@ static void compare_with_stored(MvStep *step, const MvNode *node) {
 }
 
 static bool has_large_state(MvStep *step, const MvNode *node) {
-  enum { FEWEST_ROWS = 5000, SOURCE_ROWS_FOR_EACH = 50 };
+  enum { SOURCE_ROWS_FOR_EACH = 50 };
   return mv_has_state(node) &&
-         mv_node_size(step, node) > FEWEST_ROWS + step->source_rows / SOURCE_ROWS_FOR_EACH;
+         mv_node_size(step, node) > FEWEST_LARGE_ROWS + step->source_rows / SOURCE_ROWS_FOR_EACH;
 }
 
 static void build_node(const GraphRun *run, const MvNode *node) {
@@ -173,6 +177,15 @@ bool mv_state_is_large(MvCtx *ctx, const MvPassRequest *request) {
   for (int i = 0; step && i < request->graph->count; i++)
     if (has_large_state(step, request->graph->nodes[i])) return true;
   return false;
+}
+
+bool mv_step_was_a_build(const MvStep *step) {
+  enum { SOURCE_ROWS_FOR_EACH = 3 };
+  int64_t built = 0;
+  for (int i = 0; i < step->graph->count; i++)
+    if (step->results[i].content && !step->graph->nodes[i]->is_volatile)
+      built += step->results[i].content->count;
+  return built > FEWEST_LARGE_ROWS + step->source_rows / SOURCE_ROWS_FOR_EACH;
 }
 
 bool mv_graph_is_volatile(const MvGraph *graph) {

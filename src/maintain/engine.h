@@ -27,6 +27,9 @@ MV_PRIVATE MvStep *mv_run_graph(MvCtx *ctx, const MvPassRequest *request);
 /* Whether one of the state tables would cost much to write again, beside what the query costs. */
 MV_PRIVATE bool mv_state_is_large(MvCtx *ctx, const MvPassRequest *request);
 
+/* Whether the step computed so much state again that the query would have cost less. */
+MV_PRIVATE bool mv_step_was_a_build(const MvStep *step);
+
 /* Whether it has a node that must be asked even if no table has changed. */
 MV_PRIVATE bool mv_graph_is_volatile(const MvGraph *graph);
 

@@ -72,6 +72,18 @@ static const char *has_match_sql(MvStatement *statement, const MvNode *node, int
                    mv_where_sql(statement, node));
 }
 
+/* With no equality to go by, every row counts as affected, and each test for a match is a scan. But
+ * a row that matches both a lost and a gained row, or neither, keeps its standing. */
+static const char *may_change_sql(MvStatement *statement, const MvNode *node, int side) {
+  MvCtx *ctx = statement->step->ctx;
+  if (node->inputs[side].route->hops[0].arguments.count > 0) return "";
+  const MvNode *other = node->inputs[!side].node;
+  MvRows *changes = mv_delta_rows(ctx, mv_result_of(statement->step, other)->delta);
+  return mv_format(
+      ctx, " WHERE (SELECT max(i%d._mv_id > 0) <> max(i%d._mv_id < 0) FROM %s AS i%d%s)", !side,
+      !side, mv_stream_sql(statement, other, changes), !side, mv_where_sql(statement, node));
+}
+
 /* A row of a preserved side is padded with NULLs while it has no match:
  *
  *   SELECT i0."a", NULL, i0._mv_id * (EXISTS (<a match as it was>) - EXISTS (<a match as it is>))
@@ -95,10 +107,10 @@ static void add_padded_rows(MvStep *step, const MvNode *node, int side, MvVersio
   }
   const char *had = has_match_sql(&statement, node, side, MV_AS_IT_WAS);
   const char *has = has_match_sql(&statement, node, side, MV_AS_IT_IS);
-  const char *sql =
-      mv_format(ctx, "SELECT %si%d._mv_id * (%s - %s) FROM %s AS i%d",
-                mv_strings_join(ctx, &outputs, "%s, ", ""), side, had, has,
-                mv_stream_sql(&statement, preserved, mv_delta_rows(ctx, affected)), side);
+  const char *sql = mv_format(ctx, "SELECT %si%d._mv_id * (%s - %s) FROM %s AS i%d%s",
+                              mv_strings_join(ctx, &outputs, "%s, ", ""), side, had, has,
+                              mv_stream_sql(&statement, preserved, mv_delta_rows(ctx, affected)),
+                              side, may_change_sql(&statement, node, side));
   add_weighted_rows(
       step, node, mv_statement_rows(ctx, mv_statement_prepare(&statement, sql), node->shape.count),
       1);
@@ -115,7 +127,8 @@ MvDelta *mv_affected_by_probes(MvStep *step, const MvNode *node, MvVersion versi
   MvDelta *affected = mv_delta_new(&step->scratch, node->inputs[0].node->shape.count);
   for (int i = 1; i < node->input_count && mv_ok(step->ctx); i++) {
     const MvInput *probe = &node->inputs[i];
-    if (probe->is_live && mv_node_has_changed(step, probe->node))
+    if (!probe->is_live || !mv_node_has_changed(step, probe->node)) continue;
+    if (!mv_add_crossed_rows(step, node, probe, affected))
       mv_add_affected(step, node, i, probe->back, version, affected);
   }
   return mv_ok(step->ctx) ? affected : NULL;

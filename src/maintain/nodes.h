@@ -15,6 +15,13 @@ MV_PRIVATE void mv_step_subquery(MvStep *step, const MvNode *node);
 /* The rows of input 0 on which the changes to the node's probes bear. NULL on error. */
 MV_PRIVATE MvDelta *mv_affected_by_probes(MvStep *step, const MvNode *node, MvVersion version);
 
+/* threshold.c. The first adds the rows of input 0, as they were, that the probe's thresholds have
+ * passed. It returns false if there are none to go by. */
+MV_PRIVATE bool mv_add_crossed_rows(MvStep *step, const MvNode *node, const MvInput *probe,
+                                    MvDelta *affected);
+MV_PRIVATE void mv_step_band(MvStep *step, const MvNode *node);
+MV_PRIVATE const MvSpool *mv_build_band(MvStep *step, const MvNode *node);
+
 MV_PRIVATE void mv_step_aggregate(MvStep *step, const MvNode *node);
 MV_PRIVATE const MvSpool *mv_build_aggregate(MvStep *step, const MvNode *node);
 

@@ -302,12 +302,6 @@ MvRows *mv_whole_reader(MvStep *step, const MvNode *node, MvVersion version) {
   return mv_reader(step, all, version, true);
 }
 
-static void raise_weight(MvDelta *delta, const MvValue *row, int64_t weight) {
-  const MvDeltaEntry *entry = mv_delta_find(delta, row);
-  int64_t present = entry ? entry->weight : 0;
-  if (weight > present) mv_delta_add(delta, row, weight - present);
-}
-
 /* Identical rows are found together, so the most that one lookup finds is how many there are. */
 static MvDelta *find_rows(MvStep *step, MvRows *reader, const MvDelta *wanted) {
   MvDelta *found = mv_delta_new(&step->scratch, reader->width);
@@ -318,56 +312,36 @@ static MvDelta *find_rows(MvStep *step, MvRows *reader, const MvDelta *wanted) {
       Passed *copies = mv_hash_state(&seen, reader->row);
       if (!copies) return NULL;
       if (copies->lookup != i) *copies = (Passed){.lookup = i};
-      raise_weight(found, reader->row, ++copies->count);
+      mv_delta_raise(found, reader->row, ++copies->count);
       mv_spend(step, MV_COST_IN_SEQUENCE);
     }
   }
   return found;
 }
 
-/* The old and the new value of a threshold. Returns false if one is NULL, which compares with none.
- */
-static bool read_bounds(MvStep *step, const MvNode *node, MvScalar bound, MvValue *bounds) {
-  for (int version = MV_AS_IT_WAS; version <= MV_AS_IT_IS; version++) {
-    bounds[version] = mv_null();
-    MvStatement statement = {
-        .step = step, .was = version == MV_AS_IT_WAS ? ~(MvInputSet)0 : 0, .reads_all = true};
-    sqlite3_stmt *stmt = mv_statement_prepare(
-        &statement, mv_format(step->ctx, "SELECT %s", mv_scalar_sql(&statement, node, bound)));
-    if (mv_step(step->ctx, stmt))
-      bounds[version] = mv_value_copy(step->ctx, mv_column_value(step->ctx, stmt, 0));
-    mv_release(step->ctx, stmt);
-  }
-  return bounds[0].type != SQLITE_NULL && bounds[1].type != SQLITE_NULL;
+void mv_add_found(MvStep *step, MvRows *reader, const MvDelta *wanted, MvDelta *affected) {
+  const MvDelta *found = NULL;
+  do {
+    found = mv_ok(step->ctx) ? find_rows(step, reader, wanted) : NULL;
+  } while (mv_run_pending_scans(step));
+  mv_delta_unite(affected, found);
 }
 
 void mv_add_affected(MvStep *step, const MvNode *node, int from, const MvHop *hop,
                      MvVersion version, MvDelta *affected) {
   const MvNode *changed = node->inputs[from].node;
   const MvNode *target = hop->access->node;
-  MvDelta *wanted = mv_delta_new(&step->scratch, hop->access->is_range ? 2 : hop->arguments.count);
-  MvRows *reader = mv_reader(step, hop->access, version, false);
-  if (!wanted || !reader) return;
-  MvValue bounds[2];
-  bool reads_all =
-      hop->arguments.count == 0 ||
-      (hop->access->is_range && !read_bounds(step, node, hop->arguments.items[0], bounds));
-  if (reads_all) {
+  MvDelta *wanted = mv_delta_new(&step->scratch, hop->arguments.count);
+  if (!wanted) return;
+  if (hop->arguments.count == 0) {
     /* Better to give up now than halfway. */
     mv_spend(step, mv_node_size(step, target));
-    reader = mv_whole_reader(step, target, version);
-    mv_delta_add(wanted, (MvValue[]){mv_null(), mv_null()}, 1);
-  } else if (hop->access->is_range) {
-    mv_delta_add(wanted, bounds, !mv_values_identical(&bounds[0], &bounds[1]));
-  } else {
-    MvRows *values =
-        mv_evaluated_rows(step, changed, &hop->arguments, mv_result_of(step, changed)->delta);
-    while (mv_next(values)) mv_delta_add(wanted, values->row, 1);
+    mv_delta_add(wanted, NULL, 1);
+    mv_add_found(step, mv_whole_reader(step, target, version), wanted, affected);
+    return;
   }
-  const MvDelta *found = NULL;
-  do {
-    found = mv_ok(step->ctx) ? find_rows(step, reader, wanted) : NULL;
-  } while (mv_run_pending_scans(step));
-  for (MvRows *rows = mv_delta_rows(step->ctx, found); mv_next(rows);)
-    raise_weight(affected, rows->row, rows->id);
+  MvRows *values =
+      mv_evaluated_rows(step, changed, &hop->arguments, mv_result_of(step, changed)->delta);
+  while (mv_next(values)) mv_delta_add(wanted, values->row, 1);
+  mv_add_found(step, mv_reader(step, hop->access, version, false), wanted, affected);
 }

@@ -22,6 +22,10 @@ MV_PRIVATE MvValue mv_converted_key(MvStep *step, const MvLookupKey *key, MvValu
 /* An empty table for the converted values of the keys, in their order. */
 MV_PRIVATE MvHashTable mv_key_table(MvStep *step, const MvLookupKeys *keys, size_t state_size);
 
+/* Adds to `affected` the rows that the reader finds for each row of `wanted`. */
+MV_PRIVATE void mv_add_found(MvStep *step, MvRows *reader, const MvDelta *wanted,
+                             MvDelta *affected);
+
 /* Adds to `affected` the rows of the hop's input that its lookups find for the rows of `changes`,
  * which are of the node's input `from`. Their weights are how often they occur. */
 MV_PRIVATE void mv_add_affected(MvStep *step, const MvNode *node, int from, const MvHop *hop,

@@ -5,8 +5,8 @@
  *   the query  SQLite computes everything, and any state is dropped
  *
  * A build can cost twice what the query does. So after a heavy change a large state is dropped, and
- * is built again only by a run with few changes. _mv_plans.too_many_writes keeps the two from
- * taking turns: it is the number of writes at which a step last gave up, or 1 if a build failed. */
+ * is built again only by a run with few changes. _mv_plans.overrun keeps the two from taking turns:
+ * it is the number of writes at which a step last gave up, or else an Overrun. */
 #include "base/cause.h"
 #include "maintain/describe.h"
 #include "maintain/engine.h"
@@ -20,7 +20,16 @@
 enum { ROWS_FOR_EACH_WRITE = 40 };
 /* If fewer writes make a step give up, that is the fault of one of them, and unlikely to recur. */
 enum { WRITES_THAT_ARE_A_HABIT = 1000 };
-enum { BUILD_FAILED = 1, RUNS_BETWEEN_BUILDS = 16 };
+enum { RUNS_BETWEEN_BUILDS = 16 };
+
+typedef enum Overrun {
+  NO_OVERRUN,
+  BUILD_FAILED,
+  STEP_WAS_A_BUILD, /* the last one computed most of the state again, which costs more than the
+                       query */
+  STEPS_DO_NOT_PAY  /* and the next was about to */
+} Overrun;
+
 /* Fewer stored rows than this are found by a scan. */
 enum { ROWS_WORTH_AN_INDEX = 200 };
 
@@ -114,12 +123,21 @@ static int try_pass(MvRun *run, MvTracking *tracking, MvPassKind kind, const cha
   return SQLITE_OK;
 }
 
-static bool is_due_for_a_build(const MvRun *run, const MvTracking *tracking, int64_t writes) {
-  int64_t too_many = tracking->too_many_writes;
-  if (too_many == 0 || run->rebuild_reason || run->publication->settings.always_incremental)
-    return true;
-  return too_many == BUILD_FAILED ? run->view->generation % RUNS_BETWEEN_BUILDS == 0
-                                  : writes < too_many / 2;
+static bool is_due_for_a_build(const MvRun *run, const MvTracking *tracking) {
+  int64_t overrun = tracking->overrun;
+  if (run->rebuild_reason || run->publication->settings.always_incremental) return true;
+  if (overrun == BUILD_FAILED || overrun == STEPS_DO_NOT_PAY)
+    return run->view->generation % RUNS_BETWEEN_BUILDS == 0;
+  return overrun < WRITES_THAT_ARE_A_HABIT || tracking->writes < overrun / 2;
+}
+
+static const char *why_there_is_no_state(const MvRun *run, const MvTracking *tracking) {
+  if (is_due_for_a_build(run, tracking)) return "the state for incremental runs is being built";
+  if (tracking->overrun == BUILD_FAILED)
+    return "the state for incremental runs could not be built; a rebuild says why";
+  if (tracking->overrun == STEPS_DO_NOT_PAY)
+    return "even small changes affect so much of it that a full run is cheaper";
+  return "so many rows changed that a full run is cheaper";
 }
 
 static void describe_step(MvRun *run, const MvStep *step, int64_t writes) {
@@ -146,18 +164,16 @@ const char *mv_compute_changes(MvRun *run, MvTracking *tracking, int64_t writes)
     run->slice.whole = false;
     return NULL;
   }
-  if (!tracking->has_state && is_due_for_a_build(run, tracking, writes))
-    return "the state for incremental runs is being built";
-  if (!tracking->has_state)
-    return tracking->too_many_writes == BUILD_FAILED
-               ? "the state for incremental runs could not be built; a rebuild says why"
-               : "so many rows changed that a full run is cheaper";
+  if (!tracking->has_state) return why_there_is_no_state(run, tracking);
   const char *why = NULL;
-  bool is_habit =
-      writes >= WRITES_THAT_ARE_A_HABIT && !run->publication->settings.always_incremental;
-  int rc = try_pass(run, tracking, is_habit ? MV_PASS_FRUGAL : MV_PASS_STEP, &why);
-  if (rc == MV_TOO_COSTLY && is_habit) tracking->too_many_writes = writes;
+  bool is_heavy = writes >= WRITES_THAT_ARE_A_HABIT;
+  bool is_frugal = (is_heavy || tracking->overrun == STEP_WAS_A_BUILD) &&
+                   !run->publication->settings.always_incremental;
+  int rc = try_pass(run, tracking, is_frugal ? MV_PASS_FRUGAL : MV_PASS_STEP, &why);
+  if (rc == MV_TOO_COSTLY && is_frugal) tracking->overrun = is_heavy ? writes : STEPS_DO_NOT_PAY;
   if (rc != SQLITE_OK) return why;
+  if (tracking->overrun < WRITES_THAT_ARE_A_HABIT && writes > 0)
+    tracking->overrun = mv_step_was_a_build(tracking->step) ? STEP_WAS_A_BUILD : NO_OVERRUN;
   describe_step(run, tracking->step, writes);
   return NULL;
 }
@@ -170,16 +186,14 @@ void mv_compute_all(MvRun *run, MvTracking *tracking, bool is_heavy) {
   /* Large tables are quicker to make anew, with their indexes last, than to fill again. */
   tracking->makes_state_tables =
       !has_saved_state(run, tracking) || mv_state_is_large(run->ctx, &request);
-  if (is_heavy ? tracking->makes_state_tables
-               : !is_due_for_a_build(run, tracking, tracking->writes))
-    return;
+  if (is_heavy ? tracking->makes_state_tables : !is_due_for_a_build(run, tracking)) return;
   mv_enlarge_cache(run->ctx, run->publication->settings.memory);
   const char *why = NULL;
   if (try_pass(run, tracking, MV_PASS_BUILD, &why) == SQLITE_OK) {
-    if (!is_heavy) tracking->too_many_writes = 0;
+    if (!is_heavy) tracking->overrun = NO_OVERRUN;
     return;
   }
-  tracking->too_many_writes = BUILD_FAILED;
+  tracking->overrun = BUILD_FAILED;
   run->slice.reason =
       mv_format(run->ctx, "%s; no state could be built: %s", run->slice.reason, why);
 }

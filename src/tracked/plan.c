@@ -18,7 +18,7 @@ static MvSavedPlan load_saved_plan(MvCtx *ctx, int64_t view_id) {
   MvSavedPlan saved = {0};
   sqlite3_stmt *stmt = mv_catalog_prepare(
       ctx,
-      "SELECT signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects, too_many_writes FROM main._mv_plans WHERE view_id = ?1",
+      "SELECT signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects, overrun FROM main._mv_plans WHERE view_id = ?1",
       MV_BIND(mv_int(view_id)));
   if (mv_step(ctx, stmt))
     saved = (MvSavedPlan){.signature = mv_column_word(ctx, stmt, 0),
@@ -27,7 +27,7 @@ static MvSavedPlan load_saved_plan(MvCtx *ctx, int64_t view_id) {
                           .schema_version = sqlite3_column_int64(stmt, 3),
                           .environment = mv_column_text(ctx, stmt, 4),
                           .schema_age = {sqlite3_column_int(stmt, 5), sqlite3_column_int(stmt, 6)},
-                          .too_many_writes = sqlite3_column_int64(stmt, 7)};
+                          .overrun = sqlite3_column_int64(stmt, 7)};
   mv_release(ctx, stmt);
   return saved;
 }
@@ -56,7 +56,7 @@ static void read_positions(MvRun *run, MvTracking *tracking) {
   const MvSavedPlan *saved = &tracking->saved;
   tracking->schema_changed =
       saved->schema_version != mv_select_int(ctx, "PRAGMA main.schema_version", NULL);
-  tracking->too_many_writes = saved->too_many_writes;
+  tracking->overrun = saved->overrun;
   tracking->schema_age = mv_schema_age(ctx, saved->environment ? &saved->schema_age : NULL);
   for (int i = 0; i < run->followed_count; i++) follow(run, tracking, &run->followed[i]);
   MvFollowed *own = &tracking->own;

@@ -108,11 +108,11 @@ static void save_plan(MvRun *run, const MvTracking *tracking, const char *state)
   MvCtx *ctx = run->ctx;
   mv_exec(
       ctx,
-      "REPLACE INTO main._mv_plans(view_id, signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects, too_many_writes) VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, ?8)",
+      "REPLACE INTO main._mv_plans(view_id, signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects, overrun) VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, ?8)",
       MV_BIND(mv_int(run->view->id), mv_text(tracking->plan->signature),
               mv_text(state ? tracking->plan->identity : NULL), mv_text(state),
               mv_text(tracking->environment), mv_int(tracking->schema_age.statements),
-              mv_int(tracking->schema_age.objects), mv_int(tracking->too_many_writes)));
+              mv_int(tracking->schema_age.objects), mv_int(tracking->overrun)));
 }
 
 static void after_applying(MvRun *run) {

@@ -16,7 +16,7 @@ typedef struct MvSavedPlan {
   int64_t schema_version;
   const char *environment;
   MvSchemaAge schema_age;
-  int64_t too_many_writes; /* 0 if there is no such number */
+  int64_t overrun; /* see compute.c */
 } MvSavedPlan;
 
 /* MvRun.mode_state. The query's tables come first in MvRun.followed, then those of its checks. */
@@ -30,7 +30,7 @@ typedef struct MvTracking {
   const MvStep *step;      /* whose changes to the state tables are to be written, or NULL */
   bool makes_state_tables;
   int64_t writes; /* to its tables, if they were counted */
-  int64_t too_many_writes;
+  int64_t overrun;
   MvFollowed own; /* the published table, which is followed to notice edits by hand */
   bool renumbered;
   int64_t data_version; /* at the snapshot */

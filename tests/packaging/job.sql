@@ -29,4 +29,4 @@ SELECT printf('%s: %s %s %s, %d rows', view_name, origin, kind, status, row_coun
 INSERT INTO transcript SELECT title FROM mv_notifications;
 INSERT INTO transcript SELECT printf('%s %.1f', città, total) FROM "per città" ORDER BY città LIMIT 2;
 INSERT INTO transcript SELECT 'differing rows ' || count(*) FROM (
-  SELECT città, sum(amount) FROM orders GROUP BY 1 EXCEPT SELECT * FROM "per città");
+  SELECT città, round(sum(amount), 4) FROM orders GROUP BY 1 EXCEPT SELECT città, round(total, 4) FROM "per città");

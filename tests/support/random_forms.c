@@ -174,6 +174,9 @@ const RandomForm random_forms[] = {
      FORM_PICKS},
     {"SELECT x.id, x.a, y.b, CASE WHEN $N >= x.$C THEN 1 END AS c FROM $S x LEFT JOIN $S y ON y.$C = x.$C AND y.$C = $N",
      0},
+    {"SELECT * FROM $S x WHERE $N - x.$C <= 2", FORM_HANDS_ON},
+    {"SELECT x.id, CAST((x.$C - $N) / 2 AS INT) BETWEEN 0 AND 1 AS a, ($N - x.$C) * 1.5 > 3 AS b, $N BETWEEN x.$C AND x.$C AS c FROM $S x",
+     0},
     {"SELECT x.id, x.a + $N AS a, x.b, x.c FROM $S x WHERE $Px", 0},
 
     /* Parts that are computed whole */
