@@ -13824,7 +13824,8 @@ MV_PRIVATE sqlite3_stmt *mv_catalog_prepare(MvCtx *ctx, const char *sql, const M
   "  environment TEXT, -- see trust/environment.h\n" \
   "  foreign_ddl INTEGER, -- this and the next: see catalog/ddl.h\n" \
   "  user_objects INTEGER,\n" \
-  "  overrun INTEGER -- see tracked/compute.c\n" \
+  "  overrun INTEGER, -- see tracked/compute.c\n" \
+  "  heavy_runs INTEGER -- see tracked/plan.c\n" \
   ");\n" \
   "CREATE TABLE main._mv_canary(value INTEGER);\n" \
   "INSERT INTO main._mv_canary(rowid, value) VALUES (1000, 1000);\n" \
@@ -14547,6 +14548,7 @@ static const AddedColumn added_columns[] = {
     {"_mv_plans", "user_objects", "INTEGER", "NULL"},
     {"_mv_views", "plain_inputs", "TEXT", "NULL"},
     {"_mv_plans", "overrun", "INTEGER", "NULL"},
+    {"_mv_plans", "heavy_runs", "INTEGER", "NULL"},
 };
 
 /* mvmod's own SQL has more rights than a view, so no table that it names may be a virtual one. */
@@ -17449,22 +17451,24 @@ static const char *find_flaw_in_entries(MvCtx *ctx, MvFollowed *followed) {
   if (now->last_entry == then->last_entry)
     return now->next_rowid < then->next_rowid ? "rows of '%s' went without a note" : NULL;
   const char *log = mv_format(ctx, "main._mv_log_%lld", (sqlite3_int64)followed->log_id);
+  int64_t first =
+      mv_select_int(ctx, mv_format(ctx, "SELECT min(rowid) FROM %s WHERE rowid > ?1", log),
+                    MV_BIND(mv_int(then->last_entry)));
+  followed->overflowed = then->last_entry < 0 || first - 1 != then->last_entry;
+  if (followed->overflowed) return "'%s' changed more than its log keeps";
   sqlite3_stmt *stmt = mv_prepare(
       ctx,
       mv_format(
           ctx,
-          "SELECT min(rowid), sum(kind <> %d), max(kind = %d), sum(kind = %d), max(kind = %d) FROM %s WHERE rowid > ?1",
+          "SELECT sum(kind <> %d), max(kind = %d), sum(kind = %d), max(kind = %d) FROM %s WHERE rowid > ?1",
           MV_ENTRY_ARRIVED, MV_ENTRY_ARRIVED, MV_ENTRY_REKEYED, MV_ENTRY_UNKNOWN, log),
       MV_BIND(mv_int(then->last_entry)));
   if (!mv_step(ctx, stmt)) return NULL;
-  followed->overflowed =
-      then->last_entry < 0 || sqlite3_column_int64(stmt, 0) - 1 != then->last_entry;
-  followed->entries = sqlite3_column_int64(stmt, 1);
-  bool has_arrivals = sqlite3_column_int(stmt, 2);
-  bool has_rekeyings = sqlite3_column_int64(stmt, 3) > 1;
-  bool has_unknown = sqlite3_column_int(stmt, 4);
+  followed->entries = sqlite3_column_int64(stmt, 0);
+  bool has_arrivals = sqlite3_column_int(stmt, 1);
+  bool has_rekeyings = sqlite3_column_int64(stmt, 2) > 1;
+  bool has_unknown = sqlite3_column_int(stmt, 3);
   mv_release(ctx, stmt);
-  if (followed->overflowed) return "'%s' changed more than its log keeps";
   if (has_unknown) return "a write to '%s' could not be logged";
   if (has_arrivals && arrived_unannounced(ctx, followed))
     return "a row of '%s' got a rowid that its triggers could not foresee, as from random()";
@@ -39039,7 +39043,8 @@ typedef struct MvSavedPlan {
   int64_t schema_version;
   const char *environment;
   MvSchemaAge schema_age;
-  int64_t overrun; /* see compute.c */
+  int64_t overrun;    /* see compute.c */
+  int64_t heavy_runs; /* see plan.c */
 } MvSavedPlan;
 
 /* MvRun.mode_state. The query's tables come first in MvRun.followed, then those of its checks. */
@@ -39054,6 +39059,8 @@ typedef struct MvTracking {
   bool makes_state_tables;
   int64_t writes; /* to its tables, if they were counted */
   int64_t overrun;
+  int64_t heavy_runs;
+  bool is_bare;   /* it runs the query, and prepares nothing for an incremental run */
   MvFollowed own; /* the published table, which is followed to notice edits by hand */
   bool renumbered;
   int64_t data_version; /* at the snapshot */
@@ -39249,7 +39256,7 @@ const char *mv_compute_changes(MvRun *run, MvTracking *tracking, int64_t writes)
 void mv_compute_all(MvRun *run, MvTracking *tracking, bool is_heavy) {
   const MvGraph *graph = tracking->plan->graph;
   tracking->has_state = false;
-  if (!graph || !mv_graph_keeps_state(graph) || !mv_ok(run->ctx)) return;
+  if (tracking->is_bare || !graph || !mv_graph_keeps_state(graph) || !mv_ok(run->ctx)) return;
   MvPassRequest request = pass_request(run, tracking, MV_PASS_BUILD);
   /* Large tables are quicker to make anew, with their indexes last, than to fill again. */
   tracking->makes_state_tables =
@@ -39297,9 +39304,16 @@ const char *mv_explain_tracked(MvExplanation *explanation) {
                 {"cost", mv_text(graph ? mv_tracked_cost_rule(ctx) : NULL)}));
 }
 /************** src/tracked/plan.c **************/
+/* Whether the logs can be trusted, and whether the changes are few enough to follow.
+ *
+ * Even a full run does work for the incremental run that may come next: it counts the rows, looks
+ * through them for words such as 'now', and builds state. That is wasted on a view that only ever
+ * meets heavy changes. So from the second heavy run in a row, runs are bare: they leave it all to
+ * the first light one, which is full for that reason. _mv_plans.heavy_runs counts them. */
 
 
 enum { WRITES_WORTH_A_CACHE = 1000 };
+enum { FIRST_BARE_RUN = 2, ROWS_WORTH_A_BARE_RUN = 10000, BARE_RUNS_FOR_EACH_RESIZE = 8 };
 
 /* A check's table is followed through at least so many writes. */
 enum { FEWEST_WRITES_TO_READ = 100 };
@@ -39308,7 +39322,7 @@ static MvSavedPlan load_saved_plan(MvCtx *ctx, int64_t view_id) {
   MvSavedPlan saved = {0};
   sqlite3_stmt *stmt = mv_catalog_prepare(
       ctx,
-      "SELECT signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects, overrun FROM main._mv_plans WHERE view_id = ?1",
+      "SELECT signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects, overrun, heavy_runs FROM main._mv_plans WHERE view_id = ?1",
       MV_BIND(mv_int(view_id)));
   if (mv_step(ctx, stmt))
     saved = (MvSavedPlan){.signature = mv_column_word(ctx, stmt, 0),
@@ -39317,7 +39331,8 @@ static MvSavedPlan load_saved_plan(MvCtx *ctx, int64_t view_id) {
                           .schema_version = sqlite3_column_int64(stmt, 3),
                           .environment = mv_column_text(ctx, stmt, 4),
                           .schema_age = {sqlite3_column_int(stmt, 5), sqlite3_column_int(stmt, 6)},
-                          .overrun = sqlite3_column_int64(stmt, 7)};
+                          .overrun = sqlite3_column_int64(stmt, 7),
+                          .heavy_runs = sqlite3_column_int64(stmt, 8) & INT32_MAX};
   mv_release(ctx, stmt);
   return saved;
 }
@@ -39347,6 +39362,7 @@ static void read_positions(MvRun *run, MvTracking *tracking) {
   tracking->schema_changed =
       saved->schema_version != mv_select_int(ctx, "PRAGMA main.schema_version", NULL);
   tracking->overrun = saved->overrun;
+  tracking->heavy_runs = saved->heavy_runs;
   tracking->schema_age = mv_schema_age(ctx, saved->environment ? &saved->schema_age : NULL);
   for (int i = 0; i < run->followed_count; i++) follow(run, tracking, &run->followed[i]);
   MvFollowed *own = &tracking->own;
@@ -39396,6 +39412,16 @@ static int64_t count_writes(const MvRun *run, int first, int end, int64_t most) 
   return writes;
 }
 
+/* For a bare run, as many as there were and as can have been appended, if that is a fair guess. */
+static int64_t count_or_guess_rows(MvCtx *ctx, const MvTracking *tracking,
+                                   const MvFollowed *followed) {
+  uint64_t appended = (uint64_t)followed->now.next_rowid - (uint64_t)followed->then.next_rowid;
+  int64_t before = followed->then.row_count;
+  if (tracking->is_bare && followed->table->rowid && appended < (uint64_t)before)
+    return before + (int64_t)appended;
+  return mv_count_rows(ctx, followed);
+}
+
 /* Reads the changes that are worth reading, and counts the rows of the other changed tables. */
 static void read_changes(MvRun *run, const MvTracking *tracking, bool of_sources) {
   for (int i = 0; i < run->followed_count; i++) {
@@ -39406,7 +39432,7 @@ static void read_changes(MvRun *run, const MvTracking *tracking, bool of_sources
         (i < tracking->plan->table_count ? of_sources : count_writes(run, i, i + 1, most) <= most))
       mv_read_changes(run->ctx, followed, run->workspace);
     if (!followed->before || followed->doubt)
-      followed->now.row_count = mv_count_rows(run->ctx, followed);
+      followed->now.row_count = count_or_guess_rows(run->ctx, tracking, followed);
   }
 }
 
@@ -39445,6 +39471,19 @@ static void confirm_logs(MvRun *run, MvTracking *tracking) {
   if (!tracking->own.doubt) confirm_log(run, tracking, &tracking->own, schema_changed);
 }
 
+static bool follows_a_bare_run(const MvTracking *tracking) {
+  return tracking->saved.heavy_runs >= FIRST_BARE_RUN;
+}
+
+/* Whether even a run without changes relies on what a bare run leaves undone. */
+static bool always_needs_preparation(const MvTracking *tracking) {
+  const MvTrackingPlan *plan = tracking->plan;
+  bool needs = tracking->schema_changed;
+  for (int i = 0; i < plan->table_count; i++)
+    needs |= plan->blob_tests[i] || (plan->clock_tests && plan->clock_tests[i]);
+  return needs;
+}
+
 /* Returns why the run has to be full, or NULL once it is planned. */
 static const char *plan_from_changes(MvRun *run, MvTracking *tracking, bool *is_heavy) {
   const MvTrackingPlan *plan = tracking->plan;
@@ -39455,6 +39494,8 @@ static const char *plan_from_changes(MvRun *run, MvTracking *tracking, bool *is_
   int64_t writes = changed ? count_writes(run, 0, plan->table_count, most) : 0;
   *is_heavy = writes > most;
   if (*is_heavy) return "so many rows changed that a full run is cheaper";
+  if (follows_a_bare_run(tracking) && (changed || always_needs_preparation(tracking)))
+    return "the state for incremental runs is being built";
   if (writes > WRITES_WORTH_A_CACHE) mv_enlarge_cache(run->ctx, run->publication->settings.memory);
   read_changes(run, tracking, true);
   confirm_logs(run, tracking);
@@ -39469,9 +39510,22 @@ static const char *plan_from_changes(MvRun *run, MvTracking *tracking, bool *is_
 static void count_table_rows(MvRun *run, const MvTracking *tracking) {
   read_changes(run, tracking, false);
   /* Counts that were carried forward are no better than the notes that were doubted. */
-  for (int i = 0; i < run->followed_count; i++)
+  for (int i = 0; i < run->followed_count && !tracking->is_bare; i++)
     if (!mv_has_changed(&run->followed[i]) || run->followed[i].before)
       run->followed[i].now.row_count = mv_count_rows(run->ctx, &run->followed[i]);
+}
+
+static void count_heavy_runs(MvRun *run, MvTracking *tracking, bool is_heavy) {
+  bool counts = is_heavy && largest_table(run, tracking) >= ROWS_WORTH_A_BARE_RUN;
+  tracking->heavy_runs = counts ? tracking->saved.heavy_runs + 1 : 0;
+  tracking->is_bare = tracking->heavy_runs >= FIRST_BARE_RUN;
+  for (int i = 0; i < run->followed_count; i++) {
+    MvFollowed *followed = &run->followed[i];
+    if (tracking->is_bare && tracking->heavy_runs % BARE_RUNS_FOR_EACH_RESIZE != 0)
+      followed->overflowed = false;
+    if (!tracking->is_bare && follows_a_bare_run(tracking) && !followed->doubt)
+      followed->doubt = "its rows were not examined";
+  }
 }
 
 void mv_plan_tracked(MvRun *run) {
@@ -39498,8 +39552,10 @@ void mv_plan_tracked(MvRun *run) {
   if (!why) why = plan_from_changes(run, tracking, &is_heavy);
   if (!why || !mv_ok(ctx)) return;
   run->slice.reason = why;
+  is_heavy &= !run->rebuild_reason;
+  count_heavy_runs(run, tracking, is_heavy);
   count_table_rows(run, tracking);
-  mv_compute_all(run, tracking, is_heavy && !run->rebuild_reason);
+  mv_compute_all(run, tracking, is_heavy);
 }
 /************** src/tracked/tracked.c **************/
 
@@ -39605,11 +39661,12 @@ static void save_plan(MvRun *run, const MvTracking *tracking, const char *state)
   MvCtx *ctx = run->ctx;
   mv_exec(
       ctx,
-      "REPLACE INTO main._mv_plans(view_id, signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects, overrun) VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, ?8)",
+      "REPLACE INTO main._mv_plans(view_id, signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects, overrun, heavy_runs) VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, ?8, ?9)",
       MV_BIND(mv_int(run->view->id), mv_text(tracking->plan->signature),
               mv_text(state ? tracking->plan->identity : NULL), mv_text(state),
               mv_text(tracking->environment), mv_int(tracking->schema_age.statements),
-              mv_int(tracking->schema_age.objects), mv_int(tracking->overrun)));
+              mv_int(tracking->schema_age.objects), mv_int(tracking->overrun),
+              mv_int(tracking->heavy_runs)));
 }
 
 static void after_applying(MvRun *run) {
@@ -39673,8 +39730,10 @@ static void look_for_blobs(MvRun *run, const MvTrackingPlan *plan) {
 
 static void after_staging(MvRun *run) {
   MvTracking *tracking = run->mode_state;
-  look_for_clock_words(run, tracking->plan);
-  look_for_blobs(run, tracking->plan);
+  if (!tracking->is_bare) {
+    look_for_clock_words(run, tracking->plan);
+    look_for_blobs(run, tracking->plan);
+  }
   mv_want_slice_index(run, tracking);
   mv_shed_indexes_if_heavy(run);
 }

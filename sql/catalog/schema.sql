@@ -212,7 +212,8 @@ CREATE TABLE main._mv_plans(
   environment TEXT, -- see trust/environment.h
   foreign_ddl INTEGER, -- this and the next: see catalog/ddl.h
   user_objects INTEGER,
-  overrun INTEGER -- see tracked/compute.c
+  overrun INTEGER, -- see tracked/compute.c
+  heavy_runs INTEGER -- see tracked/plan.c
 );
 
 -- VACUUM and a restore from a dump can renumber rowids. When they do, this row's becomes 1.

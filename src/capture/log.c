@@ -197,22 +197,24 @@ static const char *find_flaw_in_entries(MvCtx *ctx, MvFollowed *followed) {
   if (now->last_entry == then->last_entry)
     return now->next_rowid < then->next_rowid ? "rows of '%s' went without a note" : NULL;
   const char *log = mv_format(ctx, "main._mv_log_%lld", (sqlite3_int64)followed->log_id);
+  int64_t first =
+      mv_select_int(ctx, mv_format(ctx, "SELECT min(rowid) FROM %s WHERE rowid > ?1", log),
+                    MV_BIND(mv_int(then->last_entry)));
+  followed->overflowed = then->last_entry < 0 || first - 1 != then->last_entry;
+  if (followed->overflowed) return "'%s' changed more than its log keeps";
   sqlite3_stmt *stmt = mv_prepare(
       ctx,
       mv_format(
           ctx,
-          "SELECT min(rowid), sum(kind <> %d), max(kind = %d), sum(kind = %d), max(kind = %d) FROM %s WHERE rowid > ?1",
+          "SELECT sum(kind <> %d), max(kind = %d), sum(kind = %d), max(kind = %d) FROM %s WHERE rowid > ?1",
           MV_ENTRY_ARRIVED, MV_ENTRY_ARRIVED, MV_ENTRY_REKEYED, MV_ENTRY_UNKNOWN, log),
       MV_BIND(mv_int(then->last_entry)));
   if (!mv_step(ctx, stmt)) return NULL;
-  followed->overflowed =
-      then->last_entry < 0 || sqlite3_column_int64(stmt, 0) - 1 != then->last_entry;
-  followed->entries = sqlite3_column_int64(stmt, 1);
-  bool has_arrivals = sqlite3_column_int(stmt, 2);
-  bool has_rekeyings = sqlite3_column_int64(stmt, 3) > 1;
-  bool has_unknown = sqlite3_column_int(stmt, 4);
+  followed->entries = sqlite3_column_int64(stmt, 0);
+  bool has_arrivals = sqlite3_column_int(stmt, 1);
+  bool has_rekeyings = sqlite3_column_int64(stmt, 2) > 1;
+  bool has_unknown = sqlite3_column_int(stmt, 3);
   mv_release(ctx, stmt);
-  if (followed->overflowed) return "'%s' changed more than its log keeps";
   if (has_unknown) return "a write to '%s' could not be logged";
   if (has_arrivals && arrived_unannounced(ctx, followed))
     return "a row of '%s' got a rowid that its triggers could not foresee, as from random()";

@@ -40,6 +40,7 @@ static const AddedColumn added_columns[] = {
     {"_mv_plans", "user_objects", "INTEGER", "NULL"},
     {"_mv_views", "plain_inputs", "TEXT", "NULL"},
     {"_mv_plans", "overrun", "INTEGER", "NULL"},
+    {"_mv_plans", "heavy_runs", "INTEGER", "NULL"},
 };
 
 /* mvmod's own SQL has more rights than a view, so no table that it names may be a virtual one. */

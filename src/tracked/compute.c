@@ -181,7 +181,7 @@ const char *mv_compute_changes(MvRun *run, MvTracking *tracking, int64_t writes)
 void mv_compute_all(MvRun *run, MvTracking *tracking, bool is_heavy) {
   const MvGraph *graph = tracking->plan->graph;
   tracking->has_state = false;
-  if (!graph || !mv_graph_keeps_state(graph) || !mv_ok(run->ctx)) return;
+  if (tracking->is_bare || !graph || !mv_graph_keeps_state(graph) || !mv_ok(run->ctx)) return;
   MvPassRequest request = pass_request(run, tracking, MV_PASS_BUILD);
   /* Large tables are quicker to make anew, with their indexes last, than to fill again. */
   tracking->makes_state_tables =

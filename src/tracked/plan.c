@@ -1,3 +1,9 @@
+/* Whether the logs can be trusted, and whether the changes are few enough to follow.
+ *
+ * Even a full run does work for the incremental run that may come next: it counts the rows, looks
+ * through them for words such as 'now', and builds state. That is wasted on a view that only ever
+ * meets heavy changes. So from the second heavy run in a row, runs are bare: they leave it all to
+ * the first light one, which is full for that reason. _mv_plans.heavy_runs counts them. */
 #include "tracked/tracked.h"
 
 #include "base/sql.h"
@@ -10,6 +16,7 @@
 #include "trust/masking.h"
 
 enum { WRITES_WORTH_A_CACHE = 1000 };
+enum { FIRST_BARE_RUN = 2, ROWS_WORTH_A_BARE_RUN = 10000, BARE_RUNS_FOR_EACH_RESIZE = 8 };
 
 /* A check's table is followed through at least so many writes. */
 enum { FEWEST_WRITES_TO_READ = 100 };
@@ -18,7 +25,7 @@ static MvSavedPlan load_saved_plan(MvCtx *ctx, int64_t view_id) {
   MvSavedPlan saved = {0};
   sqlite3_stmt *stmt = mv_catalog_prepare(
       ctx,
-      "SELECT signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects, overrun FROM main._mv_plans WHERE view_id = ?1",
+      "SELECT signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects, overrun, heavy_runs FROM main._mv_plans WHERE view_id = ?1",
       MV_BIND(mv_int(view_id)));
   if (mv_step(ctx, stmt))
     saved = (MvSavedPlan){.signature = mv_column_word(ctx, stmt, 0),
@@ -27,7 +34,8 @@ static MvSavedPlan load_saved_plan(MvCtx *ctx, int64_t view_id) {
                           .schema_version = sqlite3_column_int64(stmt, 3),
                           .environment = mv_column_text(ctx, stmt, 4),
                           .schema_age = {sqlite3_column_int(stmt, 5), sqlite3_column_int(stmt, 6)},
-                          .overrun = sqlite3_column_int64(stmt, 7)};
+                          .overrun = sqlite3_column_int64(stmt, 7),
+                          .heavy_runs = sqlite3_column_int64(stmt, 8) & INT32_MAX};
   mv_release(ctx, stmt);
   return saved;
 }
@@ -57,6 +65,7 @@ static void read_positions(MvRun *run, MvTracking *tracking) {
   tracking->schema_changed =
       saved->schema_version != mv_select_int(ctx, "PRAGMA main.schema_version", NULL);
   tracking->overrun = saved->overrun;
+  tracking->heavy_runs = saved->heavy_runs;
   tracking->schema_age = mv_schema_age(ctx, saved->environment ? &saved->schema_age : NULL);
   for (int i = 0; i < run->followed_count; i++) follow(run, tracking, &run->followed[i]);
   MvFollowed *own = &tracking->own;
@@ -106,6 +115,16 @@ static int64_t count_writes(const MvRun *run, int first, int end, int64_t most) 
   return writes;
 }
 
+/* For a bare run, as many as there were and as can have been appended, if that is a fair guess. */
+static int64_t count_or_guess_rows(MvCtx *ctx, const MvTracking *tracking,
+                                   const MvFollowed *followed) {
+  uint64_t appended = (uint64_t)followed->now.next_rowid - (uint64_t)followed->then.next_rowid;
+  int64_t before = followed->then.row_count;
+  if (tracking->is_bare && followed->table->rowid && appended < (uint64_t)before)
+    return before + (int64_t)appended;
+  return mv_count_rows(ctx, followed);
+}
+
 /* Reads the changes that are worth reading, and counts the rows of the other changed tables. */
 static void read_changes(MvRun *run, const MvTracking *tracking, bool of_sources) {
   for (int i = 0; i < run->followed_count; i++) {
@@ -116,7 +135,7 @@ static void read_changes(MvRun *run, const MvTracking *tracking, bool of_sources
         (i < tracking->plan->table_count ? of_sources : count_writes(run, i, i + 1, most) <= most))
       mv_read_changes(run->ctx, followed, run->workspace);
     if (!followed->before || followed->doubt)
-      followed->now.row_count = mv_count_rows(run->ctx, followed);
+      followed->now.row_count = count_or_guess_rows(run->ctx, tracking, followed);
   }
 }
 
@@ -155,6 +174,19 @@ static void confirm_logs(MvRun *run, MvTracking *tracking) {
   if (!tracking->own.doubt) confirm_log(run, tracking, &tracking->own, schema_changed);
 }
 
+static bool follows_a_bare_run(const MvTracking *tracking) {
+  return tracking->saved.heavy_runs >= FIRST_BARE_RUN;
+}
+
+/* Whether even a run without changes relies on what a bare run leaves undone. */
+static bool always_needs_preparation(const MvTracking *tracking) {
+  const MvTrackingPlan *plan = tracking->plan;
+  bool needs = tracking->schema_changed;
+  for (int i = 0; i < plan->table_count; i++)
+    needs |= plan->blob_tests[i] || (plan->clock_tests && plan->clock_tests[i]);
+  return needs;
+}
+
 /* Returns why the run has to be full, or NULL once it is planned. */
 static const char *plan_from_changes(MvRun *run, MvTracking *tracking, bool *is_heavy) {
   const MvTrackingPlan *plan = tracking->plan;
@@ -165,6 +197,8 @@ static const char *plan_from_changes(MvRun *run, MvTracking *tracking, bool *is_
   int64_t writes = changed ? count_writes(run, 0, plan->table_count, most) : 0;
   *is_heavy = writes > most;
   if (*is_heavy) return "so many rows changed that a full run is cheaper";
+  if (follows_a_bare_run(tracking) && (changed || always_needs_preparation(tracking)))
+    return "the state for incremental runs is being built";
   if (writes > WRITES_WORTH_A_CACHE) mv_enlarge_cache(run->ctx, run->publication->settings.memory);
   read_changes(run, tracking, true);
   confirm_logs(run, tracking);
@@ -179,9 +213,22 @@ static const char *plan_from_changes(MvRun *run, MvTracking *tracking, bool *is_
 static void count_table_rows(MvRun *run, const MvTracking *tracking) {
   read_changes(run, tracking, false);
   /* Counts that were carried forward are no better than the notes that were doubted. */
-  for (int i = 0; i < run->followed_count; i++)
+  for (int i = 0; i < run->followed_count && !tracking->is_bare; i++)
     if (!mv_has_changed(&run->followed[i]) || run->followed[i].before)
       run->followed[i].now.row_count = mv_count_rows(run->ctx, &run->followed[i]);
+}
+
+static void count_heavy_runs(MvRun *run, MvTracking *tracking, bool is_heavy) {
+  bool counts = is_heavy && largest_table(run, tracking) >= ROWS_WORTH_A_BARE_RUN;
+  tracking->heavy_runs = counts ? tracking->saved.heavy_runs + 1 : 0;
+  tracking->is_bare = tracking->heavy_runs >= FIRST_BARE_RUN;
+  for (int i = 0; i < run->followed_count; i++) {
+    MvFollowed *followed = &run->followed[i];
+    if (tracking->is_bare && tracking->heavy_runs % BARE_RUNS_FOR_EACH_RESIZE != 0)
+      followed->overflowed = false;
+    if (!tracking->is_bare && follows_a_bare_run(tracking) && !followed->doubt)
+      followed->doubt = "its rows were not examined";
+  }
 }
 
 void mv_plan_tracked(MvRun *run) {
@@ -208,6 +255,8 @@ void mv_plan_tracked(MvRun *run) {
   if (!why) why = plan_from_changes(run, tracking, &is_heavy);
   if (!why || !mv_ok(ctx)) return;
   run->slice.reason = why;
+  is_heavy &= !run->rebuild_reason;
+  count_heavy_runs(run, tracking, is_heavy);
   count_table_rows(run, tracking);
-  mv_compute_all(run, tracking, is_heavy && !run->rebuild_reason);
+  mv_compute_all(run, tracking, is_heavy);
 }

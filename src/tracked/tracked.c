@@ -108,11 +108,12 @@ static void save_plan(MvRun *run, const MvTracking *tracking, const char *state)
   MvCtx *ctx = run->ctx;
   mv_exec(
       ctx,
-      "REPLACE INTO main._mv_plans(view_id, signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects, overrun) VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, ?8)",
+      "REPLACE INTO main._mv_plans(view_id, signature, strategy, side_table, schema_version, environment, foreign_ddl, user_objects, overrun, heavy_runs) VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, ?8, ?9)",
       MV_BIND(mv_int(run->view->id), mv_text(tracking->plan->signature),
               mv_text(state ? tracking->plan->identity : NULL), mv_text(state),
               mv_text(tracking->environment), mv_int(tracking->schema_age.statements),
-              mv_int(tracking->schema_age.objects), mv_int(tracking->overrun)));
+              mv_int(tracking->schema_age.objects), mv_int(tracking->overrun),
+              mv_int(tracking->heavy_runs)));
 }
 
 static void after_applying(MvRun *run) {
@@ -176,8 +177,10 @@ static void look_for_blobs(MvRun *run, const MvTrackingPlan *plan) {
 
 static void after_staging(MvRun *run) {
   MvTracking *tracking = run->mode_state;
-  look_for_clock_words(run, tracking->plan);
-  look_for_blobs(run, tracking->plan);
+  if (!tracking->is_bare) {
+    look_for_clock_words(run, tracking->plan);
+    look_for_blobs(run, tracking->plan);
+  }
   mv_want_slice_index(run, tracking);
   mv_shed_indexes_if_heavy(run);
 }

@@ -16,7 +16,8 @@ typedef struct MvSavedPlan {
   int64_t schema_version;
   const char *environment;
   MvSchemaAge schema_age;
-  int64_t overrun; /* see compute.c */
+  int64_t overrun;    /* see compute.c */
+  int64_t heavy_runs; /* see plan.c */
 } MvSavedPlan;
 
 /* MvRun.mode_state. The query's tables come first in MvRun.followed, then those of its checks. */
@@ -31,6 +32,8 @@ typedef struct MvTracking {
   bool makes_state_tables;
   int64_t writes; /* to its tables, if they were counted */
   int64_t overrun;
+  int64_t heavy_runs;
+  bool is_bare;   /* it runs the query, and prepares nothing for an incremental run */
   MvFollowed own; /* the published table, which is followed to notice edits by hand */
   bool renumbered;
   int64_t data_version; /* at the snapshot */

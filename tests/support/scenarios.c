@@ -76,6 +76,10 @@
 #define VIEW_OF(query, options)                                                                    \
   SETTING("tracked_plan", "incremental")                                                           \
   SETTING("busy_timeout", "0") "SELECT mv_create('v', '" query "', " options ");"
+#define AGED_VIEW                                                                                  \
+  "SELECT mv_clock('2029-12-29');" VIEW_OF(                                                        \
+      "SELECT id FROM sales WHERE julianday(''now'') - julianday(day) > 2189",                     \
+      "'mode', 'tracked'")
 #define BY_DAY "'incremental_column', 'day', 'lookback', '2d', 'unique_key', 'day, name'"
 #define RARE_CHECKS                                                                                 \
   ADD_CHECKS                                                                                        \
@@ -139,6 +143,10 @@ static const Scenario scenarios[] = {
     {"build state", SETTING("busy_timeout", "0"),
      "SELECT mv_create('v', '" STATEFUL_QUERY "', 'mode', 'tracked')"},
     {"step state", VIEW_OF(STATEFUL_QUERY, "'mode', 'tracked'") CHANGE, REFRESH},
+    {"fill band", AGED_VIEW "SELECT mv_clock('2030-01-01');" CHANGE, REFRESH},
+    {"step band",
+     AGED_VIEW "SELECT mv_clock('2029-12-30');" REFRESH "; SELECT mv_clock('2030-01-01');" CHANGE,
+     REFRESH},
     {"compound", SIDE_TABLES VIEW_OF(COMPOUND_QUERY, "'mode', 'incremental', " BY_DAY) CHANGE,
      REFRESH},
     {"window", SETTING("busy_timeout", "0"),

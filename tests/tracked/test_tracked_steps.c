@@ -75,6 +75,8 @@ static void every_kind_of_query_costs_less_than_half_a_scan(void **state) {
       "SELECT id, (SELECT sum(price) FROM orders WHERE customer = c.id), (SELECT at FROM orders WHERE customer = c.id ORDER BY at DESC LIMIT 1) FROM customers c",
       "SELECT customer, json_object('ids', json_group_array(id)) FROM (SELECT * FROM orders ORDER BY id DESC) GROUP BY 1",
       "SELECT customer, id, max(at) FROM orders GROUP BY 1",
+      "SELECT sum((SELECT id FROM kinds k WHERE k.parent = o.status > 's0' AND k.id <= o.customer ORDER BY k.id DESC LIMIT 1)) FROM orders o",
+      "SELECT k.id, count(o.id) FROM kinds k LEFT JOIN orders o ON o.price > k.id * 9000 - 1 AND k.id < 2 AND o.price < 9000 GROUP BY 1",
       "WITH RECURSIVE d(day) AS (SELECT date('now', '-9 days') UNION ALL SELECT date(day, '+1 day') FROM d WHERE day < date('now')) SELECT day, n FROM d LEFT JOIN (SELECT date(at) AS day, count(*) AS n FROM orders GROUP BY 1) USING (day)",
       "WITH RECURSIVE up(id) AS (SELECT 2 UNION SELECT parent FROM kinds JOIN up USING (id)) SELECT count(*) FROM orders JOIN up ON up.id = customer",
       "SELECT country, count(*) FROM orders JOIN customers c ON c.id = customer JOIN wanted USING (country) GROUP BY 1"};
@@ -201,6 +203,75 @@ static void a_sliding_sum_stays_real_once_it_has_met_one(void **state) {
   }
 }
 
+/* The first run scans. The rows that come to the bound after that are near it, or are put there. */
+static void a_moving_bound_without_an_index_seldom_takes_a_scan(void **state) {
+  static const char *const conditions[] = {
+      "at > datetime('now', '-7 days')",
+      "datetime(at) <= datetime('now', '-7 days')",
+      "julianday('now') - julianday(at) <= 7",
+      "CAST(julianday(at) - julianday('now') AS INT) = 0",
+      "(strftime('%s', 'now') - strftime('%s', at)) / 3600 BETWEEN 24 AND 167",
+      "CAST((julianday('now') - julianday(at)) * 24 AS INT) = 168",
+      "datetime('now', '-7 days') BETWEEN at AND datetime(at, '+1 hour')"};
+  sqlite3 *db = *state;
+  create_store(db, false);
+  for (size_t i = 0; i < sizeof conditions / sizeof *conditions; i++) {
+    char *query =
+        sqlite3_mprintf("SELECT count(*), sum(price) FROM orders WHERE %s", conditions[i]);
+    run(db, "BEGIN; SELECT mv_clock(" NOW "); SELECT mv_create('v', %Q, 'mode', 'tracked')", query);
+    for (int minute = 1; minute <= 6; minute++) {
+      run(db,
+          "SELECT mv_clock(datetime(" NOW
+          ", '+%d minutes')); DELETE FROM orders WHERE id = 19921 + 2 * %d;"
+          "INSERT INTO orders(price, at) VALUES (0.25, datetime(" NOW
+          ", '-7 days', '+%d minutes'))",
+          minute, minute, minute + 1);
+      int64_t steps = refresh_steps(db, "v");
+      if (minute > 1 && steps >= ROWS) fail_msg("%lld steps for %s", (long long)steps, query);
+      expect(db, "0", "SELECT mv_verify('v')");
+    }
+    run(db, "ROLLBACK");
+    sqlite3_free(query);
+  }
+}
+
+static void a_view_whose_steps_are_all_builds_runs_as_its_query(void **state) {
+  static const char query[] =
+      "SELECT max(share) FROM (SELECT price / sum(price) OVER () AS share FROM orders)";
+  static const char *const kinds[] = {"incremental", "full", "full"};
+  sqlite3 *db = *state;
+  create_store(db, false);
+  run(db, "SELECT mv_create('v', %Q, 'mode', 'tracked')", query);
+  for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+    run(db, "UPDATE orders SET price = price + 1 WHERE id = 5");
+    expect(db, kinds[i], "SELECT json_extract(mv_refresh('v'), '$.kind')");
+    expect_view_equals(db, "v", query);
+  }
+  expect(db, "0", "SELECT count(*) FROM sqlite_master WHERE name GLOB '_mv_state_*'");
+}
+
+static void heavy_runs_in_a_row_leave_their_preparations_to_a_light_one(void **state) {
+  static const char query[] = "SELECT date(at), sum(price) FROM orders GROUP BY 1";
+  static const char *const runs[][3] = {
+      {"UPDATE orders SET price = price + 1 WHERE id % 9 = 0", "full", "1"},
+      {"DELETE FROM orders WHERE id % 9 = 1", "full", "0"},
+      {"UPDATE orders SET at = iif(id = 3, 'now', at), price = 2 WHERE id % 9 = 3", "full", "0"},
+      {"", "full", "1"},
+      {"", "full", "1"},
+      {"DELETE FROM orders WHERE id = 3", "full", "1"},
+      {"CREATE TABLE other(x); DELETE FROM orders WHERE id = 4", "incremental", "1"}};
+  sqlite3 *db = *state;
+  create_store(db, false);
+  run(db, "SELECT mv_create('v', %Q, 'mode', 'tracked')", query);
+  for (size_t i = 0; i < sizeof runs / sizeof *runs; i++) {
+    run(db, "%s", runs[i][0]);
+    expect(db, runs[i][1], "SELECT json_extract(mv_refresh('v'), '$.kind')");
+    expect(db, runs[i][2],
+           "SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name GLOB '_mv_state_*'");
+    expect_view_equals(db, "v", query);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       database_test(every_kind_of_query_costs_less_than_half_a_scan),
@@ -210,6 +281,9 @@ int main(void) {
       database_test(a_step_that_outruns_its_budget_is_given_up),
       database_test(a_heavy_change_drops_a_large_state_and_a_light_one_builds_it),
       database_test(memory_may_run_out_after_the_last_step),
-      database_test(a_sliding_sum_stays_real_once_it_has_met_one)};
+      database_test(a_sliding_sum_stays_real_once_it_has_met_one),
+      database_test(a_moving_bound_without_an_index_seldom_takes_a_scan),
+      database_test(a_view_whose_steps_are_all_builds_runs_as_its_query),
+      database_test(heavy_runs_in_a_row_leave_their_preparations_to_a_light_one)};
   return cmocka_run_group_tests_name("the steps of tracked mode", tests, NULL, NULL);
 }
