@@ -24067,7 +24067,7 @@ static Description describe_partition(const MvNode *node) {
 
 static Description describe_window(const MvNode *node) {
   const char *cost = "all the rows of each affected partition";
-  if (node->sequence.count > 0) cost = "each affected partition, from its first changed row on";
+  if (node->sequence.count > 0) cost = "the rows whose frames or ranks a changed row bears on";
   if (node->limited_rank) cost = "the changed rows, and the first rows of their partitions";
   return (Description){"a window", "computes window functions",
                        "its input's rows, with their window values", cost};
@@ -27226,7 +27226,7 @@ void mv_step_top(MvStep *step, const MvNode *node) {
 /************** src/maintain/window.c **************/
 /* The Window node. Its state has the rows of its input beside their window values, so the new input
  * of a partition is its stored rows with the changes made, and no index on a table is needed.
- * SQLite computes the affected partitions from those. Of a long one it may get only the end; see
+ * SQLite computes the affected partitions from those. Of a long one it may get only parts; see
  * maintain/window_part.h. */
 /************** src/maintain/window_part.h **************/
 /* Computing only a part of a long window partition.
@@ -27241,39 +27241,61 @@ void mv_step_top(MvStep *step, const MvNode *node) {
  * add to a count, a rank, a sum or an extreme is read from the last peers among them, and is
  * carried into each result.
  *
+ * If nothing is carried, a change reaches no further than the frames do. The part then ends there,
+ * with context after it too, and a partition has a part for each cluster of changes. SQLite gets
+ * them as one partition, since the contexts keep them apart.
+ *
  * Or its start, if only the first few ranks are read; see MvNode.limited_rank. Enough rows are
  * taken to fill those ranks, so that whatever else comes or goes is sure to lie beyond them. */
 #ifndef MV_MAINTAIN_WINDOW_PART_H
 #define MV_MAINTAIN_WINDOW_PART_H
 
 
-/* Starts as zeros. */
+/* Its bounds are rows, of which only the first ORDER BY key counts. NULL is the partition's edge.
+ */
 typedef struct MvWindowPart {
-  uint32_t number;
-  const MvValue *first_change;
-  MvValue *carried; /* by slot; NULL if the whole partition is computed */
+  const MvValue *keys; /* of its partition */
+  const MvValue *context_start;
+  const MvValue *start; /* of the rows that are computed again */
+  const MvValue *end;
+  const MvValue *context_end;
+  MvValue *carried; /* by slot; NULL if it starts at the edge */
+  /* By slot, for MV_CARRY_TYPE in a part that ends early: whether a REAL was met, and is. */
+  bool *had_real;
+  bool *has_real;
 } MvWindowPart;
+
+typedef struct MvWindowParts {
+  MvWindowPart *items;
+  int count;
+} MvWindowParts;
 
 typedef struct MvPartReader MvPartReader;
 
 /* NULL on error. */
 MV_PRIVATE MvPartReader *mv_part_reader(MvStep *step, const MvNode *node);
 
-/* `part` may be NULL after an error. The row must last. */
-MV_PRIVATE void mv_note_window_change(MvPartReader *reader, MvWindowPart *part, const MvValue *row);
+/* Adds the parts that these changed rows of one partition call for, and gives each row the position
+ * of its part in `part_of`, at the row's id. The rows and the keys must last. */
+MV_PRIVATE void mv_divide_partition(MvPartReader *reader, const MvValue *keys, MvSortedRow *changes,
+                                    int count, MvWindowParts *parts, int *part_of);
 
 typedef void MvPartVisitor(void *data, const MvWindowPart *part, const MvRows *stored,
                            bool is_context);
 
-/* Shows the visitor the stored rows of the partition that are needed, which may be all of them. */
-MV_PRIVATE void mv_read_window_part(MvPartReader *reader, const MvValue *keys, MvWindowPart *part,
+/* Shows the visitor the stored rows of the part. */
+MV_PRIVATE void mv_read_window_part(MvPartReader *reader, const MvWindowPart *part,
                                     MvPartVisitor *visitor, void *data);
 
 /* Changes a row that was computed from those. Its values last until the next call. */
 MV_PRIVATE void mv_carry_into_row(MvPartReader *reader, const MvWindowPart *part, MvValue *row);
 
-/* The same for a limited rank. `changes` tells which of the rows are going. */
-MV_PRIVATE void mv_read_window_start(MvPartReader *reader, const MvValue *keys, MvWindowPart *part,
+/* Once all its rows are computed. Fails with MV_TOO_COSTLY if a sum's type changes beyond its end.
+ */
+MV_PRIVATE void mv_confirm_part_end(MvPartReader *reader, const MvWindowPart *part);
+
+/* As mv_read_window_part(), for a limited rank. `changes` tells which of the rows are going. */
+MV_PRIVATE void mv_read_window_start(MvPartReader *reader, const MvWindowPart *part,
                                      MvDelta *changes, MvPartVisitor *visitor, void *data);
 
 /* The stored rows of its partition that are peers of `row`. NULL on error. */
@@ -27315,19 +27337,35 @@ typedef struct WindowStep {
   MvStep *step;
   const MvNode *node;
   MvDelta *changes;
-  MvHashTable partitions; /* each with its MvWindowPart */
-  MvValue *key;
-  MvSpool *old;   /* the stored rows that are computed again */
-  MvSpool *input; /* an id is twice the number of the row's partition, and one more if it is only
-                     context */
+  MvWindowParts parts;
+  int *part_of; /* for each change, by its ordinal */
+  MvSpool *old; /* the stored rows that are computed again */
+  MvSpool *
+      input; /* an id is twice the position of the row's part, and one more if it is only context */
 } WindowStep;
 
-static MvWindowPart *partition_of(WindowStep *job, const MvValue *row) {
-  mv_node_keys(job->node, job->node, row, job->key);
-  uint32_t count = job->partitions.count;
-  MvWindowPart *part = mv_hash_state(&job->partitions, job->key);
-  if (part && job->partitions.count > count) part->number = count;
-  return part;
+typedef struct ChangedRows {
+  MvSortedRow *items;
+  int count;
+} ChangedRows;
+
+static void divide_into_parts(WindowStep *job, MvPartReader *reader) {
+  MvCtx *ctx = job->step->ctx;
+  MvHashTable partitions = mv_node_key_table(job->step, job->node, sizeof(ChangedRows));
+  MvValue *key = mv_alloc(ctx, sizeof *key * (size_t)job->node->keys.count);
+  job->part_of = mv_arena_need(&job->step->scratch, sizeof(int) * job->changes->table.count);
+  for (MvRows *rows = mv_delta_rows(ctx, job->changes); mv_next(rows);) {
+    mv_node_keys(job->node, job->node, rows->row, key);
+    ChangedRows *changed = mv_hash_state(&partitions, key);
+    if (changed)
+      MV_APPEND(ctx, changed->items, changed->count,
+                (MvSortedRow){.row = rows->row, .id = rows->ordinal});
+  }
+  for (uint32_t i = 0; i < partitions.count && mv_ok(ctx); i++) {
+    const ChangedRows *changed = mv_hash_group_state(partitions.groups[i]);
+    mv_divide_partition(reader, partitions.groups[i]->keys, changed->items, changed->count,
+                        &job->parts, job->part_of);
+  }
 }
 
 static void add_input_row(void *data, const MvWindowPart *part, const MvRows *stored,
@@ -27339,15 +27377,14 @@ static void add_input_row(void *data, const MvWindowPart *part, const MvRows *st
     mv_delta_add(job->changes, stored->row, 1);
   else
     mv_spool_add_row(job->input, stored->row, job->changes->table.width,
-                     2 * (int64_t)part->number + is_context);
+                     2 * (part - job->parts.items) + is_context);
 }
 
 /* Rows that go from beyond the ranks that are read need only be found. */
-static void find_unranked_rows(WindowStep *job, MvPartReader *reader, const MvValue *row,
-                               int64_t count) {
+static void find_unranked_rows(WindowStep *job, MvPartReader *reader, const MvValue *keys,
+                               const MvValue *row, int64_t count) {
   int rank = mv_slot(job->node, job->node->limited_rank);
-  mv_node_keys(job->node, job->node, row, job->key);
-  MvRows *peers = mv_window_peers(reader, job->key, row);
+  MvRows *peers = mv_window_peers(reader, keys, row);
   while (count > 0 && mv_ok(job->step->ctx) && mv_next(peers)) {
     mv_spend(job->step, MV_COST_IN_SEQUENCE);
     if (peers->row[rank].type != SQLITE_NULL ||
@@ -27361,26 +27398,22 @@ static void find_unranked_rows(WindowStep *job, MvPartReader *reader, const MvVa
 
 static void gather_input(WindowStep *job, MvPartReader *reader) {
   MvStep *step = job->step;
-  for (MvRows *rows = mv_delta_rows(step->ctx, job->changes); mv_next(rows);)
-    mv_note_window_change(reader, partition_of(job, rows->row), rows->row);
-  for (uint32_t i = 0; i < job->partitions.count && mv_ok(step->ctx); i++) {
-    MvHashGroup *partition = job->partitions.groups[i];
+  divide_into_parts(job, reader);
+  for (int i = 0; i < job->parts.count && mv_ok(step->ctx); i++) {
     if (job->node->limited_rank)
-      mv_read_window_start(reader, partition->keys, mv_hash_group_state(partition), job->changes,
-                           add_input_row, job);
+      mv_read_window_start(reader, &job->parts.items[i], job->changes, add_input_row, job);
     else
-      mv_read_window_part(reader, partition->keys, mv_hash_group_state(partition), add_input_row,
-                          job);
+      mv_read_window_part(reader, &job->parts.items[i], add_input_row, job);
   }
   for (MvRows *rows = mv_delta_rows(step->ctx, job->changes); mv_next(rows);) {
-    const MvWindowPart *part = partition_of(job, rows->row);
+    int64_t part = job->part_of[rows->ordinal];
     if (rows->id < 0 && job->node->limited_rank)
-      find_unranked_rows(job, reader, rows->row, -rows->id);
+      find_unranked_rows(job, reader, job->parts.items[part].keys, rows->row, -rows->id);
     else if (rows->id < 0)
       mv_fail_inconsistent(step);
     for (int64_t i = 0; i < rows->id && mv_ok(step->ctx); i++) {
       mv_spend(step, MV_COST_IN_SEQUENCE);
-      mv_spool_add_row(job->input, rows->row, rows->width, 2 * (int64_t)part->number);
+      mv_spool_add_row(job->input, rows->row, rows->width, 2 * part);
     }
   }
 }
@@ -27401,8 +27434,6 @@ void mv_step_window(MvStep *step, const MvNode *node) {
   WindowStep job = {.step = step,
                     .node = node,
                     .changes = mv_passed_changes(step, node),
-                    .partitions = mv_node_key_table(step, node, sizeof(MvWindowPart)),
-                    .key = mv_alloc(ctx, sizeof(MvValue) * (size_t)node->keys.count),
                     .old = mv_step_spool(step),
                     .input = mv_step_spool(step)};
   if (!mv_ok(ctx) || job.changes->changed == 0) return;
@@ -27416,23 +27447,25 @@ void mv_step_window(MvStep *step, const MvNode *node) {
   MvSpool *now = mv_step_spool(step);
   while (mv_ok(ctx) && mv_next(rows)) {
     if (rows->id % 2) continue;
-    mv_carry_into_row(reader, mv_hash_group_state(job.partitions.groups[rows->id / 2]), rows->row);
+    mv_carry_into_row(reader, &job.parts.items[rows->id / 2], rows->row);
     spool_window_row(node, rows->row, now);
   }
+  for (int i = 0; i < job.parts.count; i++) mv_confirm_part_end(reader, &job.parts.items[i]);
   if (mv_ok(ctx))
     mv_replace_rows(step, node, mv_spool_rows(ctx, job.old, node->shape.count, 0), now);
 }
 /************** src/maintain/window_part.c **************/
 
 
-/* With fewer rows before the first change, the partition is computed whole. */
-enum { FEWEST_ROWS_TO_SKIP = 32 };
+/* A partition with fewer rows is computed whole. */
+enum { FEWEST_ROWS_TO_DIVIDE = 40 };
 
 /* The stored rows of a partition that are asked for, by the first ORDER BY key. */
 typedef enum StoredRange {
   RANGE_ALL,
   RANGE_BEFORE,
   RANGE_FROM,
+  RANGE_AFTER,
   RANGE_NULLS,
   RANGE_IN_ORDER,
   RANGE_PEERS,
@@ -27466,12 +27499,6 @@ MvPartReader *mv_part_reader(MvStep *step, const MvNode *node) {
   return mv_defer(step->ctx, free_running_sums, reader) && mv_ok(step->ctx) ? reader : NULL;
 }
 
-void mv_note_window_change(MvPartReader *reader, MvWindowPart *part, const MvValue *row) {
-  if (part &&
-      (!part->first_change || mv_order_rows(&reader->ordering, row, part->first_change) < 0))
-    part->first_change = row;
-}
-
 static const char *stored_range_sql(const MvPartReader *reader, StoredRange range) {
   MvCtx *ctx = reader->step->ctx;
   const MvNode *node = reader->node;
@@ -27484,10 +27511,9 @@ static const char *stored_range_sql(const MvPartReader *reader, StoredRange rang
   if (range == RANGE_IN_ORDER)
     return mv_format(ctx, " ORDER BY %s%s", value, mv_direction_sql(*key));
   if (range == RANGE_PEERS) return mv_format(ctx, " AND %s IS ?%d", value, parameter);
-  if (range == RANGE_FROM)
-    return mv_format(ctx, " AND %s %s ?%d", value, key->descending ? "<=" : ">=", parameter);
-  return mv_format(ctx, " AND %s %s ?%d ORDER BY %s%s", value, key->descending ? ">" : "<",
-                   parameter, value, key->descending ? "" : " DESC");
+  bool goes_up = key->descending == (range == RANGE_BEFORE);
+  return mv_format(ctx, " AND %s %s%s ?%d ORDER BY %s%s", value, goes_up ? ">" : "<",
+                   range == RANGE_FROM ? "=" : "", parameter, value, goes_up ? "" : " DESC");
 }
 
 /* `from` is the row that bounds the part, if one does. NULL on error. */
@@ -27512,14 +27538,20 @@ static bool next_paid_row(const MvPartReader *reader, MvRows *rows) {
   return mv_ok(reader->step->ctx) && mv_next(rows);
 }
 
-/* The row that is `count` places before all with the key of `from`; NULL if there are too few. */
-static const MvValue *row_before(MvPartReader *reader, const MvValue *keys, const MvValue *from,
-                                 int count) {
-  MvRows *rows = from && count > 0 ? read_range(reader, RANGE_BEFORE, keys, from) : NULL;
-  if (!rows) return mv_ok(reader->step->ctx) ? from : NULL;
+/* The row that is `count` places before or after all with the key of `from`. NULL if there are too
+ * few, or if `from` or its key is. */
+static const MvValue *row_at_distance(MvPartReader *reader, StoredRange side, const MvValue *keys,
+                                      const MvValue *from, int count) {
+  if (!from || from[reader->slot].type == SQLITE_NULL) return NULL;
+  if (count == 0) return from;
+  MvRows *rows = read_range(reader, side, keys, from);
   for (int i = 0; i < count; i++)
-    if (!next_paid_row(reader, rows)) return NULL;
-  return mv_keep_row(reader->step, rows->row, rows->width);
+    if (!rows || !next_paid_row(reader, rows)) return NULL;
+  return rows ? mv_keep_row(reader->step, rows->row, rows->width) : NULL;
+}
+
+static MvCarry carry_in_slot(const MvNode *node, int slot) {
+  return node->columns[node->live.items[slot]].carry;
 }
 
 static int64_t values_in_sum(const MvValue *sum) {
@@ -27535,12 +27567,12 @@ static bool is_better_extreme(const MvPartReader *reader, int slot, const MvValu
   return column->carry == MV_CARRY_MIN ? order < 0 : order > 0;
 }
 
-/* Peers can differ under a ROWS frame, and then the last of them has come the furthest. */
-static void carry_from_peer(MvPartReader *reader, MvValue *carried, const MvValue *peer,
-                            int64_t peers) {
+/* Peers by the first key can differ, under a ROWS frame or by a later key. The last of them has
+ * come the furthest, and the first has the rank from which they can be counted. */
+static void carry_from_peer(MvPartReader *reader, MvValue *carried, const MvValue *peer) {
   const MvNode *node = reader->node;
   for (int i = 0; i < node->shape.count; i++) {
-    MvCarry carry = node->columns[node->live.items[i]].carry;
+    MvCarry carry = carry_in_slot(node, i);
     bool is_further = carry == MV_CARRY_COUNT && peer[i].integer > carried[i].integer;
     if (carry == MV_CARRY_RUNNING_SUM)
       is_further = values_in_sum(&peer[i]) > values_in_sum(&carried[i]);
@@ -27549,7 +27581,7 @@ static void carry_from_peer(MvPartReader *reader, MvValue *carried, const MvValu
     if (carry == MV_CARRY_TYPE)
       is_further = peer[i].type == SQLITE_FLOAT || carried[i].type == SQLITE_NULL;
     if (is_further) carried[i] = peer[i];
-    if (carry == MV_CARRY_RANK) carried[i] = mv_int(peer[i].integer - 1 + peers);
+    if (carry == MV_CARRY_RANK && peer[i].integer < carried[i].integer) carried[i] = peer[i];
   }
 }
 
@@ -27563,43 +27595,121 @@ static MvValue *read_carried(MvPartReader *reader, const MvValue *keys, const Mv
     MvValue *peer = mv_keep_row(reader->step, rows->row, rows->width);
     if (!peer) return NULL;
     if (!carried) carried = peer;
-    carry_from_peer(reader, carried, peer, ++peers);
+    carry_from_peer(reader, carried, peer);
+    peers++;
   }
   const MvNode *node = reader->node;
-  for (int i = 0; carried && i < node->shape.count; i++)
-    if (node->columns[node->live.items[i]].carry == MV_CARRY_TYPE && carried[i].type == SQLITE_NULL)
-      return NULL;
+  for (int i = 0; carried && i < node->shape.count; i++) {
+    if (carry_in_slot(node, i) == MV_CARRY_TYPE && carried[i].type == SQLITE_NULL) return NULL;
+    if (carry_in_slot(node, i) == MV_CARRY_RANK)
+      carried[i] = mv_int((carried[i].integer & MV_MOST_VALUES) - 1 + peers);
+  }
   return carried;
 }
 
-void mv_read_window_part(MvPartReader *reader, const MvValue *keys, MvWindowPart *part,
-                         MvPartVisitor *visitor, void *data) {
+static bool changes_reach_the_end(const MvNode *node) {
+  for (int i = 0; i < node->shape.count; i++)
+    if (carry_in_slot(node, i) != MV_CARRY_NOTHING && carry_in_slot(node, i) != MV_CARRY_TYPE)
+      return true;
+  return false;
+}
+
+static bool is_worth_dividing(MvPartReader *reader, const MvValue *keys) {
+  if (reader->node->sequence.count == 0 || reader->node->limited_rank) return false;
+  int count = 0;
+  for (MvRows *rows = read_range(reader, RANGE_ALL, keys, NULL);
+       count < FEWEST_ROWS_TO_DIVIDE && mv_next(rows);)
+    count++;
+  return count == FEWEST_ROWS_TO_DIVIDE;
+}
+
+static MvWindowPart part_that_starts_with(MvPartReader *reader, const MvValue *keys,
+                                          const MvValue *change) {
+  MvWindowPart part = {.keys = keys};
+  part.start = row_at_distance(reader, RANGE_BEFORE, keys, change, reader->node->lookahead);
+  part.context_start =
+      row_at_distance(reader, RANGE_BEFORE, keys, part.start, reader->node->lookback);
+  part.carried = read_carried(reader, keys, part.context_start);
+  return part.carried ? part : (MvWindowPart){.keys = keys};
+}
+
+static void end_part_after(MvPartReader *reader, MvWindowPart *part, const MvValue *change) {
   const MvNode *node = reader->node;
-  const MvValue *start = NULL;
-  const MvValue *context = NULL;
-  if (node->sequence.count > 0 &&
-      row_before(reader, keys, part->first_change, FEWEST_ROWS_TO_SKIP)) {
-    start = row_before(reader, keys, part->first_change, node->lookahead);
-    context = row_before(reader, keys, start, node->lookback);
-    part->carried = read_carried(reader, keys, context);
+  if (changes_reach_the_end(node)) return;
+  part->end = row_at_distance(reader, RANGE_AFTER, part->keys, change, node->lookback);
+  part->context_end = row_at_distance(reader, RANGE_AFTER, part->keys, part->end, node->lookahead);
+  if (!part->context_end) part->end = NULL;
+  if (!part->end || part->had_real) return;
+  part->had_real =
+      mv_arena_need(&reader->step->scratch, 2 * sizeof(bool) * (size_t)node->shape.count);
+  if (part->had_real) part->has_real = part->had_real + node->shape.count;
+}
+
+static bool comes_after(const MvPartReader *reader, const MvValue *row, const MvValue *bound) {
+  return row && bound && mv_order_rows(&reader->ordering, row, bound) > 0;
+}
+
+void mv_divide_partition(MvPartReader *reader, const MvValue *keys, MvSortedRow *changes, int count,
+                         MvWindowParts *parts, int *part_of) {
+  MvCtx *ctx = reader->step->ctx;
+  bool divides = is_worth_dividing(reader, keys);
+  for (int i = 0; i < count; i++) changes[i].ordering = &reader->ordering;
+  if (divides) mv_sort_rows(changes, (size_t)count);
+  MvWindowPart part =
+      divides ? part_that_starts_with(reader, keys, changes[0].row) : (MvWindowPart){.keys = keys};
+  for (int i = 0; i < count && mv_ok(ctx); i++) {
+    const MvValue *change = changes[i].row;
+    MvWindowPart next = comes_after(reader, change, part.context_end)
+                            ? part_that_starts_with(reader, keys, change)
+                            : part;
+    if (comes_after(reader, next.context_start, part.context_end)) {
+      MV_APPEND(ctx, parts->items, parts->count, part);
+      part = next;
+    }
+    if (divides) end_part_after(reader, &part, change);
+    divides = part.end != NULL;
+    part_of[changes[i].id] = parts->count;
   }
-  MvRows *rows = part->carried ? read_range(reader, RANGE_FROM, keys, context)
-                               : read_range(reader, RANGE_ALL, keys, NULL);
-  while (next_paid_row(reader, rows))
-    visitor(data, part, rows,
-            part->carried && mv_order_rows(&reader->ordering, rows->row, start) < 0);
-  if (!part->carried || node->sequence.items[0].nulls_first) return;
-  for (rows = read_range(reader, RANGE_NULLS, keys, NULL); next_paid_row(reader, rows);)
+  MV_APPEND(ctx, parts->items, parts->count, part);
+}
+
+static void note_reals(const MvNode *node, const MvValue *row, bool *reals) {
+  for (int i = 0; reals && i < node->shape.count; i++)
+    reals[i] |= carry_in_slot(node, i) == MV_CARRY_TYPE && row[i].type == SQLITE_FLOAT;
+}
+
+void mv_confirm_part_end(MvPartReader *reader, const MvWindowPart *part) {
+  const MvNode *node = reader->node;
+  if (!part->end || !mv_ok(reader->step->ctx)) return;
+  if (part->carried) note_reals(node, part->carried, part->had_real);
+  if (part->carried) note_reals(node, part->carried, part->has_real);
+  if (memcmp(part->had_real, part->has_real, sizeof(bool) * (size_t)node->shape.count) != 0)
+    mv_fail_too_costly(reader->step);
+}
+
+void mv_read_window_part(MvPartReader *reader, const MvWindowPart *part, MvPartVisitor *visitor,
+                         void *data) {
+  StoredRange range = part->end ? RANGE_IN_ORDER : RANGE_ALL;
+  if (part->start) range = RANGE_FROM;
+  MvRows *rows = read_range(reader, range, part->keys, part->context_start);
+  while (next_paid_row(reader, rows) && !comes_after(reader, rows->row, part->context_end)) {
+    bool is_context =
+        comes_after(reader, part->start, rows->row) || comes_after(reader, rows->row, part->end);
+    if (!is_context) note_reals(reader->node, rows->row, part->had_real);
+    visitor(data, part, rows, is_context);
+  }
+  if (!part->start || part->end || reader->node->sequence.items[0].nulls_first) return;
+  for (rows = read_range(reader, RANGE_NULLS, part->keys, NULL); next_paid_row(reader, rows);)
     visitor(data, part, rows, false);
 }
 
-void mv_read_window_start(MvPartReader *reader, const MvValue *keys, MvWindowPart *part,
-                          MvDelta *changes, MvPartVisitor *visitor, void *data) {
+void mv_read_window_start(MvPartReader *reader, const MvWindowPart *part, MvDelta *changes,
+                          MvPartVisitor *visitor, void *data) {
   const MvNode *node = reader->node;
   bool is_dense = node->columns[node->limited_rank].counts_peers_once;
   const MvValue *last = NULL; /* that stays */
   int64_t ranks = 0;
-  for (MvRows *rows = read_range(reader, RANGE_IN_ORDER, keys, NULL);
+  for (MvRows *rows = read_range(reader, RANGE_IN_ORDER, part->keys, NULL);
        next_paid_row(reader, rows);) {
     bool is_peer = last && mv_order_rows(&reader->ordering, rows->row, last) == 0;
     if (ranks >= node->limit && !is_peer) return;
@@ -27644,7 +27754,7 @@ void mv_carry_into_row(MvPartReader *reader, const MvWindowPart *part, MvValue *
   const MvNode *node = reader->node;
   const MvValue *carried = part->carried;
   for (int i = 0; carried && i < node->shape.count; i++) {
-    MvCarry carry = node->columns[node->live.items[i]].carry;
+    MvCarry carry = carry_in_slot(node, i);
     if (carry == MV_CARRY_COUNT || carry == MV_CARRY_RANK)
       row[i].integer += carried[i].integer & MV_MOST_VALUES;
     if (carry == MV_CARRY_RUNNING_SUM) carry_sum(reader, carried, row, i);
@@ -27654,6 +27764,7 @@ void mv_carry_into_row(MvPartReader *reader, const MvWindowPart *part, MvValue *
         !is_better_extreme(reader, i, &row[i], &carried[i]))
       row[i] = carried[i];
   }
+  note_reals(node, row, part->has_real);
 }
 /************** src/check/adjust.c **************/
 /************** src/check/adjust.h **************/

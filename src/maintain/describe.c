@@ -49,7 +49,7 @@ static Description describe_partition(const MvNode *node) {
 
 static Description describe_window(const MvNode *node) {
   const char *cost = "all the rows of each affected partition";
-  if (node->sequence.count > 0) cost = "each affected partition, from its first changed row on";
+  if (node->sequence.count > 0) cost = "the rows whose frames or ranks a changed row bears on";
   if (node->limited_rank) cost = "the changed rows, and the first rows of their partitions";
   return (Description){"a window", "computes window functions",
                        "its input's rows, with their window values", cost};

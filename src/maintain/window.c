@@ -1,6 +1,6 @@
 /* The Window node. Its state has the rows of its input beside their window values, so the new input
  * of a partition is its stored rows with the changes made, and no index on a table is needed.
- * SQLite computes the affected partitions from those. Of a long one it may get only the end; see
+ * SQLite computes the affected partitions from those. Of a long one it may get only parts; see
  * maintain/window_part.h. */
 #include "base/sql.h"
 #include "maintain/nodes.h"
@@ -43,19 +43,35 @@ typedef struct WindowStep {
   MvStep *step;
   const MvNode *node;
   MvDelta *changes;
-  MvHashTable partitions; /* each with its MvWindowPart */
-  MvValue *key;
-  MvSpool *old;   /* the stored rows that are computed again */
-  MvSpool *input; /* an id is twice the number of the row's partition, and one more if it is only
-                     context */
+  MvWindowParts parts;
+  int *part_of; /* for each change, by its ordinal */
+  MvSpool *old; /* the stored rows that are computed again */
+  MvSpool *
+      input; /* an id is twice the position of the row's part, and one more if it is only context */
 } WindowStep;
 
-static MvWindowPart *partition_of(WindowStep *job, const MvValue *row) {
-  mv_node_keys(job->node, job->node, row, job->key);
-  uint32_t count = job->partitions.count;
-  MvWindowPart *part = mv_hash_state(&job->partitions, job->key);
-  if (part && job->partitions.count > count) part->number = count;
-  return part;
+typedef struct ChangedRows {
+  MvSortedRow *items;
+  int count;
+} ChangedRows;
+
+static void divide_into_parts(WindowStep *job, MvPartReader *reader) {
+  MvCtx *ctx = job->step->ctx;
+  MvHashTable partitions = mv_node_key_table(job->step, job->node, sizeof(ChangedRows));
+  MvValue *key = mv_alloc(ctx, sizeof *key * (size_t)job->node->keys.count);
+  job->part_of = mv_arena_need(&job->step->scratch, sizeof(int) * job->changes->table.count);
+  for (MvRows *rows = mv_delta_rows(ctx, job->changes); mv_next(rows);) {
+    mv_node_keys(job->node, job->node, rows->row, key);
+    ChangedRows *changed = mv_hash_state(&partitions, key);
+    if (changed)
+      MV_APPEND(ctx, changed->items, changed->count,
+                (MvSortedRow){.row = rows->row, .id = rows->ordinal});
+  }
+  for (uint32_t i = 0; i < partitions.count && mv_ok(ctx); i++) {
+    const ChangedRows *changed = mv_hash_group_state(partitions.groups[i]);
+    mv_divide_partition(reader, partitions.groups[i]->keys, changed->items, changed->count,
+                        &job->parts, job->part_of);
+  }
 }
 
 static void add_input_row(void *data, const MvWindowPart *part, const MvRows *stored,
@@ -67,15 +83,14 @@ static void add_input_row(void *data, const MvWindowPart *part, const MvRows *st
     mv_delta_add(job->changes, stored->row, 1);
   else
     mv_spool_add_row(job->input, stored->row, job->changes->table.width,
-                     2 * (int64_t)part->number + is_context);
+                     2 * (part - job->parts.items) + is_context);
 }
 
 /* Rows that go from beyond the ranks that are read need only be found. */
-static void find_unranked_rows(WindowStep *job, MvPartReader *reader, const MvValue *row,
-                               int64_t count) {
+static void find_unranked_rows(WindowStep *job, MvPartReader *reader, const MvValue *keys,
+                               const MvValue *row, int64_t count) {
   int rank = mv_slot(job->node, job->node->limited_rank);
-  mv_node_keys(job->node, job->node, row, job->key);
-  MvRows *peers = mv_window_peers(reader, job->key, row);
+  MvRows *peers = mv_window_peers(reader, keys, row);
   while (count > 0 && mv_ok(job->step->ctx) && mv_next(peers)) {
     mv_spend(job->step, MV_COST_IN_SEQUENCE);
     if (peers->row[rank].type != SQLITE_NULL ||
@@ -89,26 +104,22 @@ static void find_unranked_rows(WindowStep *job, MvPartReader *reader, const MvVa
 
 static void gather_input(WindowStep *job, MvPartReader *reader) {
   MvStep *step = job->step;
-  for (MvRows *rows = mv_delta_rows(step->ctx, job->changes); mv_next(rows);)
-    mv_note_window_change(reader, partition_of(job, rows->row), rows->row);
-  for (uint32_t i = 0; i < job->partitions.count && mv_ok(step->ctx); i++) {
-    MvHashGroup *partition = job->partitions.groups[i];
+  divide_into_parts(job, reader);
+  for (int i = 0; i < job->parts.count && mv_ok(step->ctx); i++) {
     if (job->node->limited_rank)
-      mv_read_window_start(reader, partition->keys, mv_hash_group_state(partition), job->changes,
-                           add_input_row, job);
+      mv_read_window_start(reader, &job->parts.items[i], job->changes, add_input_row, job);
     else
-      mv_read_window_part(reader, partition->keys, mv_hash_group_state(partition), add_input_row,
-                          job);
+      mv_read_window_part(reader, &job->parts.items[i], add_input_row, job);
   }
   for (MvRows *rows = mv_delta_rows(step->ctx, job->changes); mv_next(rows);) {
-    const MvWindowPart *part = partition_of(job, rows->row);
+    int64_t part = job->part_of[rows->ordinal];
     if (rows->id < 0 && job->node->limited_rank)
-      find_unranked_rows(job, reader, rows->row, -rows->id);
+      find_unranked_rows(job, reader, job->parts.items[part].keys, rows->row, -rows->id);
     else if (rows->id < 0)
       mv_fail_inconsistent(step);
     for (int64_t i = 0; i < rows->id && mv_ok(step->ctx); i++) {
       mv_spend(step, MV_COST_IN_SEQUENCE);
-      mv_spool_add_row(job->input, rows->row, rows->width, 2 * (int64_t)part->number);
+      mv_spool_add_row(job->input, rows->row, rows->width, 2 * part);
     }
   }
 }
@@ -129,8 +140,6 @@ void mv_step_window(MvStep *step, const MvNode *node) {
   WindowStep job = {.step = step,
                     .node = node,
                     .changes = mv_passed_changes(step, node),
-                    .partitions = mv_node_key_table(step, node, sizeof(MvWindowPart)),
-                    .key = mv_alloc(ctx, sizeof(MvValue) * (size_t)node->keys.count),
                     .old = mv_step_spool(step),
                     .input = mv_step_spool(step)};
   if (!mv_ok(ctx) || job.changes->changed == 0) return;
@@ -144,9 +153,10 @@ void mv_step_window(MvStep *step, const MvNode *node) {
   MvSpool *now = mv_step_spool(step);
   while (mv_ok(ctx) && mv_next(rows)) {
     if (rows->id % 2) continue;
-    mv_carry_into_row(reader, mv_hash_group_state(job.partitions.groups[rows->id / 2]), rows->row);
+    mv_carry_into_row(reader, &job.parts.items[rows->id / 2], rows->row);
     spool_window_row(node, rows->row, now);
   }
+  for (int i = 0; i < job.parts.count; i++) mv_confirm_part_end(reader, &job.parts.items[i]);
   if (mv_ok(ctx))
     mv_replace_rows(step, node, mv_spool_rows(ctx, job.old, node->shape.count, 0), now);
 }

@@ -2,17 +2,17 @@
 
 #include "aggregate/exact_sum.h"
 #include "base/sql.h"
-#include "maintain/ordering.h"
 #include "maintain/state_table.h"
 
-/* With fewer rows before the first change, the partition is computed whole. */
-enum { FEWEST_ROWS_TO_SKIP = 32 };
+/* A partition with fewer rows is computed whole. */
+enum { FEWEST_ROWS_TO_DIVIDE = 40 };
 
 /* The stored rows of a partition that are asked for, by the first ORDER BY key. */
 typedef enum StoredRange {
   RANGE_ALL,
   RANGE_BEFORE,
   RANGE_FROM,
+  RANGE_AFTER,
   RANGE_NULLS,
   RANGE_IN_ORDER,
   RANGE_PEERS,
@@ -46,12 +46,6 @@ MvPartReader *mv_part_reader(MvStep *step, const MvNode *node) {
   return mv_defer(step->ctx, free_running_sums, reader) && mv_ok(step->ctx) ? reader : NULL;
 }
 
-void mv_note_window_change(MvPartReader *reader, MvWindowPart *part, const MvValue *row) {
-  if (part &&
-      (!part->first_change || mv_order_rows(&reader->ordering, row, part->first_change) < 0))
-    part->first_change = row;
-}
-
 static const char *stored_range_sql(const MvPartReader *reader, StoredRange range) {
   MvCtx *ctx = reader->step->ctx;
   const MvNode *node = reader->node;
@@ -64,10 +58,9 @@ static const char *stored_range_sql(const MvPartReader *reader, StoredRange rang
   if (range == RANGE_IN_ORDER)
     return mv_format(ctx, " ORDER BY %s%s", value, mv_direction_sql(*key));
   if (range == RANGE_PEERS) return mv_format(ctx, " AND %s IS ?%d", value, parameter);
-  if (range == RANGE_FROM)
-    return mv_format(ctx, " AND %s %s ?%d", value, key->descending ? "<=" : ">=", parameter);
-  return mv_format(ctx, " AND %s %s ?%d ORDER BY %s%s", value, key->descending ? ">" : "<",
-                   parameter, value, key->descending ? "" : " DESC");
+  bool goes_up = key->descending == (range == RANGE_BEFORE);
+  return mv_format(ctx, " AND %s %s%s ?%d ORDER BY %s%s", value, goes_up ? ">" : "<",
+                   range == RANGE_FROM ? "=" : "", parameter, value, goes_up ? "" : " DESC");
 }
 
 /* `from` is the row that bounds the part, if one does. NULL on error. */
@@ -92,14 +85,20 @@ static bool next_paid_row(const MvPartReader *reader, MvRows *rows) {
   return mv_ok(reader->step->ctx) && mv_next(rows);
 }
 
-/* The row that is `count` places before all with the key of `from`; NULL if there are too few. */
-static const MvValue *row_before(MvPartReader *reader, const MvValue *keys, const MvValue *from,
-                                 int count) {
-  MvRows *rows = from && count > 0 ? read_range(reader, RANGE_BEFORE, keys, from) : NULL;
-  if (!rows) return mv_ok(reader->step->ctx) ? from : NULL;
+/* The row that is `count` places before or after all with the key of `from`. NULL if there are too
+ * few, or if `from` or its key is. */
+static const MvValue *row_at_distance(MvPartReader *reader, StoredRange side, const MvValue *keys,
+                                      const MvValue *from, int count) {
+  if (!from || from[reader->slot].type == SQLITE_NULL) return NULL;
+  if (count == 0) return from;
+  MvRows *rows = read_range(reader, side, keys, from);
   for (int i = 0; i < count; i++)
-    if (!next_paid_row(reader, rows)) return NULL;
-  return mv_keep_row(reader->step, rows->row, rows->width);
+    if (!rows || !next_paid_row(reader, rows)) return NULL;
+  return rows ? mv_keep_row(reader->step, rows->row, rows->width) : NULL;
+}
+
+static MvCarry carry_in_slot(const MvNode *node, int slot) {
+  return node->columns[node->live.items[slot]].carry;
 }
 
 static int64_t values_in_sum(const MvValue *sum) {
@@ -115,12 +114,12 @@ static bool is_better_extreme(const MvPartReader *reader, int slot, const MvValu
   return column->carry == MV_CARRY_MIN ? order < 0 : order > 0;
 }
 
-/* Peers can differ under a ROWS frame, and then the last of them has come the furthest. */
-static void carry_from_peer(MvPartReader *reader, MvValue *carried, const MvValue *peer,
-                            int64_t peers) {
+/* Peers by the first key can differ, under a ROWS frame or by a later key. The last of them has
+ * come the furthest, and the first has the rank from which they can be counted. */
+static void carry_from_peer(MvPartReader *reader, MvValue *carried, const MvValue *peer) {
   const MvNode *node = reader->node;
   for (int i = 0; i < node->shape.count; i++) {
-    MvCarry carry = node->columns[node->live.items[i]].carry;
+    MvCarry carry = carry_in_slot(node, i);
     bool is_further = carry == MV_CARRY_COUNT && peer[i].integer > carried[i].integer;
     if (carry == MV_CARRY_RUNNING_SUM)
       is_further = values_in_sum(&peer[i]) > values_in_sum(&carried[i]);
@@ -129,7 +128,7 @@ static void carry_from_peer(MvPartReader *reader, MvValue *carried, const MvValu
     if (carry == MV_CARRY_TYPE)
       is_further = peer[i].type == SQLITE_FLOAT || carried[i].type == SQLITE_NULL;
     if (is_further) carried[i] = peer[i];
-    if (carry == MV_CARRY_RANK) carried[i] = mv_int(peer[i].integer - 1 + peers);
+    if (carry == MV_CARRY_RANK && peer[i].integer < carried[i].integer) carried[i] = peer[i];
   }
 }
 
@@ -143,43 +142,121 @@ static MvValue *read_carried(MvPartReader *reader, const MvValue *keys, const Mv
     MvValue *peer = mv_keep_row(reader->step, rows->row, rows->width);
     if (!peer) return NULL;
     if (!carried) carried = peer;
-    carry_from_peer(reader, carried, peer, ++peers);
+    carry_from_peer(reader, carried, peer);
+    peers++;
   }
   const MvNode *node = reader->node;
-  for (int i = 0; carried && i < node->shape.count; i++)
-    if (node->columns[node->live.items[i]].carry == MV_CARRY_TYPE && carried[i].type == SQLITE_NULL)
-      return NULL;
+  for (int i = 0; carried && i < node->shape.count; i++) {
+    if (carry_in_slot(node, i) == MV_CARRY_TYPE && carried[i].type == SQLITE_NULL) return NULL;
+    if (carry_in_slot(node, i) == MV_CARRY_RANK)
+      carried[i] = mv_int((carried[i].integer & MV_MOST_VALUES) - 1 + peers);
+  }
   return carried;
 }
 
-void mv_read_window_part(MvPartReader *reader, const MvValue *keys, MvWindowPart *part,
-                         MvPartVisitor *visitor, void *data) {
+static bool changes_reach_the_end(const MvNode *node) {
+  for (int i = 0; i < node->shape.count; i++)
+    if (carry_in_slot(node, i) != MV_CARRY_NOTHING && carry_in_slot(node, i) != MV_CARRY_TYPE)
+      return true;
+  return false;
+}
+
+static bool is_worth_dividing(MvPartReader *reader, const MvValue *keys) {
+  if (reader->node->sequence.count == 0 || reader->node->limited_rank) return false;
+  int count = 0;
+  for (MvRows *rows = read_range(reader, RANGE_ALL, keys, NULL);
+       count < FEWEST_ROWS_TO_DIVIDE && mv_next(rows);)
+    count++;
+  return count == FEWEST_ROWS_TO_DIVIDE;
+}
+
+static MvWindowPart part_that_starts_with(MvPartReader *reader, const MvValue *keys,
+                                          const MvValue *change) {
+  MvWindowPart part = {.keys = keys};
+  part.start = row_at_distance(reader, RANGE_BEFORE, keys, change, reader->node->lookahead);
+  part.context_start =
+      row_at_distance(reader, RANGE_BEFORE, keys, part.start, reader->node->lookback);
+  part.carried = read_carried(reader, keys, part.context_start);
+  return part.carried ? part : (MvWindowPart){.keys = keys};
+}
+
+static void end_part_after(MvPartReader *reader, MvWindowPart *part, const MvValue *change) {
   const MvNode *node = reader->node;
-  const MvValue *start = NULL;
-  const MvValue *context = NULL;
-  if (node->sequence.count > 0 &&
-      row_before(reader, keys, part->first_change, FEWEST_ROWS_TO_SKIP)) {
-    start = row_before(reader, keys, part->first_change, node->lookahead);
-    context = row_before(reader, keys, start, node->lookback);
-    part->carried = read_carried(reader, keys, context);
+  if (changes_reach_the_end(node)) return;
+  part->end = row_at_distance(reader, RANGE_AFTER, part->keys, change, node->lookback);
+  part->context_end = row_at_distance(reader, RANGE_AFTER, part->keys, part->end, node->lookahead);
+  if (!part->context_end) part->end = NULL;
+  if (!part->end || part->had_real) return;
+  part->had_real =
+      mv_arena_need(&reader->step->scratch, 2 * sizeof(bool) * (size_t)node->shape.count);
+  if (part->had_real) part->has_real = part->had_real + node->shape.count;
+}
+
+static bool comes_after(const MvPartReader *reader, const MvValue *row, const MvValue *bound) {
+  return row && bound && mv_order_rows(&reader->ordering, row, bound) > 0;
+}
+
+void mv_divide_partition(MvPartReader *reader, const MvValue *keys, MvSortedRow *changes, int count,
+                         MvWindowParts *parts, int *part_of) {
+  MvCtx *ctx = reader->step->ctx;
+  bool divides = is_worth_dividing(reader, keys);
+  for (int i = 0; i < count; i++) changes[i].ordering = &reader->ordering;
+  if (divides) mv_sort_rows(changes, (size_t)count);
+  MvWindowPart part =
+      divides ? part_that_starts_with(reader, keys, changes[0].row) : (MvWindowPart){.keys = keys};
+  for (int i = 0; i < count && mv_ok(ctx); i++) {
+    const MvValue *change = changes[i].row;
+    MvWindowPart next = comes_after(reader, change, part.context_end)
+                            ? part_that_starts_with(reader, keys, change)
+                            : part;
+    if (comes_after(reader, next.context_start, part.context_end)) {
+      MV_APPEND(ctx, parts->items, parts->count, part);
+      part = next;
+    }
+    if (divides) end_part_after(reader, &part, change);
+    divides = part.end != NULL;
+    part_of[changes[i].id] = parts->count;
   }
-  MvRows *rows = part->carried ? read_range(reader, RANGE_FROM, keys, context)
-                               : read_range(reader, RANGE_ALL, keys, NULL);
-  while (next_paid_row(reader, rows))
-    visitor(data, part, rows,
-            part->carried && mv_order_rows(&reader->ordering, rows->row, start) < 0);
-  if (!part->carried || node->sequence.items[0].nulls_first) return;
-  for (rows = read_range(reader, RANGE_NULLS, keys, NULL); next_paid_row(reader, rows);)
+  MV_APPEND(ctx, parts->items, parts->count, part);
+}
+
+static void note_reals(const MvNode *node, const MvValue *row, bool *reals) {
+  for (int i = 0; reals && i < node->shape.count; i++)
+    reals[i] |= carry_in_slot(node, i) == MV_CARRY_TYPE && row[i].type == SQLITE_FLOAT;
+}
+
+void mv_confirm_part_end(MvPartReader *reader, const MvWindowPart *part) {
+  const MvNode *node = reader->node;
+  if (!part->end || !mv_ok(reader->step->ctx)) return;
+  if (part->carried) note_reals(node, part->carried, part->had_real);
+  if (part->carried) note_reals(node, part->carried, part->has_real);
+  if (memcmp(part->had_real, part->has_real, sizeof(bool) * (size_t)node->shape.count) != 0)
+    mv_fail_too_costly(reader->step);
+}
+
+void mv_read_window_part(MvPartReader *reader, const MvWindowPart *part, MvPartVisitor *visitor,
+                         void *data) {
+  StoredRange range = part->end ? RANGE_IN_ORDER : RANGE_ALL;
+  if (part->start) range = RANGE_FROM;
+  MvRows *rows = read_range(reader, range, part->keys, part->context_start);
+  while (next_paid_row(reader, rows) && !comes_after(reader, rows->row, part->context_end)) {
+    bool is_context =
+        comes_after(reader, part->start, rows->row) || comes_after(reader, rows->row, part->end);
+    if (!is_context) note_reals(reader->node, rows->row, part->had_real);
+    visitor(data, part, rows, is_context);
+  }
+  if (!part->start || part->end || reader->node->sequence.items[0].nulls_first) return;
+  for (rows = read_range(reader, RANGE_NULLS, part->keys, NULL); next_paid_row(reader, rows);)
     visitor(data, part, rows, false);
 }
 
-void mv_read_window_start(MvPartReader *reader, const MvValue *keys, MvWindowPart *part,
-                          MvDelta *changes, MvPartVisitor *visitor, void *data) {
+void mv_read_window_start(MvPartReader *reader, const MvWindowPart *part, MvDelta *changes,
+                          MvPartVisitor *visitor, void *data) {
   const MvNode *node = reader->node;
   bool is_dense = node->columns[node->limited_rank].counts_peers_once;
   const MvValue *last = NULL; /* that stays */
   int64_t ranks = 0;
-  for (MvRows *rows = read_range(reader, RANGE_IN_ORDER, keys, NULL);
+  for (MvRows *rows = read_range(reader, RANGE_IN_ORDER, part->keys, NULL);
        next_paid_row(reader, rows);) {
     bool is_peer = last && mv_order_rows(&reader->ordering, rows->row, last) == 0;
     if (ranks >= node->limit && !is_peer) return;
@@ -224,7 +301,7 @@ void mv_carry_into_row(MvPartReader *reader, const MvWindowPart *part, MvValue *
   const MvNode *node = reader->node;
   const MvValue *carried = part->carried;
   for (int i = 0; carried && i < node->shape.count; i++) {
-    MvCarry carry = node->columns[node->live.items[i]].carry;
+    MvCarry carry = carry_in_slot(node, i);
     if (carry == MV_CARRY_COUNT || carry == MV_CARRY_RANK)
       row[i].integer += carried[i].integer & MV_MOST_VALUES;
     if (carry == MV_CARRY_RUNNING_SUM) carry_sum(reader, carried, row, i);
@@ -234,4 +311,5 @@ void mv_carry_into_row(MvPartReader *reader, const MvWindowPart *part, MvValue *
         !is_better_extreme(reader, i, &row[i], &carried[i]))
       row[i] = carried[i];
   }
+  note_reals(node, row, part->has_real);
 }

@@ -176,6 +176,15 @@ static void text_is_ordered_as_a_utf16_database_orders_it(void **state) {
   close_database(db);
 }
 
+static void a_rank_by_two_keys_goes_on_from_rows_that_tie_in_the_first(void **state) {
+  static const char query[] = "SELECT id, rank() OVER (ORDER BY k DESC, x % 3) FROM t";
+  sqlite3 *db = *state;
+  fill(db, 200);
+  track(db, query);
+  step(db, "INSERT INTO t(k, x) VALUES (0, 1)");
+  expect_view_equals(db, "v", query);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       database_test(a_real_sum_is_exact_whatever_came_and_went),
@@ -187,6 +196,6 @@ int main(void) {
       database_test(more_groups_than_fit_in_memory_are_built_in_passes),
       database_test(a_recursion_that_only_its_reader_ends_is_not_stored),
       database_test(text_is_ordered_as_a_utf16_database_orders_it),
-  };
+      database_test(a_rank_by_two_keys_goes_on_from_rows_that_tie_in_the_first)};
   return cmocka_run_group_tests_name("the state of tracked views", tests, NULL, NULL);
 }

@@ -272,6 +272,19 @@ static void heavy_runs_in_a_row_leave_their_preparations_to_a_light_one(void **s
   }
 }
 
+static void changes_far_apart_in_a_partition_cost_only_their_neighbours(void **state) {
+  static const char query[] =
+      "SELECT id, price - lag(price) OVER w, lead(id, 2) OVER w, sum(customer) OVER (w ROWS BETWEEN 3 PRECEDING AND 1 FOLLOWING) FROM orders WINDOW w AS (ORDER BY at DESC)";
+  sqlite3 *db = *state;
+  create_store(db, false);
+  run(db,
+      "SELECT mv_create('v', %Q, 'mode', 'tracked'); DELETE FROM orders WHERE id IN (1, 500, 501, 505, 30000);"
+      "UPDATE orders SET price = 1, customer = 1 WHERE id IN (3, 9000, 9009, 21000); UPDATE orders SET at = '2024-01-10' WHERE id = 77",
+      query);
+  assert_true(refresh_steps(db, "v") < ROWS);
+  expect_view_equals(db, "v", query);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       database_test(every_kind_of_query_costs_less_than_half_a_scan),
@@ -284,6 +297,7 @@ int main(void) {
       database_test(a_sliding_sum_stays_real_once_it_has_met_one),
       database_test(a_moving_bound_without_an_index_seldom_takes_a_scan),
       database_test(a_view_whose_steps_are_all_builds_runs_as_its_query),
-      database_test(heavy_runs_in_a_row_leave_their_preparations_to_a_light_one)};
+      database_test(heavy_runs_in_a_row_leave_their_preparations_to_a_light_one),
+      database_test(changes_far_apart_in_a_partition_cost_only_their_neighbours)};
   return cmocka_run_group_tests_name("the steps of tracked mode", tests, NULL, NULL);
 }
