@@ -1,4 +1,4 @@
--- A second set, in the manner of a software business: text keys, Unix times, JSON, ranges of validity and fewer indexes.
+-- For target G6. Queries in the manner of a software business: text keys, Unix times, JSON, ranges of validity and fewer indexes.
 -- It was written after the engine had been tuned to the other two. suite.c describes the format.
 
 -- == data
@@ -46,127 +46,127 @@ UPDATE users SET account = printf('A%06d', abs(random()) % 8000 /* scaled */ + 1
 UPDATE accounts SET owner = 'o' || (abs(random()) % 50) WHERE code = printf('A%06d', (SELECT abs(random()) % 8000 /* scaled */ + 1));
 
 -- == views
-CREATE VIEW daily_actives /* 10 */ AS
+CREATE VIEW daily_actives /* 0.8 */ AS
 select date(ts, 'unixepoch') d, count(distinct user_id) dau, round(avg(ms), 1) ms from events group by d order by d desc;
 
-CREATE VIEW funnel /* 10 */ AS
+CREATE VIEW funnel /* 0.8 */ AS
 SELECT sum(viewed) AS viewed, sum(viewed AND carted) AS carted, sum(viewed AND carted AND bought) AS bought
 FROM (SELECT max(kind = 'view') viewed, max(kind = 'cart') carted, max(kind = 'purchase') bought FROM events GROUP BY user_id);
 
-CREATE VIEW pages_by_device /* 10 */ AS
+CREATE VIEW pages_by_device /* 0.8 */ AS
 SELECT json_extract(props, '$.page') AS page, count(*) FILTER (WHERE json_extract(props, '$.device') = 'd1') AS phones,
        sum(CASE WHEN json_extract(props, '$.device') <> 'd1' THEN 1 ELSE 0 END) AS others
 FROM events WHERE kind IN ('view', 'cart') GROUP BY page HAVING count(*) > 10;
 
-CREATE VIEW recent_errors /* 10 */ AS
+CREATE VIEW recent_errors /* 0.8 */ AS
 SELECT a.region, count(*) AS n FROM events e, users u, accounts a
 WHERE e.user_id = u.id AND u.account = a.code AND e.ts BETWEEN strftime('%s', 'now') - 86400 * 120 AND strftime('%s', 'now') + 0 GROUP BY a.region;
 
-CREATE VIEW ticket_age /* 10 */ AS
+CREATE VIEW ticket_age /* 0.8 */ AS
 SELECT agent, count(*) AS n, avg(julianday(closed) - julianday(opened)) AS days FROM tickets
 WHERE julianday('now') - julianday(opened) <= 180 GROUP BY agent;
 
-CREATE VIEW aging_buckets /* 10 */ AS
+CREATE VIEW aging_buckets /* 0.8 */ AS
 SELECT account, sum(CASE WHEN issued >= date('now', '-30 days') THEN total ELSE 0 END) AS current,
        sum(CASE WHEN issued < date('now', '-30 days') THEN total ELSE 0 END) AS overdue
 FROM invoices WHERE paid IS NULL GROUP BY account;
 
-CREATE VIEW windows_of_activity /* 10 */ AS
+CREATE VIEW windows_of_activity /* 0.8 */ AS
 SELECT kind, count(*) FILTER (WHERE ts > strftime('%s', 'now', '-1 day') + 0) AS day, count(*) FILTER (WHERE ts > strftime('%s', 'now', '-7 days') + 0) AS week,
        count(*) AS ever FROM events GROUP BY kind;
 
-CREATE VIEW churned /* 10 */ AS
+CREATE VIEW churned /* 0.8 */ AS
 SELECT u.id, u.email, max(e.ts) AS last_seen FROM users u JOIN events e ON e.user_id = u.id WHERE u.deleted_at IS NULL
 GROUP BY u.id HAVING max(e.ts) < strftime('%s', 'now', '-90 days') + 0;
 
-CREATE VIEW mrr_by_month /* 10 */ AS
+CREATE VIEW mrr_by_month /* 0.8 */ AS
 WITH RECURSIVE months(month) AS (VALUES (date('now', 'start of month', '-23 months'))
                                  UNION ALL SELECT date(month, '+1 month') FROM months WHERE month < date('now', 'start of month'))
 SELECT month, plan, sum(mrr) AS mrr, count(DISTINCT account) AS accounts FROM months
 LEFT JOIN subscriptions s ON s.starts <= month AND (s.ends IS NULL OR s.ends > month) GROUP BY 1, 2;
 
-CREATE VIEW converted_revenue /* 10 */ AS
+CREATE VIEW converted_revenue /* 0.8 */ AS
 SELECT strftime('%Y-%m', issued) AS month,
        sum(total * (SELECT rate FROM rates r WHERE r.currency = i.currency AND r.day <= i.issued ORDER BY r.day DESC LIMIT 1)) AS revenue
 FROM invoices i GROUP BY month;
 
-CREATE VIEW account_overview /* 10 */ AS
+CREATE VIEW account_overview /* 0.8 */ AS
 SELECT a.code, a.name, a.owner, (SELECT count(*) FROM users WHERE account = a.code) AS seats,
        (SELECT sum(total) FROM invoices WHERE account = a.code AND paid IS NULL) AS owed,
        (SELECT count(*) FROM tickets t JOIN users u ON u.id = t.user_id WHERE u.account = a.code AND t.state = 'open') AS open_tickets,
        EXISTS (SELECT 1 FROM subscriptions s WHERE s.account = a.code AND s.ends IS NULL) AS is_paying
 FROM accounts a ORDER BY a.name;
 
-CREATE VIEW last_event /* 10 */ AS
+CREATE VIEW last_event /* 0.8 */ AS
 SELECT e.user_id, e.kind, e.ts FROM events e WHERE e.id = (SELECT max(id) FROM events WHERE user_id = e.user_id);
 
-CREATE VIEW last_ticket /* 10 */ AS
+CREATE VIEW last_ticket /* 0.8 */ AS
 SELECT t.* FROM tickets t LEFT JOIN tickets later ON later.user_id = t.user_id AND later.id > t.id WHERE later.id IS NULL;
 
-CREATE VIEW never_bought /* 10 */ AS
+CREATE VIEW never_bought /* 0.8 */ AS
 SELECT id, email FROM users WHERE id NOT IN (SELECT user_id FROM events WHERE kind = 'purchase');
 
-CREATE VIEW quiet_buyers /* 10 */ AS
+CREATE VIEW quiet_buyers /* 0.8 */ AS
 SELECT user_id FROM events WHERE kind = 'purchase' EXCEPT SELECT user_id FROM tickets WHERE state = 'open';
 
-CREATE VIEW duplicate_emails /* 5 */ AS
+CREATE VIEW duplicate_emails /* 0.8 */ AS
 SELECT lower(trim(email)) AS email, count(*) AS n, count(DISTINCT account) AS accounts FROM users GROUP BY 1 HAVING n > 1;
 
-CREATE VIEW kinds_of_user /* 10 */ AS
+CREATE VIEW kinds_of_user /* 0.8 */ AS
 SELECT user_id, length(group_concat(DISTINCT kind)) AS letters FROM events GROUP BY user_id;
 
-CREATE VIEW next_day_retention /* 10 */ AS
+CREATE VIEW next_day_retention /* 0.8 */ AS
 WITH active AS (SELECT DISTINCT user_id, date(ts, 'unixepoch') AS day FROM events)
 SELECT a.day, count(*) AS users, 1.0 * count(b.user_id) / count(*) AS retained
 FROM active a LEFT JOIN active b ON b.user_id = a.user_id AND b.day = date(a.day, '+1 day') GROUP BY a.day;
 
-CREATE VIEW running_balance /* 10 */ AS
+CREATE VIEW running_balance /* 0.8 */ AS
 SELECT id, account, round(sum(total) OVER (PARTITION BY account ORDER BY issued, id), 4) AS billed FROM invoices;
 
-CREATE VIEW growth /* 10 */ AS
+CREATE VIEW growth /* 0.8 */ AS
 SELECT strftime('%Y-%m', issued) AS month, count(*) AS n, count(*) - lag(count(*)) OVER w AS more, sum(count(*)) OVER w AS so_far,
        100.0 * count(*) / sum(count(*)) OVER () AS percent
 FROM invoices GROUP BY month WINDOW w AS (ORDER BY strftime('%Y-%m', issued));
 
-CREATE VIEW account_quartiles /* 1 */ AS
+CREATE VIEW account_quartiles /* 0.8 */ AS
 SELECT account, n, ntile(4) OVER (ORDER BY n DESC, account) AS quartile
 FROM (SELECT u.account, count(*) AS n FROM events JOIN users u ON u.id = user_id GROUP BY 1);
 
-CREATE VIEW median_latency /* 1 */ AS
+CREATE VIEW median_latency /* 0.8 */ AS
 SELECT kind, avg(ms) AS median FROM (
   SELECT kind, ms, row_number() OVER (PARTITION BY kind ORDER BY ms) AS place, count(*) OVER (PARTITION BY kind) AS n FROM events)
 WHERE place IN ((n + 1) / 2, (n + 2) / 2) GROUP BY kind;
 
-CREATE VIEW slower_than_usual /* 1 */ AS
+CREATE VIEW slower_than_usual /* 0.8 */ AS
 SELECT e.kind, count(*) AS n FROM events e JOIN (SELECT kind, avg(ms) AS mean FROM events GROUP BY kind) k USING (kind)
 WHERE e.ms > 1.9 * k.mean GROUP BY 1;
 
-CREATE VIEW activity_feed /* 10 */ AS
+CREATE VIEW activity_feed /* 0.8 */ AS
 SELECT 'event' AS source, id, datetime(ts, 'unixepoch') AS at FROM events WHERE kind = 'purchase'
 UNION ALL SELECT 'ticket', id, opened FROM tickets ORDER BY at DESC, source, id LIMIT 200;
 
-CREATE VIEW sessions /* 10 */ AS
+CREATE VIEW sessions /* 0.8 */ AS
 WITH marked AS (SELECT id, user_id, ts, coalesce(ts - lag(ts) OVER (PARTITION BY user_id ORDER BY ts, id) > 86400 * 20, 1) AS is_first FROM events),
 numbered AS (SELECT *, sum(is_first) OVER (PARTITION BY user_id ORDER BY ts, id) AS session FROM marked)
 SELECT user_id, session, min(ts) AS began, max(ts) - min(ts) AS seconds, count(*) AS n FROM numbered GROUP BY 1, 2;
 
-CREATE VIEW cart_then_purchase /* 10 */ AS
+CREATE VIEW cart_then_purchase /* 0.8 */ AS
 SELECT date(c.ts, 'unixepoch', 'start of month') AS month, count(*) AS carts,
        sum(EXISTS (SELECT 1 FROM events p WHERE p.user_id = c.user_id AND p.kind = 'purchase' AND p.ts BETWEEN c.ts AND c.ts + 86400 * 7)) AS bought
 FROM events c WHERE c.kind = 'cart' GROUP BY 1;
 
-CREATE VIEW top_owners /* 10 */ AS
+CREATE VIEW top_owners /* 0.8 */ AS
 SELECT owner, count(*) AS n FROM accounts JOIN invoices ON account = code
 WHERE code IN (SELECT account FROM subscriptions GROUP BY 1 ORDER BY sum(mrr) DESC, 1 LIMIT 2000) GROUP BY owner;
 
-CREATE VIEW rollup_by_hand /* 10 */ AS
+CREATE VIEW rollup_by_hand /* 0.8 */ AS
 WITH base AS (SELECT a.region, t.priority FROM tickets t JOIN users u ON u.id = t.user_id JOIN accounts a ON a.code = u.account)
 SELECT region, priority, count(*) AS n FROM base GROUP BY 1, 2
 UNION ALL SELECT region, NULL, count(*) FROM base GROUP BY 1 UNION ALL SELECT 'all', NULL, count(*) FROM base ORDER BY 1, 2;
 
-CREATE VIEW active_subscriptions /* 5 */ AS
+CREATE VIEW active_subscriptions /* 0.8 */ AS
 SELECT a.region, s.plan, sum(s.mrr) AS mrr FROM subscriptions s JOIN accounts a ON a.code = s.account
 WHERE date('now') BETWEEN s.starts AND coalesce(s.ends, '9999-12-31') GROUP BY 1, 2;
 
-CREATE VIEW days_since_seen /* 1 */ AS
+CREATE VIEW days_since_seen /* 0.8 */ AS
 SELECT user_id, CAST(julianday('now') - julianday(max(ts), 'unixepoch') AS INT) AS days FROM events GROUP BY user_id;

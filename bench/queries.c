@@ -1,4 +1,4 @@
-/* G1 to G5: tracked views of the queries in a file; see suite.c. Each view has a copy of the data
+/* G1 to G6: tracked views of the queries in a file; see suite.c. Each view has a copy of the data
  * to itself, so none pays for another's log or gains from another's reads. */
 #define _POSIX_C_SOURCE 200809L
 #include "bench.h"
@@ -10,6 +10,7 @@
 
 #define SHAPES "bench/shapes.sql"
 #define DECISION_SUPPORT "bench/decision_support.sql"
+#define PRODUCT_ANALYTICS "bench/product_analytics.sql"
 #define LAST_RUN "FROM mv_runs WHERE view_name = %Q ORDER BY id DESC LIMIT 1"
 
 enum {
@@ -141,7 +142,7 @@ static void time_refreshes(Trial *trial) {
   verify_trial(trial);
 }
 
-/* G1 and G5. */
+/* G1, G5 and G6. */
 static void bench_small_changes(const char *target, const char *path, double least_mean,
                                 bool forbids_full) {
   Suite suite = load_suite(path, 1);
@@ -314,6 +315,7 @@ void bench_queries(void) {
     free_suite(&suite);
   }
   if (wanted("G5")) bench_small_changes("G5", DECISION_SUPPORT, 40, true);
+  if (wanted("G6")) bench_small_changes("G6", PRODUCT_ANALYTICS, 40, false);
   release_clock();
 }
 

@@ -1,4 +1,4 @@
-# make bench TARGETS='F1 T5' runs only those. bench/suite.c lists the settings of G1 to G5.
+# make bench TARGETS='F1 T5' runs only those. bench/suite.c lists the settings of G1 to G6.
 
 .PHONY: bench bench-quick bench-peers bench-sweep bench-loop
 
