@@ -18925,6 +18925,7 @@ typedef struct MvGraph {
   MvNode *root;
   MvColumnList outputs; /* the root's column for each of the view's */
   MvSortKeys order;     /* of a view that a LIMIT keeps short, and that is therefore sorted whole */
+  bool is_limited;      /* a LIMIT bounds the result */
   bool is_utf8;
   MvStrings missing_indexes; /* CREATE INDEX statements that would save scans */
 } MvGraph;
@@ -20760,6 +20761,7 @@ const MvGraph *mv_lower(MvCtx *ctx, const MvTree *tree) {
   if (result->kind == MV_NODE_WHOLE) mv_unsupported(ctx, "%s", result->why);
   MvColumnList values = mv_first_columns(ctx, tree->root->columns.count);
   bool is_ordered = mv_is_ordered(tree->root->select) && !stage.is_single;
+  graph->is_limited = stage.is_short;
   if (is_ordered && !stage.is_short) stack_sort(&stage, &values);
   graph->root = mv_close_stage(&stage);
   graph->outputs = mv_stage_columns(&stage, &values);
@@ -39186,6 +39188,7 @@ MV_PRIVATE void mv_plan_tracked(MvRun *run);
  * go by; otherwise it returns why the run is full. The second plans such a run. */
 MV_PRIVATE const char *mv_compute_changes(MvRun *run, MvTracking *tracking, int64_t writes);
 MV_PRIVATE void mv_compute_all(MvRun *run, MvTracking *tracking, bool is_heavy);
+MV_PRIVATE int64_t mv_largest_table(const MvRun *run, const MvTracking *tracking);
 /* The most writes that are worth following, in tables of which the largest has so many rows. */
 MV_PRIVATE int64_t mv_most_writes(const MvRun *run, int64_t rows);
 /* Once the run's row count is known: asks for the index by which stored rows are found. */
@@ -39211,9 +39214,10 @@ enum { RUNS_BETWEEN_BUILDS = 16 };
 typedef enum Overrun {
   NO_OVERRUN,
   BUILD_FAILED,
-  STEP_WAS_A_BUILD, /* the last one computed most of the state again, which costs more than the
-                       query */
-  STEPS_DO_NOT_PAY  /* and the next was about to */
+  QUERY_STOPS_EARLY, /* so that it costs less than a step could */
+  STEP_WAS_A_BUILD,  /* the last one computed most of the state again, which costs more than the
+                        query */
+  STEPS_DO_NOT_PAY   /* and the next was about to */
 } Overrun;
 
 /* Fewer stored rows than this are found by a scan. */
@@ -39221,6 +39225,13 @@ enum { ROWS_WORTH_AN_INDEX = 200 };
 
 int64_t mv_most_writes(const MvRun *run, int64_t rows) {
   return run->publication->settings.always_incremental ? INT64_MAX / 2 : rows / ROWS_FOR_EACH_WRITE;
+}
+
+int64_t mv_largest_table(const MvRun *run, const MvTracking *tracking) {
+  int64_t largest = 0;
+  for (int i = 0; i < tracking->plan->table_count; i++)
+    if (run->followed[i].now.row_count > largest) largest = run->followed[i].now.row_count;
+  return largest;
 }
 
 const char *mv_tracked_cost_rule(MvCtx *ctx) {
@@ -39312,7 +39323,7 @@ static int try_pass(MvRun *run, MvTracking *tracking, MvPassKind kind, const cha
 static bool is_due_for_a_build(const MvRun *run, const MvTracking *tracking) {
   int64_t overrun = tracking->overrun;
   if (run->rebuild_reason || run->publication->settings.always_incremental) return true;
-  if (overrun == BUILD_FAILED || overrun == STEPS_DO_NOT_PAY)
+  if (overrun == BUILD_FAILED || overrun == QUERY_STOPS_EARLY || overrun == STEPS_DO_NOT_PAY)
     return run->view->generation % RUNS_BETWEEN_BUILDS == 0;
   return overrun < WRITES_THAT_ARE_A_HABIT || tracking->writes < overrun / 2;
 }
@@ -39321,6 +39332,8 @@ static const char *why_there_is_no_state(const MvRun *run, const MvTracking *tra
   if (is_due_for_a_build(run, tracking)) return "the state for incremental runs is being built";
   if (tracking->overrun == BUILD_FAILED)
     return "the state for incremental runs could not be built; a rebuild says why";
+  if (tracking->overrun == QUERY_STOPS_EARLY)
+    return "the query stops at its LIMIT so early that a full run is cheaper";
   if (tracking->overrun == STEPS_DO_NOT_PAY)
     return "even small changes affect so much of it that a full run is cheaper";
   return "so many rows changed that a full run is cheaper";
@@ -39364,6 +39377,34 @@ const char *mv_compute_changes(MvRun *run, MvTracking *tracking, int64_t writes)
   return NULL;
 }
 
+/* Whether SQLite would sort rows, and so read them all before it gave one. */
+static bool sorts_rows(MvCtx *ctx, const char *sql) {
+  sqlite3_stmt *plan = mv_compile(ctx, mv_format(ctx, "EXPLAIN QUERY PLAN %s", sql));
+  bool sorts = false;
+  while (!sorts && mv_step(ctx, plan)) sorts = strstr(mv_column_word(ctx, plan, 3), "TEMP B-TREE");
+  mv_release(ctx, plan);
+  return sorts;
+}
+
+/* `ORDER BY id DESC LIMIT 20` reads twenty rows, whatever the size of its tables. Only running a
+ * query tells how far it reads, so that is tried where the plan gives hope. */
+static bool query_stops_early(MvRun *run, const MvTracking *tracking) {
+  enum { FEWEST_ROWS = 50000, MOST_VM_STEPS = 50000 };
+  if (!tracking->plan->graph->is_limited || run->publication->settings.always_incremental ||
+      mv_largest_table(run, tracking) < FEWEST_ROWS)
+    return false;
+  MvCtx trial = mv_child(run->ctx);
+  const char *sql = run->compiled.pinned;
+  sqlite3_stmt *stmt = sorts_rows(&trial, sql) ? NULL : mv_compile(&trial, sql);
+  bool is_cheap = stmt != NULL;
+  for (bool has_row = true; has_row && is_cheap;) {
+    has_row = mv_step(&trial, stmt);
+    is_cheap =
+        (unsigned)sqlite3_stmt_status(stmt, SQLITE_STMTSTATUS_VM_STEP, false) <= MOST_VM_STEPS;
+  }
+  return mv_tried(run->ctx, &trial) && is_cheap;
+}
+
 void mv_compute_all(MvRun *run, MvTracking *tracking, bool is_heavy) {
   const MvGraph *graph = tracking->plan->graph;
   tracking->has_state = false;
@@ -39373,6 +39414,13 @@ void mv_compute_all(MvRun *run, MvTracking *tracking, bool is_heavy) {
   tracking->makes_state_tables =
       !has_saved_state(run, tracking) || mv_state_is_large(run->ctx, &request);
   if (is_heavy ? tracking->makes_state_tables : !is_due_for_a_build(run, tracking)) return;
+  if (query_stops_early(run, tracking)) {
+    tracking->overrun = QUERY_STOPS_EARLY;
+    run->slice.reason =
+        mv_format(run->ctx, "%s; no state is kept, since the query stops early at its LIMIT",
+                  run->slice.reason);
+    return;
+  }
   mv_enlarge_cache(run->ctx, run->publication->settings.memory);
   const char *why = NULL;
   if (try_pass(run, tracking, MV_PASS_BUILD, &why) == SQLITE_OK) {
@@ -39503,13 +39551,6 @@ static const char *find_doubt(const MvRun *run, const MvTracking *tracking) {
   return mv_has_changed(&tracking->own) ? "its table was edited by hand" : NULL;
 }
 
-static int64_t largest_table(const MvRun *run, const MvTracking *tracking) {
-  int64_t largest = 0;
-  for (int i = 0; i < tracking->plan->table_count; i++)
-    if (run->followed[i].now.row_count > largest) largest = run->followed[i].now.row_count;
-  return largest;
-}
-
 static bool sources_changed(const MvRun *run, const MvTracking *tracking) {
   for (int i = 0; i < tracking->plan->table_count; i++)
     if (mv_has_changed(&run->followed[i])) return true;
@@ -39601,7 +39642,7 @@ static const char *plan_from_changes(MvRun *run, MvTracking *tracking, bool *is_
   bool changed = sources_changed(run, tracking);
   if (changed && !plan->graph)
     return mv_format(run->ctx, "no incremental plan: %s", plan->obstacle);
-  int64_t most = mv_most_writes(run, largest_table(run, tracking));
+  int64_t most = mv_most_writes(run, mv_largest_table(run, tracking));
   int64_t writes = changed ? count_writes(run, 0, plan->table_count, most) : 0;
   *is_heavy = writes > most;
   if (*is_heavy) return "so many rows changed that a full run is cheaper";
@@ -39627,7 +39668,7 @@ static void count_table_rows(MvRun *run, const MvTracking *tracking) {
 }
 
 static void count_heavy_runs(MvRun *run, MvTracking *tracking, bool is_heavy) {
-  bool counts = is_heavy && largest_table(run, tracking) >= ROWS_WORTH_A_BARE_RUN;
+  bool counts = is_heavy && mv_largest_table(run, tracking) >= ROWS_WORTH_A_BARE_RUN;
   tracking->heavy_runs = counts ? tracking->saved.heavy_runs + 1 : 0;
   tracking->is_bare = tracking->heavy_runs >= FIRST_BARE_RUN;
   for (int i = 0; i < run->followed_count; i++) {

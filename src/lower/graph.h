@@ -212,6 +212,7 @@ typedef struct MvGraph {
   MvNode *root;
   MvColumnList outputs; /* the root's column for each of the view's */
   MvSortKeys order;     /* of a view that a LIMIT keeps short, and that is therefore sorted whole */
+  bool is_limited;      /* a LIMIT bounds the result */
   bool is_utf8;
   MvStrings missing_indexes; /* CREATE INDEX statements that would save scans */
 } MvGraph;

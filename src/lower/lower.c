@@ -63,6 +63,7 @@ const MvGraph *mv_lower(MvCtx *ctx, const MvTree *tree) {
   if (result->kind == MV_NODE_WHOLE) mv_unsupported(ctx, "%s", result->why);
   MvColumnList values = mv_first_columns(ctx, tree->root->columns.count);
   bool is_ordered = mv_is_ordered(tree->root->select) && !stage.is_single;
+  graph->is_limited = stage.is_short;
   if (is_ordered && !stage.is_short) stack_sort(&stage, &values);
   graph->root = mv_close_stage(&stage);
   graph->outputs = mv_stage_columns(&stage, &values);

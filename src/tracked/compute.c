@@ -8,6 +8,7 @@
  * is built again only by a run with few changes. _mv_plans.overrun keeps the two from taking turns:
  * it is the number of writes at which a step last gave up, or else an Overrun. */
 #include "base/cause.h"
+#include "base/sql.h"
 #include "maintain/describe.h"
 #include "maintain/engine.h"
 #include "maintain/slice.h"
@@ -25,9 +26,10 @@ enum { RUNS_BETWEEN_BUILDS = 16 };
 typedef enum Overrun {
   NO_OVERRUN,
   BUILD_FAILED,
-  STEP_WAS_A_BUILD, /* the last one computed most of the state again, which costs more than the
-                       query */
-  STEPS_DO_NOT_PAY  /* and the next was about to */
+  QUERY_STOPS_EARLY, /* so that it costs less than a step could */
+  STEP_WAS_A_BUILD,  /* the last one computed most of the state again, which costs more than the
+                        query */
+  STEPS_DO_NOT_PAY   /* and the next was about to */
 } Overrun;
 
 /* Fewer stored rows than this are found by a scan. */
@@ -35,6 +37,13 @@ enum { ROWS_WORTH_AN_INDEX = 200 };
 
 int64_t mv_most_writes(const MvRun *run, int64_t rows) {
   return run->publication->settings.always_incremental ? INT64_MAX / 2 : rows / ROWS_FOR_EACH_WRITE;
+}
+
+int64_t mv_largest_table(const MvRun *run, const MvTracking *tracking) {
+  int64_t largest = 0;
+  for (int i = 0; i < tracking->plan->table_count; i++)
+    if (run->followed[i].now.row_count > largest) largest = run->followed[i].now.row_count;
+  return largest;
 }
 
 const char *mv_tracked_cost_rule(MvCtx *ctx) {
@@ -126,7 +135,7 @@ static int try_pass(MvRun *run, MvTracking *tracking, MvPassKind kind, const cha
 static bool is_due_for_a_build(const MvRun *run, const MvTracking *tracking) {
   int64_t overrun = tracking->overrun;
   if (run->rebuild_reason || run->publication->settings.always_incremental) return true;
-  if (overrun == BUILD_FAILED || overrun == STEPS_DO_NOT_PAY)
+  if (overrun == BUILD_FAILED || overrun == QUERY_STOPS_EARLY || overrun == STEPS_DO_NOT_PAY)
     return run->view->generation % RUNS_BETWEEN_BUILDS == 0;
   return overrun < WRITES_THAT_ARE_A_HABIT || tracking->writes < overrun / 2;
 }
@@ -135,6 +144,8 @@ static const char *why_there_is_no_state(const MvRun *run, const MvTracking *tra
   if (is_due_for_a_build(run, tracking)) return "the state for incremental runs is being built";
   if (tracking->overrun == BUILD_FAILED)
     return "the state for incremental runs could not be built; a rebuild says why";
+  if (tracking->overrun == QUERY_STOPS_EARLY)
+    return "the query stops at its LIMIT so early that a full run is cheaper";
   if (tracking->overrun == STEPS_DO_NOT_PAY)
     return "even small changes affect so much of it that a full run is cheaper";
   return "so many rows changed that a full run is cheaper";
@@ -178,6 +189,34 @@ const char *mv_compute_changes(MvRun *run, MvTracking *tracking, int64_t writes)
   return NULL;
 }
 
+/* Whether SQLite would sort rows, and so read them all before it gave one. */
+static bool sorts_rows(MvCtx *ctx, const char *sql) {
+  sqlite3_stmt *plan = mv_compile(ctx, mv_format(ctx, "EXPLAIN QUERY PLAN %s", sql));
+  bool sorts = false;
+  while (!sorts && mv_step(ctx, plan)) sorts = strstr(mv_column_word(ctx, plan, 3), "TEMP B-TREE");
+  mv_release(ctx, plan);
+  return sorts;
+}
+
+/* `ORDER BY id DESC LIMIT 20` reads twenty rows, whatever the size of its tables. Only running a
+ * query tells how far it reads, so that is tried where the plan gives hope. */
+static bool query_stops_early(MvRun *run, const MvTracking *tracking) {
+  enum { FEWEST_ROWS = 50000, MOST_VM_STEPS = 50000 };
+  if (!tracking->plan->graph->is_limited || run->publication->settings.always_incremental ||
+      mv_largest_table(run, tracking) < FEWEST_ROWS)
+    return false;
+  MvCtx trial = mv_child(run->ctx);
+  const char *sql = run->compiled.pinned;
+  sqlite3_stmt *stmt = sorts_rows(&trial, sql) ? NULL : mv_compile(&trial, sql);
+  bool is_cheap = stmt != NULL;
+  for (bool has_row = true; has_row && is_cheap;) {
+    has_row = mv_step(&trial, stmt);
+    is_cheap =
+        (unsigned)sqlite3_stmt_status(stmt, SQLITE_STMTSTATUS_VM_STEP, false) <= MOST_VM_STEPS;
+  }
+  return mv_tried(run->ctx, &trial) && is_cheap;
+}
+
 void mv_compute_all(MvRun *run, MvTracking *tracking, bool is_heavy) {
   const MvGraph *graph = tracking->plan->graph;
   tracking->has_state = false;
@@ -187,6 +226,13 @@ void mv_compute_all(MvRun *run, MvTracking *tracking, bool is_heavy) {
   tracking->makes_state_tables =
       !has_saved_state(run, tracking) || mv_state_is_large(run->ctx, &request);
   if (is_heavy ? tracking->makes_state_tables : !is_due_for_a_build(run, tracking)) return;
+  if (query_stops_early(run, tracking)) {
+    tracking->overrun = QUERY_STOPS_EARLY;
+    run->slice.reason =
+        mv_format(run->ctx, "%s; no state is kept, since the query stops early at its LIMIT",
+                  run->slice.reason);
+    return;
+  }
   mv_enlarge_cache(run->ctx, run->publication->settings.memory);
   const char *why = NULL;
   if (try_pass(run, tracking, MV_PASS_BUILD, &why) == SQLITE_OK) {

@@ -95,13 +95,6 @@ static const char *find_doubt(const MvRun *run, const MvTracking *tracking) {
   return mv_has_changed(&tracking->own) ? "its table was edited by hand" : NULL;
 }
 
-static int64_t largest_table(const MvRun *run, const MvTracking *tracking) {
-  int64_t largest = 0;
-  for (int i = 0; i < tracking->plan->table_count; i++)
-    if (run->followed[i].now.row_count > largest) largest = run->followed[i].now.row_count;
-  return largest;
-}
-
 static bool sources_changed(const MvRun *run, const MvTracking *tracking) {
   for (int i = 0; i < tracking->plan->table_count; i++)
     if (mv_has_changed(&run->followed[i])) return true;
@@ -193,7 +186,7 @@ static const char *plan_from_changes(MvRun *run, MvTracking *tracking, bool *is_
   bool changed = sources_changed(run, tracking);
   if (changed && !plan->graph)
     return mv_format(run->ctx, "no incremental plan: %s", plan->obstacle);
-  int64_t most = mv_most_writes(run, largest_table(run, tracking));
+  int64_t most = mv_most_writes(run, mv_largest_table(run, tracking));
   int64_t writes = changed ? count_writes(run, 0, plan->table_count, most) : 0;
   *is_heavy = writes > most;
   if (*is_heavy) return "so many rows changed that a full run is cheaper";
@@ -219,7 +212,7 @@ static void count_table_rows(MvRun *run, const MvTracking *tracking) {
 }
 
 static void count_heavy_runs(MvRun *run, MvTracking *tracking, bool is_heavy) {
-  bool counts = is_heavy && largest_table(run, tracking) >= ROWS_WORTH_A_BARE_RUN;
+  bool counts = is_heavy && mv_largest_table(run, tracking) >= ROWS_WORTH_A_BARE_RUN;
   tracking->heavy_runs = counts ? tracking->saved.heavy_runs + 1 : 0;
   tracking->is_bare = tracking->heavy_runs >= FIRST_BARE_RUN;
   for (int i = 0; i < run->followed_count; i++) {

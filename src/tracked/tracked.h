@@ -48,6 +48,7 @@ MV_PRIVATE void mv_plan_tracked(MvRun *run);
  * go by; otherwise it returns why the run is full. The second plans such a run. */
 MV_PRIVATE const char *mv_compute_changes(MvRun *run, MvTracking *tracking, int64_t writes);
 MV_PRIVATE void mv_compute_all(MvRun *run, MvTracking *tracking, bool is_heavy);
+MV_PRIVATE int64_t mv_largest_table(const MvRun *run, const MvTracking *tracking);
 /* The most writes that are worth following, in tables of which the largest has so many rows. */
 MV_PRIVATE int64_t mv_most_writes(const MvRun *run, int64_t rows);
 /* Once the run's row count is known: asks for the index by which stored rows are found. */

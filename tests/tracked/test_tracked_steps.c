@@ -285,6 +285,22 @@ static void changes_far_apart_in_a_partition_cost_only_their_neighbours(void **s
   expect_view_equals(db, "v", query);
 }
 
+static void a_query_that_stops_early_at_its_limit_keeps_no_state(void **state) {
+  static const char query[] =
+      "SELECT o.id, name FROM orders o JOIN customers c ON c.id = customer ORDER BY o.id DESC LIMIT 20";
+  sqlite3 *db = *state;
+  create_store(db, false);
+  run(db,
+      "INSERT INTO orders(customer) SELECT customer FROM orders; SELECT mv_create('v', %Q, 'mode', 'tracked');"
+      "SELECT mv_create('rare', 'SELECT id FROM orders WHERE price = 7 ORDER BY id DESC LIMIT 20', 'mode', 'tracked');"
+      "UPDATE customers SET name = 'x' WHERE id < 20; UPDATE orders SET price = 7 WHERE id = 5",
+      query);
+  assert_true(refresh_steps(db, "v") < ROWS);
+  expect_view_equals(db, "v", query);
+  assert_true(refresh_steps(db, "rare") < ROWS);
+  expect(db, "unchanged", "SELECT json_extract(mv_refresh('v'), '$.kind')");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       database_test(every_kind_of_query_costs_less_than_half_a_scan),
@@ -298,6 +314,7 @@ int main(void) {
       database_test(a_moving_bound_without_an_index_seldom_takes_a_scan),
       database_test(a_view_whose_steps_are_all_builds_runs_as_its_query),
       database_test(heavy_runs_in_a_row_leave_their_preparations_to_a_light_one),
-      database_test(changes_far_apart_in_a_partition_cost_only_their_neighbours)};
+      database_test(changes_far_apart_in_a_partition_cost_only_their_neighbours),
+      database_test(a_query_that_stops_early_at_its_limit_keeps_no_state)};
   return cmocka_run_group_tests_name("the steps of tracked mode", tests, NULL, NULL);
 }
