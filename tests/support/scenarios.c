@@ -76,10 +76,13 @@
 #define VIEW_OF(query, options)                                                                    \
   SETTING("tracked_plan", "incremental")                                                           \
   SETTING("busy_timeout", "0") "SELECT mv_create('v', '" query "', " options ");"
-#define AGED_VIEW                                                                                  \
-  "SELECT mv_clock('2029-12-29');" VIEW_OF(                                                        \
-      "SELECT id FROM sales WHERE julianday(''now'') - julianday(day) > 2189",                     \
-      "'mode', 'tracked'")
+#define BOUNDED_VIEW                                                                               \
+  VIEW_OF("SELECT id FROM sales WHERE amount > (SELECT avg(amount) FROM sales)",                   \
+          "'mode', 'tracked'")
+#define LONG_PARTITION                                                                             \
+  "WITH RECURSIVE n(i) AS (SELECT 10 UNION ALL SELECT i + 1 FROM n WHERE i < 70) INSERT INTO sales SELECT i, '2024-01-02', 1, 100 + i FROM n;"
+#define FRAMED_QUERY                                                                               \
+  "SELECT id, sum(amount) OVER (ORDER BY id ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING) AS near FROM sales"
 #define BY_DAY "'incremental_column', 'day', 'lookback', '2d', 'unique_key', 'day, name'"
 #define RARE_CHECKS                                                                                 \
   ADD_CHECKS                                                                                        \
@@ -143,9 +146,12 @@ static const Scenario scenarios[] = {
     {"build state", SETTING("busy_timeout", "0"),
      "SELECT mv_create('v', '" STATEFUL_QUERY "', 'mode', 'tracked')"},
     {"step state", VIEW_OF(STATEFUL_QUERY, "'mode', 'tracked'") CHANGE, REFRESH},
-    {"fill band", AGED_VIEW "SELECT mv_clock('2030-01-01');" CHANGE, REFRESH},
+    {"fill band", BOUNDED_VIEW CHANGE, REFRESH},
     {"step band",
-     AGED_VIEW "SELECT mv_clock('2029-12-30');" REFRESH "; SELECT mv_clock('2030-01-01');" CHANGE,
+     BOUNDED_VIEW CHANGE REFRESH "; UPDATE sales SET amount = amount + 12 WHERE id < 3;", REFRESH},
+    {"window parts",
+     LONG_PARTITION VIEW_OF(FRAMED_QUERY, "'mode', 'tracked'") CHANGE
+     "DELETE FROM sales WHERE id = 40;",
      REFRESH},
     {"compound", SIDE_TABLES VIEW_OF(COMPOUND_QUERY, "'mode', 'incremental', " BY_DAY) CHANGE,
      REFRESH},
