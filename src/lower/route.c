@@ -228,13 +228,13 @@ static void route_keys(const Router *router, MvNode *node) {
 }
 
 static void add_band_column(MvCtx *ctx, MvNode *band, MvScalar value, const char *collation) {
-  int position = band->column_count;
+  int position = band->column_count++;
   MvNodeColumn column = {.name = mv_format(ctx, "c%d", position),
                          .type = {.collation = collation},
                          .value = value,
                          .is_live = true,
                          .slot = position};
-  MV_APPEND(ctx, band->columns, band->column_count, column);
+  band->columns[position] = column;
   MV_APPEND(ctx, band->live.items, band->live.count, position);
   MV_APPEND(ctx, band->shape.columns, band->shape.count,
             (MvColumn){column.name, "", MV_AFFINITY_NONE, collation});
@@ -248,8 +248,10 @@ static MvNode *new_band(MvCtx *ctx, const MvAccess *access) {
       width + 2 + MV_FEED_HIDDEN_COLUMNS > sqlite3_limit(ctx->db, SQLITE_LIMIT_COLUMN, -1))
     return NULL;
   MvNode *band = mv_alloc(ctx, sizeof *band);
-  if (!band) return NULL;
-  *band = (MvNode){.kind = MV_NODE_BAND, .is_live = true, .tables = input->tables};
+  MvNodeColumn *columns = mv_alloc(ctx, sizeof *columns * (size_t)(width + 2));
+  if (!band || !columns) return NULL;
+  *band =
+      (MvNode){.kind = MV_NODE_BAND, .columns = columns, .is_live = true, .tables = input->tables};
   MV_APPEND(ctx, band->inputs, band->input_count, (MvInput){.node = input, .is_live = true});
   for (int i = 0; i < width; i++) add_band_column(ctx, band, (MvScalar){0}, "BINARY");
   const MvLookupKey *key = access->keys.items;
@@ -258,7 +260,7 @@ static MvNode *new_band(MvCtx *ctx, const MvAccess *access) {
   MV_APPEND(ctx, band->sequence.items, band->sequence.count,
             (MvSortKey){.column = width, .collation = key->comparison.collation});
   MV_APPEND(ctx, band->keys.items, band->keys.count, width + 1);
-  if (mv_ok(ctx)) index_own_keys(ctx, band);
+  index_own_keys(ctx, band);
   return band;
 }
 

@@ -113,6 +113,7 @@ static void gather_input(WindowStep *job, MvPartReader *reader) {
   }
   for (MvRows *rows = mv_delta_rows(step->ctx, job->changes); mv_next(rows);) {
     int64_t part = job->part_of[rows->ordinal];
+    MV_ASSERT(part >= 0 && part < job->parts.count);
     if (rows->id < 0 && job->node->limited_rank)
       find_unranked_rows(job, reader, job->parts.items[part].keys, rows->row, -rows->id);
     else if (rows->id < 0)
