@@ -16045,8 +16045,8 @@ static const char *read_tracked_plan(MvCtx *ctx, const char *text, MvSettings *s
 static const char *read_history(MvCtx *ctx, const char *text, MvSettings *settings) {
   double count = 0;
   const char *rest = mv_read_decimal(ctx, text, &count);
-  if (!rest || *rest || count < 1 || count > 1e15 || !mv_real_is_integer(count))
-    mv_fail(ctx, "history must be a whole number of 1 or more, not %.200Q", text);
+  if (!rest || *rest || count < 0 || count > 1e15 || !mv_real_is_integer(count))
+    mv_fail(ctx, "history must be a whole number of 0 or more, not %.200Q", text);
   else
     settings->history = (int64_t)count;
   return mv_format(ctx, "%lld", (sqlite3_int64)settings->history);
@@ -24288,6 +24288,11 @@ MV_PRIVATE bool mv_step_was_a_build(const MvStep *step);
 /* Whether it has a node that must be asked even if no table has changed. */
 MV_PRIVATE bool mv_graph_is_volatile(const MvGraph *graph);
 
+/* Whether all those nodes are expressions of the clock; and whether one of these has another value
+ * than the stored one. */
+MV_PRIVATE bool mv_only_the_clock_is_volatile(const MvGraph *graph);
+MV_PRIVATE bool mv_clock_has_moved(MvCtx *ctx, const MvGraph *graph, const char *state);
+
 /* Whether a run leaves anything beside the view's rows that the next relies on. */
 MV_PRIVATE bool mv_graph_keeps_state(const MvGraph *graph);
 
@@ -24481,6 +24486,25 @@ bool mv_step_was_a_build(const MvStep *step) {
 bool mv_graph_is_volatile(const MvGraph *graph) {
   for (int i = 0; i < graph->count; i++)
     if (graph->nodes[i]->is_volatile) return true;
+  return false;
+}
+
+bool mv_only_the_clock_is_volatile(const MvGraph *graph) {
+  for (int i = 0; i < graph->count; i++)
+    if (graph->nodes[i]->is_volatile && !graph->nodes[i]->is_clock) return false;
+  return true;
+}
+
+bool mv_clock_has_moved(MvCtx *ctx, const MvGraph *graph, const char *state) {
+  for (int i = 0; i < graph->count; i++) {
+    const MvNode *node = graph->nodes[i];
+    if (node->is_clock &&
+        !mv_select_int(ctx,
+                       mv_format(ctx, "SELECT %s IS +(%s) FROM %s", node->columns[0].name,
+                                 node->sql, mv_state_table_sql(ctx, state, node)),
+                       NULL))
+      return true;
+  }
   return false;
 }
 
@@ -30017,7 +30041,8 @@ MV_PRIVATE const char *mv_audit_if_due(MvCtx *ctx, MvAgenda *agenda, int source)
   "  (SELECT " MV_SQL_HEALTH_OF_CHECKS " FROM main._mv_checks c WHERE c.subject = s.name AND c.enabled),\n" \
   "  _mv_schedule(name, 'effective_cadence'), _mv_schedule(name, 'cadence_reason'),\n" \
   "  row_count, failures, watermark,\n" \
-  "  datetime(last_success_at / 1000000, 'unixepoch'), _mv_schedule(name, 'next_due_at'), last_error\n" \
+  "  datetime(last_success_at / 1000000, 'unixepoch'), _mv_schedule(name, 'next_due_at'), last_error,\n" \
+  "  CASE mode WHEN 'tracked' THEN _mv_pending(name) END\n" \
   "FROM main._mv_views s\n" \
   ""
 
@@ -31935,6 +31960,7 @@ typedef struct MvRequest {
   bool rebuild;
   bool force; /* publish in spite of failing checks and refusals */
   bool dry_run;
+  bool if_pending;     /* make no run if the view is known to be up to date */
   MvClaim *claim;      /* of a scheduled run */
   const char *refusal; /* why the run must fail, if the caller knows a reason */
   MvStrings warnings;  /* about the definition, to be recorded with the run */
@@ -31943,6 +31969,9 @@ typedef struct MvRequest {
 #endif
 
 typedef enum MvRunKind { MV_RUN_FULL, MV_RUN_INCREMENTAL, MV_RUN_UNCHANGED } MvRunKind;
+
+/* Whether a view has changes to publish. */
+typedef enum MvPending { MV_NOT_PENDING, MV_PENDING, MV_MAY_BE_PENDING } MvPending;
 
 /* The part of the view that a run recomputes. Rows outside it stay as they are. */
 typedef struct MvSlice {
@@ -32140,6 +32169,9 @@ struct MvModeHooks {
   /* In the snapshot, under the deadline, with no writes: sets run->slice, which starts as a full
    * one. It must stay full if run->rebuild_reason is set. */
   void (*plan)(MvRun *run);
+
+  /* In place of `plan`, for a run that will go no further. It writes nothing, and runs no query. */
+  MvPending (*pending)(MvRun *run);
 
   /* Still in the snapshot, with run->changes and run->record.rows known. It may fail the run, and
    * change run->view->watermark, which is saved if the run is published. */
@@ -33372,11 +33404,17 @@ typedef struct MvResult {
   const char *cause; /* the same without the name */
   const char *json;  /* its mv_runs row, with its check results and warnings */
   MvStrings warnings;
+  bool made_no_run; /* since nothing was pending */
 } MvResult;
 
 /* A run that fails or is blocked is recorded and returned. The context gets an error only if no
  * run could be made, or the caller's transaction was lost. */
 MV_PRIVATE MvResult mv_refresh(MvCtx *ctx, MvModeFinder *hooks_of, const MvRequest *request);
+
+/* Takes no write lock. What would make a run fail only leaves the answer open. Sets `row_count` to
+ * that of the view's table. */
+MV_PRIVATE MvPending mv_pending(MvCtx *ctx, MvModeFinder *hooks_of, const char *name,
+                                int64_t *row_count);
 
 /* Fails with the result's error, if it has one. */
 MV_PRIVATE void mv_raise(MvCtx *ctx, const MvResult *result);
@@ -33392,6 +33430,9 @@ MV_PRIVATE void mv_raise(MvCtx *ctx, const MvResult *result);
 /* Leaves run->view NULL if the view cannot be read. `untyped` is MvView.untyped as an earlier
  * attempt left it, or NULL. */
 MV_PRIVATE void mv_run_stage(MvRun *run, const char *untyped);
+
+/* In place of staging. */
+MV_PRIVATE MvPending mv_run_is_pending(MvRun *run);
 
 /* Returns whether another connection has committed since the snapshot. */
 MV_PRIVATE bool mv_run_confirm(MvRun *run);
@@ -33562,6 +33603,22 @@ MvResult mv_refresh(MvCtx *ctx, MvModeFinder *hooks_of, const MvRequest *request
     mv_close(&work);
   }
   return result;
+}
+
+MvPending mv_pending(MvCtx *ctx, MvModeFinder *hooks_of, const char *name, int64_t *row_count) {
+  if (!mv_ok(ctx)) return MV_MAY_BE_PENDING;
+  MvCtx trial = mv_child(ctx);
+  mv_snapshot(&trial);
+  MvPublication publication = {.hooks_of = hooks_of, .settings = mv_settings(&trial)};
+  MvRun run = {.ctx = &trial,
+               .reading = &trial,
+               .publication = &publication,
+               .request = &(MvRequest){.name = name},
+               .audit = {&trial}};
+  mv_fix_instant(&trial);
+  MvPending pending = mv_run_is_pending(&run);
+  *row_count = run.view ? run.view->row_count : 0;
+  return mv_tried(ctx, &trial) ? pending : MV_MAY_BE_PENDING;
 }
 
 void mv_raise(MvCtx *ctx, const MvResult *result) {
@@ -33949,6 +34006,15 @@ void mv_run_stage(MvRun *run, const char *untyped) {
   guard_meaning(run);
   mv_stage(run);
   run->staged_at = read_versions(run);
+}
+
+MvPending mv_run_is_pending(MvRun *run) {
+  load_view(run, NULL);
+  if (!run->view || !run->mode->pending) return MV_MAY_BE_PENDING;
+  if (!mv_view_is_published(run->ctx, run->view)) return MV_PENDING;
+  compile_for_run(run);
+  if (!mv_ok(run->ctx)) return MV_MAY_BE_PENDING;
+  return run->rebuild_reason ? MV_PENDING : run->mode->pending(run);
 }
 
 void mv_run_pending_checks(MvRun *run) {
@@ -39186,11 +39252,14 @@ typedef struct MvTracking {
 MV_PRIVATE const MvModeHooks *mv_tracked_hooks(void);
 
 MV_PRIVATE void mv_plan_tracked(MvRun *run);
+MV_PRIVATE MvPending mv_tracked_pending(MvRun *run);
 
 /* compute.c. The first gives the run its slice if the changes, which have been read, are enough to
  * go by; otherwise it returns why the run is full. The second plans such a run. */
 MV_PRIVATE const char *mv_compute_changes(MvRun *run, MvTracking *tracking, int64_t writes);
 MV_PRIVATE void mv_compute_all(MvRun *run, MvTracking *tracking, bool is_heavy);
+/* Whether the state tables, if the graph has any, are there and are this graph's. */
+MV_PRIVATE bool mv_has_saved_state(MvRun *run, const MvTracking *tracking);
 MV_PRIVATE int64_t mv_largest_table(const MvRun *run, const MvTracking *tracking);
 /* The most writes that are worth following, in tables of which the largest has so many rows. */
 MV_PRIVATE int64_t mv_most_writes(const MvRun *run, int64_t rows);
@@ -39244,7 +39313,7 @@ const char *mv_tracked_cost_rule(MvCtx *ctx) {
       ROWS_FOR_EACH_WRITE);
 }
 
-static bool has_saved_state(MvRun *run, const MvTracking *tracking) {
+bool mv_has_saved_state(MvRun *run, const MvTracking *tracking) {
   const MvTrackingPlan *plan = tracking->plan;
   if (!plan->graph || !mv_graph_keeps_state(plan->graph)) return plan->graph != NULL;
   return tracking->saved.state && mv_same_text(tracking->saved.identity, plan->identity) &&
@@ -39359,7 +39428,7 @@ static void describe_step(MvRun *run, const MvStep *step, int64_t writes) {
 
 const char *mv_compute_changes(MvRun *run, MvTracking *tracking, int64_t writes) {
   const MvGraph *graph = tracking->plan->graph;
-  tracking->has_state = has_saved_state(run, tracking);
+  tracking->has_state = mv_has_saved_state(run, tracking);
   tracking->writes = writes;
   run->slice.reason = "its tables have not changed";
   if (run->slice.kind == MV_RUN_UNCHANGED && !(graph && mv_graph_is_volatile(graph))) {
@@ -39415,7 +39484,7 @@ void mv_compute_all(MvRun *run, MvTracking *tracking, bool is_heavy) {
   MvPassRequest request = pass_request(run, tracking, MV_PASS_BUILD);
   /* Large tables are quicker to make anew, with their indexes last, than to fill again. */
   tracking->makes_state_tables =
-      !has_saved_state(run, tracking) || mv_state_is_large(run->ctx, &request);
+      !mv_has_saved_state(run, tracking) || mv_state_is_large(run->ctx, &request);
   if (is_heavy ? tracking->makes_state_tables : !is_due_for_a_build(run, tracking)) return;
   if (query_stops_early(run, tracking)) {
     tracking->overrun = QUERY_STOPS_EARLY;
@@ -39683,24 +39752,57 @@ static void count_heavy_runs(MvRun *run, MvTracking *tracking, bool is_heavy) {
   }
 }
 
-void mv_plan_tracked(MvRun *run) {
+/* Reads where the view stands in each log. NULL on error, or if its tables cannot be tracked. */
+static MvTracking *open_tracking(MvRun *run) {
   MvCtx *ctx = run->ctx;
   mv_refuse_ignored_triggers(ctx, run->compiled.query);
   MvTracking *tracking = run->mode_state = mv_alloc(ctx, sizeof *tracking);
   const MvTrackingPlan *plan = mv_tracking_plan(ctx, run->compiled.query);
-  if (!tracking || !plan) return;
+  if (!tracking || !plan) return NULL;
   *tracking =
       (MvTracking){plan, .data_version = mv_select_int(ctx, "PRAGMA main.data_version", NULL)};
   if (plan->untrackable) {
     run->slice.reason = run->rebuild_reason ? run->rebuild_reason : plan->untrackable;
-    return;
+    return NULL;
   }
   /* After an edit by hand the run is full, and if one overtakes it, it starts again. */
   run->table_is_unedited = true;
   tracking->environment = mv_environment(ctx, run->compiled.query);
   list_followed_tables(run, plan);
   read_positions(run, tracking);
-  if (!mv_ok(ctx)) return;
+  return mv_ok(ctx) ? tracking : NULL;
+}
+
+static bool has_surely_changed(const MvFollowed *followed) {
+  return followed->overflowed || (!followed->doubt && mv_has_changed(followed));
+}
+
+MvPending mv_tracked_pending(MvRun *run) {
+  MvTracking *tracking = open_tracking(run);
+  if (!tracking) return MV_MAY_BE_PENDING;
+  const MvTrackingPlan *plan = tracking->plan;
+  for (int i = 0; i < plan->table_count; i++)
+    if (has_surely_changed(&run->followed[i])) return MV_PENDING;
+  if (has_surely_changed(&tracking->own) ||
+      !mv_same_text(tracking->saved.signature, plan->signature))
+    return MV_PENDING;
+  if (find_doubt(run, tracking) ||
+      (follows_a_bare_run(tracking) && always_needs_preparation(tracking)))
+    return MV_MAY_BE_PENDING;
+  confirm_logs(run, tracking);
+  if (find_doubt(run, tracking)) return MV_MAY_BE_PENDING;
+  if (!plan->graph || !mv_graph_is_volatile(plan->graph)) return MV_NOT_PENDING;
+  if (!mv_has_saved_state(run, tracking) || !mv_only_the_clock_is_volatile(plan->graph))
+    return MV_MAY_BE_PENDING;
+  return mv_clock_has_moved(run->ctx, plan->graph, tracking->saved.state) ? MV_PENDING
+                                                                          : MV_NOT_PENDING;
+}
+
+void mv_plan_tracked(MvRun *run) {
+  MvCtx *ctx = run->ctx;
+  MvTracking *tracking = open_tracking(run);
+  if (!tracking) return;
+  const MvTrackingPlan *plan = tracking->plan;
   bool is_heavy = false;
   for (int i = 0; i < plan->table_count; i++) is_heavy |= run->followed[i].overflowed;
   const char *why = find_doubt(run, tracking);
@@ -39901,6 +40003,7 @@ const MvModeHooks *mv_tracked_hooks(void) {
   static const MvModeHooks hooks = {.explain = mv_explain_tracked,
                                     .validate = validate_tracked,
                                     .plan = mv_plan_tracked,
+                                    .pending = mv_tracked_pending,
                                     .staged = after_staging,
                                     .applying = before_applying,
                                     .applied = after_applying,
@@ -41315,7 +41418,7 @@ MV_PRIVATE MvResult mv_refresh_related(MvCtx *ctx, const MvRequest *request, boo
                                        bool downstream);
 
 /* The result's JSON is that of mv_batch_json(). */
-MV_PRIVATE MvResult mv_refresh_all(MvCtx *ctx, bool rebuild);
+MV_PRIVATE MvResult mv_refresh_all(MvCtx *ctx, MvRequest request);
 
 /* The runs so far. */
 typedef struct MvBatch {
@@ -41364,8 +41467,24 @@ MV_PRIVATE bool mv_give_up(MvCtx *ctx, const char *name);
 
 enum { MOST_ERRORS_TOLD = 10 };
 
+static MvResult result_of_no_run(MvCtx *ctx, const char *name, int64_t row_count) {
+  MvRunRecord run = {.view_name = name,
+                     .origin = "manual",
+                     .kind = "unchanged",
+                     .outcome = MV_OUTCOME_COMPLETED,
+                     .reason = "nothing is pending",
+                     .started_at = mv_now(ctx),
+                     .rows = {.total = row_count}};
+  return (MvResult){MV_OUTCOME_COMPLETED, .json = mv_unstaged_result(ctx, &run).json,
+                    .made_no_run = true};
+}
+
 /* mv_refresh(), followed by what the missing_table setting asks for. */
 static MvResult refresh_or_give_up(MvCtx *ctx, const MvRequest *request) {
+  int64_t row_count = 0;
+  if (request->if_pending && !request->refusal &&
+      mv_pending(ctx, mv_mode_hooks, request->name, &row_count) == MV_NOT_PENDING)
+    return result_of_no_run(ctx, request->name, row_count);
   MvResult result = mv_refresh(ctx, mv_mode_hooks, request);
   if (result.outcome != MV_OUTCOME_INPUT_MISSING || request->dry_run || !mv_ok(ctx) ||
       !mv_give_up(ctx, request->name))
@@ -41384,7 +41503,7 @@ static void add_batch_error(MvBatch *batch, const MvResult *result) {
 }
 
 void mv_batch_add(MvBatch *batch, const MvResult *result) {
-  if (!result->json) return;
+  if (!result->json || result->made_no_run) return;
   MV_ASSERT(result->outcome < MV_OUTCOME_RUNNING);
   bool lacks_input = result->outcome == MV_OUTCOME_INPUT_MISSING;
   batch->counts[lacks_input ? MV_OUTCOME_FAILED : result->outcome]++;
@@ -41504,7 +41623,7 @@ static MvResult run_unless_held(MvCtx *ctx, MvAgenda *agenda, int view, MvReques
 /* Runs the listed views but `except`, passing over paused and suspended ones. Returns their runs.
  */
 static const char *run_listed(MvBatch *batch, MvAgenda *agenda, MvNodeList nodes, int except,
-                              bool rebuild) {
+                              MvRequest request) {
   int first = batch->runs.count;
   for (int i = 0; i < nodes.count && mv_ok(batch->ctx); i++) {
     const MvVertex *node = &agenda->graph.nodes[nodes.items[i]];
@@ -41512,8 +41631,7 @@ static const char *run_listed(MvBatch *batch, MvAgenda *agenda, MvNodeList nodes
         node->fault == MV_FAULT_SUSPENDED)
       continue;
     MvCtx ctx = mv_child(batch->ctx);
-    MvResult result =
-        run_unless_held(&ctx, agenda, nodes.items[i], (MvRequest){.rebuild = rebuild});
+    MvResult result = run_unless_held(&ctx, agenda, nodes.items[i], request);
     mv_batch_add(batch, &result);
     mv_join(batch->ctx, &ctx);
   }
@@ -41521,21 +41639,21 @@ static const char *run_listed(MvBatch *batch, MvAgenda *agenda, MvNodeList nodes
   return mv_json_array(batch->ctx, &(MvStrings){count ? batch->runs.items + first : NULL, count});
 }
 
-MvResult mv_refresh_all(MvCtx *ctx, bool rebuild) {
+MvResult mv_refresh_all(MvCtx *ctx, MvRequest request) {
   MvBatch batch = {ctx};
   MvAgenda *agenda = mv_agenda_load(ctx);
   if (agenda)
     run_listed(&batch, agenda, (MvNodeList){agenda->graph.order, agenda->graph.count}, MV_NO_NODE,
-               rebuild);
+               request);
   return batch_result(&batch, mv_batch_json(&batch));
 }
 
 /* Only the named view is rebuilt or forced: a rebuild can cost an incremental view its oldest rows.
  */
-static const char *run_relatives(MvBatch *batch, MvAgenda *agenda, int view,
-                                 MvDirection direction) {
+static const char *run_relatives(MvBatch *batch, MvAgenda *agenda, int view, MvDirection direction,
+                                 bool if_pending) {
   return run_listed(batch, agenda, mv_graph_closure(batch->ctx, &agenda->graph, view, direction),
-                    view, false);
+                    view, (MvRequest){.if_pending = if_pending});
 }
 
 MvResult mv_refresh_related(MvCtx *ctx, const MvRequest *request, bool upstream, bool downstream) {
@@ -41550,11 +41668,13 @@ MvResult mv_refresh_related(MvCtx *ctx, const MvRequest *request, bool upstream,
   if (!agenda) return (MvResult){MV_OUTCOME_FAILED};
   MvBatch batch = {ctx};
   int view = mv_graph_find(&agenda->graph, request->name);
-  const char *above = upstream ? run_relatives(&batch, agenda, view, MV_UPSTREAM) : "[]";
+  const char *above =
+      upstream ? run_relatives(&batch, agenda, view, MV_UPSTREAM, request->if_pending) : "[]";
   MvResult own = upstream ? run_unless_held(ctx, agenda, view, *request)
                           : mv_batch_run(ctx, agenda, view, *request);
   if (own.error) add_batch_error(&batch, &own);
-  const char *below = downstream ? run_relatives(&batch, agenda, view, MV_DOWNSTREAM) : "[]";
+  const char *below =
+      downstream ? run_relatives(&batch, agenda, view, MV_DOWNSTREAM, request->if_pending) : "[]";
   return batch_result(&batch, mv_json_object(ctx, own.json,
                                              MV_FIELDS({"upstream", mv_text(above), true},
                                                        {"downstream", mv_text(below), true})));
@@ -43190,6 +43310,9 @@ MV_PRIVATE MvApiGroup mv_api_group(int index);
 /* Registers the function through which the tables' SQL reads the schedule. */
 MV_PRIVATE int mv_schedule_register(MvConnection *connection);
 
+/* The same for mv_views.pending. */
+MV_PRIVATE int mv_pending_register(MvConnection *connection);
+
 #endif
 
 
@@ -43374,6 +43497,7 @@ static int register_all(MvConnection *connection) {
   if (rc == SQLITE_OK) rc = mv_exact_functions_register(connection->db);
   if (rc == SQLITE_OK) rc = mv_maintain_register(connection);
   if (rc == SQLITE_OK) rc = mv_schedule_register(connection);
+  if (rc == SQLITE_OK) rc = mv_pending_register(connection);
   for (int i = 0; i < MV_API_GROUPS && rc == SQLITE_OK; i++)
     rc = register_group(connection, mv_api_group(i));
   return rc == SQLITE_OK ? mv_host_register(connection) : rc;
@@ -43550,7 +43674,8 @@ static MvValue call_guarded(MvCtx *ctx, const MvSqlFunction *function,
         ctx,
         "it cannot run inside a statement that writes, where it could neither commit nor undo its work; call it from a SELECT of its own");
   bool in_transaction = !sqlite3_get_autocommit(ctx->db);
-  if (function->access >= MV_ACCESS_WRITE) mv_lock_before_reading(ctx);
+  bool may_only_read = mv_option_flag(ctx, &arguments->options, "if_pending", false);
+  if (function->access >= MV_ACCESS_WRITE && !may_only_read) mv_lock_before_reading(ctx);
   open_catalog(ctx, function->access >= MV_ACCESS_WRITE);
   MvLock lock = {0};
   if (function->access == MV_ACCESS_LOCKED) mv_lock(ctx, &lock);
@@ -43903,6 +44028,7 @@ static MvValue call_refresh(MvCtx *ctx, const MvArguments *arguments) {
                        .by_name = true,
                        .force = mv_option_flag(ctx, options, "force", false),
                        .rebuild = mv_option_flag(ctx, options, "rebuild", false),
+                       .if_pending = mv_option_flag(ctx, options, "if_pending", false),
                        .dry_run = mv_option_flag(ctx, options, "dry_run", false)};
   bool upstream = mv_option_flag(ctx, options, "upstream", false);
   bool downstream = mv_option_flag(ctx, options, "downstream", false);
@@ -43911,14 +44037,16 @@ static MvValue call_refresh(MvCtx *ctx, const MvArguments *arguments) {
   bool raises_block = mv_option_flag(ctx, options, "raise", !request.dry_run);
   MvResult result = upstream || downstream ? mv_refresh_related(ctx, &request, upstream, downstream)
                                            : mv_refresh_alone(ctx, request);
-  if (!request.dry_run) mv_outbox_deliver(ctx);
+  if (!request.dry_run && !result.made_no_run) mv_outbox_deliver(ctx);
   if (result.outcome == MV_OUTCOME_BLOCKED ? raises_block : raises) mv_raise(ctx, &result);
   return mv_text(result.json);
 }
 
 static MvValue call_refresh_all(MvCtx *ctx, const MvArguments *arguments) {
   bool raises = mv_option_flag(ctx, &arguments->options, "raise", true);
-  MvResult result = mv_refresh_all(ctx, mv_option_flag(ctx, &arguments->options, "rebuild", false));
+  MvRequest request = {.rebuild = mv_option_flag(ctx, &arguments->options, "rebuild", false),
+                       .if_pending = mv_option_flag(ctx, &arguments->options, "if_pending", false)};
+  MvResult result = mv_refresh_all(ctx, request);
   mv_outbox_deliver(ctx);
   if (raises) mv_raise(ctx, &result);
   return mv_text(result.json);
@@ -43928,18 +44056,41 @@ static MvValue call_verify(MvCtx *ctx, const MvArguments *arguments) {
   return mv_int(mv_verify(ctx, arguments->texts[0]));
 }
 
+/* _mv_pending(view). Within an action it would disturb that action's instant, and so is NULL. */
+static void pending_function(sqlite3_context *call, int argc, sqlite3_value **argv) {
+  (void)argc;
+  MvCtx ctx = mv_open(sqlite3_user_data(call));
+  const char *name = mv_user_text(&ctx, "view", argv[0]);
+  MvPending pending = MV_MAY_BE_PENDING;
+  if (name && !ctx.connection->in_action) {
+    mv_use_default_naming(&ctx);
+    pending = mv_pending(&ctx, mv_mode_hooks, name, &(int64_t){0});
+  }
+  if (!mv_ok(&ctx)) {
+    sqlite3_result_error(call, mv_error(&ctx), -1);
+    sqlite3_result_error_code(call, ctx.rc);
+  } else if (pending != MV_MAY_BE_PENDING) {
+    sqlite3_result_int(call, pending == MV_PENDING);
+  }
+  mv_close(&ctx);
+}
+
+int mv_pending_register(MvConnection *connection) {
+  return mv_register_function(connection, "_mv_pending", 1, SQLITE_DIRECTONLY, pending_function);
+}
+
 static const MvSqlFunction refresh_functions[] = {
     {"mv_refresh",
      MV_ACCESS_WRITE,
      call_refresh,
      {"name"},
-     MV_WORDS("rebuild", "upstream", "downstream", "dry_run", "force", "raise"),
+     MV_WORDS("rebuild", "upstream", "downstream", "dry_run", "force", "if_pending", "raise"),
      "Stages a view's query, audits the result and publishes it."},
     {"mv_refresh_all",
      MV_ACCESS_WRITE,
      call_refresh_all,
      {NULL},
-     MV_WORDS("rebuild", "raise"),
+     MV_WORDS("rebuild", "if_pending", "raise"),
      "Refreshes every view in dependency order, but for paused and suspended ones."},
     {"mv_verify",
      MV_ACCESS_READ,
@@ -44612,7 +44763,7 @@ static const MvTable view_tables[] = {
                 {"state", "TEXT"}, {"status", "TEXT"}, {"health", "TEXT"},
                 {"effective_cadence", "TEXT"}, {"cadence_reason", "TEXT"}, {"row_count", "INTEGER"},
                 {"failures", "INTEGER"}, {"watermark", ""}, {"last_success_at", "TEXT"},
-                {"next_due_at", "TEXT"}, {"last_error", "TEXT"}),
+                {"next_due_at", "TEXT"}, {"last_error", "TEXT"}, {"pending", "INTEGER"}),
      MV_SQL_VIEWS_TABLE, .update = update_view, .instead = "use mv_create or mv_drop"},
     {"mv_dependencies", "What each view reads, also through plain views.",
      MV_COLUMNS({"view_name", "TEXT", MV_NAME}, {"input", "TEXT", MV_NAME}, {"input_kind", "TEXT"}),

@@ -45,7 +45,8 @@ SELECT id, name, query, mode, _mv_duration(cadence), pinned, incremental_column,
   (SELECT @health_of_checks FROM main._mv_checks c WHERE c.subject = s.name AND c.enabled),
   _mv_schedule(name, 'effective_cadence'), _mv_schedule(name, 'cadence_reason'),
   row_count, failures, watermark,
-  datetime(last_success_at / 1000000, 'unixepoch'), _mv_schedule(name, 'next_due_at'), last_error
+  datetime(last_success_at / 1000000, 'unixepoch'), _mv_schedule(name, 'next_due_at'), last_error,
+  CASE mode WHEN 'tracked' THEN _mv_pending(name) END
 FROM main._mv_views s
 
 -- name: value_as_json

@@ -34,6 +34,7 @@ static int register_all(MvConnection *connection) {
   if (rc == SQLITE_OK) rc = mv_exact_functions_register(connection->db);
   if (rc == SQLITE_OK) rc = mv_maintain_register(connection);
   if (rc == SQLITE_OK) rc = mv_schedule_register(connection);
+  if (rc == SQLITE_OK) rc = mv_pending_register(connection);
   for (int i = 0; i < MV_API_GROUPS && rc == SQLITE_OK; i++)
     rc = register_group(connection, mv_api_group(i));
   return rc == SQLITE_OK ? mv_host_register(connection) : rc;

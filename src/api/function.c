@@ -117,7 +117,8 @@ static MvValue call_guarded(MvCtx *ctx, const MvSqlFunction *function,
         ctx,
         "it cannot run inside a statement that writes, where it could neither commit nor undo its work; call it from a SELECT of its own");
   bool in_transaction = !sqlite3_get_autocommit(ctx->db);
-  if (function->access >= MV_ACCESS_WRITE) mv_lock_before_reading(ctx);
+  bool may_only_read = mv_option_flag(ctx, &arguments->options, "if_pending", false);
+  if (function->access >= MV_ACCESS_WRITE && !may_only_read) mv_lock_before_reading(ctx);
   open_catalog(ctx, function->access >= MV_ACCESS_WRITE);
   MvLock lock = {0};
   if (function->access == MV_ACCESS_LOCKED) mv_lock(ctx, &lock);

@@ -27,4 +27,7 @@ MV_PRIVATE MvApiGroup mv_api_group(int index);
 /* Registers the function through which the tables' SQL reads the schedule. */
 MV_PRIVATE int mv_schedule_register(MvConnection *connection);
 
+/* The same for mv_views.pending. */
+MV_PRIVATE int mv_pending_register(MvConnection *connection);
+
 #endif

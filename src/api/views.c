@@ -139,7 +139,7 @@ static const MvTable view_tables[] = {
                 {"state", "TEXT"}, {"status", "TEXT"}, {"health", "TEXT"},
                 {"effective_cadence", "TEXT"}, {"cadence_reason", "TEXT"}, {"row_count", "INTEGER"},
                 {"failures", "INTEGER"}, {"watermark", ""}, {"last_success_at", "TEXT"},
-                {"next_due_at", "TEXT"}, {"last_error", "TEXT"}),
+                {"next_due_at", "TEXT"}, {"last_error", "TEXT"}, {"pending", "INTEGER"}),
      MV_SQL_VIEWS_TABLE, .update = update_view, .instead = "use mv_create or mv_drop"},
     {"mv_dependencies", "What each view reads, also through plain views.",
      MV_COLUMNS({"view_name", "TEXT", MV_NAME}, {"input", "TEXT", MV_NAME}, {"input_kind", "TEXT"}),

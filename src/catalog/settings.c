@@ -33,8 +33,8 @@ static const char *read_tracked_plan(MvCtx *ctx, const char *text, MvSettings *s
 static const char *read_history(MvCtx *ctx, const char *text, MvSettings *settings) {
   double count = 0;
   const char *rest = mv_read_decimal(ctx, text, &count);
-  if (!rest || *rest || count < 1 || count > 1e15 || !mv_real_is_integer(count))
-    mv_fail(ctx, "history must be a whole number of 1 or more, not %.200Q", text);
+  if (!rest || *rest || count < 0 || count > 1e15 || !mv_real_is_integer(count))
+    mv_fail(ctx, "history must be a whole number of 0 or more, not %.200Q", text);
   else
     settings->history = (int64_t)count;
   return mv_format(ctx, "%lld", (sqlite3_int64)settings->history);

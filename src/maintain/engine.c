@@ -194,6 +194,25 @@ bool mv_graph_is_volatile(const MvGraph *graph) {
   return false;
 }
 
+bool mv_only_the_clock_is_volatile(const MvGraph *graph) {
+  for (int i = 0; i < graph->count; i++)
+    if (graph->nodes[i]->is_volatile && !graph->nodes[i]->is_clock) return false;
+  return true;
+}
+
+bool mv_clock_has_moved(MvCtx *ctx, const MvGraph *graph, const char *state) {
+  for (int i = 0; i < graph->count; i++) {
+    const MvNode *node = graph->nodes[i];
+    if (node->is_clock &&
+        !mv_select_int(ctx,
+                       mv_format(ctx, "SELECT %s IS +(%s) FROM %s", node->columns[0].name,
+                                 node->sql, mv_state_table_sql(ctx, state, node)),
+                       NULL))
+      return true;
+  }
+  return false;
+}
+
 bool mv_graph_keeps_state(const MvGraph *graph) {
   for (int i = 0; i < graph->count; i++)
     if (graph->nodes[i]->kind >= MV_NODE_AGGREGATE) return true;

@@ -33,6 +33,11 @@ MV_PRIVATE bool mv_step_was_a_build(const MvStep *step);
 /* Whether it has a node that must be asked even if no table has changed. */
 MV_PRIVATE bool mv_graph_is_volatile(const MvGraph *graph);
 
+/* Whether all those nodes are expressions of the clock; and whether one of these has another value
+ * than the stored one. */
+MV_PRIVATE bool mv_only_the_clock_is_volatile(const MvGraph *graph);
+MV_PRIVATE bool mv_clock_has_moved(MvCtx *ctx, const MvGraph *graph, const char *state);
+
 /* Whether a run leaves anything beside the view's rows that the next relies on. */
 MV_PRIVATE bool mv_graph_keeps_state(const MvGraph *graph);
 

@@ -32,6 +32,9 @@ struct MvModeHooks {
    * one. It must stay full if run->rebuild_reason is set. */
   void (*plan)(MvRun *run);
 
+  /* In place of `plan`, for a run that will go no further. It writes nothing, and runs no query. */
+  MvPending (*pending)(MvRun *run);
+
   /* Still in the snapshot, with run->changes and run->record.rows known. It may fail the run, and
    * change run->view->watermark, which is saved if the run is published. */
   void (*staged)(MvRun *run);

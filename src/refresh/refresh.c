@@ -172,6 +172,22 @@ MvResult mv_refresh(MvCtx *ctx, MvModeFinder *hooks_of, const MvRequest *request
   return result;
 }
 
+MvPending mv_pending(MvCtx *ctx, MvModeFinder *hooks_of, const char *name, int64_t *row_count) {
+  if (!mv_ok(ctx)) return MV_MAY_BE_PENDING;
+  MvCtx trial = mv_child(ctx);
+  mv_snapshot(&trial);
+  MvPublication publication = {.hooks_of = hooks_of, .settings = mv_settings(&trial)};
+  MvRun run = {.ctx = &trial,
+               .reading = &trial,
+               .publication = &publication,
+               .request = &(MvRequest){.name = name},
+               .audit = {&trial}};
+  mv_fix_instant(&trial);
+  MvPending pending = mv_run_is_pending(&run);
+  *row_count = run.view ? run.view->row_count : 0;
+  return mv_tried(ctx, &trial) ? pending : MV_MAY_BE_PENDING;
+}
+
 void mv_raise(MvCtx *ctx, const MvResult *result) {
   if (result->error) mv_fail_code(ctx, result->rc, "%s", result->error);
 }

@@ -13,6 +13,7 @@ typedef struct MvRequest {
   bool rebuild;
   bool force; /* publish in spite of failing checks and refusals */
   bool dry_run;
+  bool if_pending;     /* make no run if the view is known to be up to date */
   MvClaim *claim;      /* of a scheduled run */
   const char *refusal; /* why the run must fail, if the caller knows a reason */
   MvStrings warnings;  /* about the definition, to be recorded with the run */

@@ -20,6 +20,9 @@
 
 typedef enum MvRunKind { MV_RUN_FULL, MV_RUN_INCREMENTAL, MV_RUN_UNCHANGED } MvRunKind;
 
+/* Whether a view has changes to publish. */
+typedef enum MvPending { MV_NOT_PENDING, MV_PENDING, MV_MAY_BE_PENDING } MvPending;
+
 /* The part of the view that a run recomputes. Rows outside it stay as they are. */
 typedef struct MvSlice {
   MvRunKind kind;

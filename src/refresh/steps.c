@@ -98,6 +98,15 @@ void mv_run_stage(MvRun *run, const char *untyped) {
   run->staged_at = read_versions(run);
 }
 
+MvPending mv_run_is_pending(MvRun *run) {
+  load_view(run, NULL);
+  if (!run->view || !run->mode->pending) return MV_MAY_BE_PENDING;
+  if (!mv_view_is_published(run->ctx, run->view)) return MV_PENDING;
+  compile_for_run(run);
+  if (!mv_ok(run->ctx)) return MV_MAY_BE_PENDING;
+  return run->rebuild_reason ? MV_PENDING : run->mode->pending(run);
+}
+
 void mv_run_pending_checks(MvRun *run) {
   if (!mv_ok(run->ctx) || !mv_audit_has_pending(&run->audit)) return;
   mv_progress_stage(run->ctx, run->progress, "check");

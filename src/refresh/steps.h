@@ -8,6 +8,9 @@
  * attempt left it, or NULL. */
 MV_PRIVATE void mv_run_stage(MvRun *run, const char *untyped);
 
+/* In place of staging. */
+MV_PRIVATE MvPending mv_run_is_pending(MvRun *run);
+
 /* Returns whether another connection has committed since the snapshot. */
 MV_PRIVATE bool mv_run_confirm(MvRun *run);
 

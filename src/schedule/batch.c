@@ -10,8 +10,24 @@
 
 enum { MOST_ERRORS_TOLD = 10 };
 
+static MvResult result_of_no_run(MvCtx *ctx, const char *name, int64_t row_count) {
+  MvRunRecord run = {.view_name = name,
+                     .origin = "manual",
+                     .kind = "unchanged",
+                     .outcome = MV_OUTCOME_COMPLETED,
+                     .reason = "nothing is pending",
+                     .started_at = mv_now(ctx),
+                     .rows = {.total = row_count}};
+  return (MvResult){MV_OUTCOME_COMPLETED, .json = mv_unstaged_result(ctx, &run).json,
+                    .made_no_run = true};
+}
+
 /* mv_refresh(), followed by what the missing_table setting asks for. */
 static MvResult refresh_or_give_up(MvCtx *ctx, const MvRequest *request) {
+  int64_t row_count = 0;
+  if (request->if_pending && !request->refusal &&
+      mv_pending(ctx, mv_mode_hooks, request->name, &row_count) == MV_NOT_PENDING)
+    return result_of_no_run(ctx, request->name, row_count);
   MvResult result = mv_refresh(ctx, mv_mode_hooks, request);
   if (result.outcome != MV_OUTCOME_INPUT_MISSING || request->dry_run || !mv_ok(ctx) ||
       !mv_give_up(ctx, request->name))
@@ -30,7 +46,7 @@ static void add_batch_error(MvBatch *batch, const MvResult *result) {
 }
 
 void mv_batch_add(MvBatch *batch, const MvResult *result) {
-  if (!result->json) return;
+  if (!result->json || result->made_no_run) return;
   MV_ASSERT(result->outcome < MV_OUTCOME_RUNNING);
   bool lacks_input = result->outcome == MV_OUTCOME_INPUT_MISSING;
   batch->counts[lacks_input ? MV_OUTCOME_FAILED : result->outcome]++;
@@ -150,7 +166,7 @@ static MvResult run_unless_held(MvCtx *ctx, MvAgenda *agenda, int view, MvReques
 /* Runs the listed views but `except`, passing over paused and suspended ones. Returns their runs.
  */
 static const char *run_listed(MvBatch *batch, MvAgenda *agenda, MvNodeList nodes, int except,
-                              bool rebuild) {
+                              MvRequest request) {
   int first = batch->runs.count;
   for (int i = 0; i < nodes.count && mv_ok(batch->ctx); i++) {
     const MvVertex *node = &agenda->graph.nodes[nodes.items[i]];
@@ -158,8 +174,7 @@ static const char *run_listed(MvBatch *batch, MvAgenda *agenda, MvNodeList nodes
         node->fault == MV_FAULT_SUSPENDED)
       continue;
     MvCtx ctx = mv_child(batch->ctx);
-    MvResult result =
-        run_unless_held(&ctx, agenda, nodes.items[i], (MvRequest){.rebuild = rebuild});
+    MvResult result = run_unless_held(&ctx, agenda, nodes.items[i], request);
     mv_batch_add(batch, &result);
     mv_join(batch->ctx, &ctx);
   }
@@ -167,21 +182,21 @@ static const char *run_listed(MvBatch *batch, MvAgenda *agenda, MvNodeList nodes
   return mv_json_array(batch->ctx, &(MvStrings){count ? batch->runs.items + first : NULL, count});
 }
 
-MvResult mv_refresh_all(MvCtx *ctx, bool rebuild) {
+MvResult mv_refresh_all(MvCtx *ctx, MvRequest request) {
   MvBatch batch = {ctx};
   MvAgenda *agenda = mv_agenda_load(ctx);
   if (agenda)
     run_listed(&batch, agenda, (MvNodeList){agenda->graph.order, agenda->graph.count}, MV_NO_NODE,
-               rebuild);
+               request);
   return batch_result(&batch, mv_batch_json(&batch));
 }
 
 /* Only the named view is rebuilt or forced: a rebuild can cost an incremental view its oldest rows.
  */
-static const char *run_relatives(MvBatch *batch, MvAgenda *agenda, int view,
-                                 MvDirection direction) {
+static const char *run_relatives(MvBatch *batch, MvAgenda *agenda, int view, MvDirection direction,
+                                 bool if_pending) {
   return run_listed(batch, agenda, mv_graph_closure(batch->ctx, &agenda->graph, view, direction),
-                    view, false);
+                    view, (MvRequest){.if_pending = if_pending});
 }
 
 MvResult mv_refresh_related(MvCtx *ctx, const MvRequest *request, bool upstream, bool downstream) {
@@ -196,11 +211,13 @@ MvResult mv_refresh_related(MvCtx *ctx, const MvRequest *request, bool upstream,
   if (!agenda) return (MvResult){MV_OUTCOME_FAILED};
   MvBatch batch = {ctx};
   int view = mv_graph_find(&agenda->graph, request->name);
-  const char *above = upstream ? run_relatives(&batch, agenda, view, MV_UPSTREAM) : "[]";
+  const char *above =
+      upstream ? run_relatives(&batch, agenda, view, MV_UPSTREAM, request->if_pending) : "[]";
   MvResult own = upstream ? run_unless_held(ctx, agenda, view, *request)
                           : mv_batch_run(ctx, agenda, view, *request);
   if (own.error) add_batch_error(&batch, &own);
-  const char *below = downstream ? run_relatives(&batch, agenda, view, MV_DOWNSTREAM) : "[]";
+  const char *below =
+      downstream ? run_relatives(&batch, agenda, view, MV_DOWNSTREAM, request->if_pending) : "[]";
   return batch_result(&batch, mv_json_object(ctx, own.json,
                                              MV_FIELDS({"upstream", mv_text(above), true},
                                                        {"downstream", mv_text(below), true})));

@@ -14,7 +14,7 @@ MV_PRIVATE MvResult mv_refresh_related(MvCtx *ctx, const MvRequest *request, boo
                                        bool downstream);
 
 /* The result's JSON is that of mv_batch_json(). */
-MV_PRIVATE MvResult mv_refresh_all(MvCtx *ctx, bool rebuild);
+MV_PRIVATE MvResult mv_refresh_all(MvCtx *ctx, MvRequest request);
 
 /* The runs so far. */
 typedef struct MvBatch {

@@ -53,7 +53,7 @@ const char *mv_tracked_cost_rule(MvCtx *ctx) {
       ROWS_FOR_EACH_WRITE);
 }
 
-static bool has_saved_state(MvRun *run, const MvTracking *tracking) {
+bool mv_has_saved_state(MvRun *run, const MvTracking *tracking) {
   const MvTrackingPlan *plan = tracking->plan;
   if (!plan->graph || !mv_graph_keeps_state(plan->graph)) return plan->graph != NULL;
   return tracking->saved.state && mv_same_text(tracking->saved.identity, plan->identity) &&
@@ -168,7 +168,7 @@ static void describe_step(MvRun *run, const MvStep *step, int64_t writes) {
 
 const char *mv_compute_changes(MvRun *run, MvTracking *tracking, int64_t writes) {
   const MvGraph *graph = tracking->plan->graph;
-  tracking->has_state = has_saved_state(run, tracking);
+  tracking->has_state = mv_has_saved_state(run, tracking);
   tracking->writes = writes;
   run->slice.reason = "its tables have not changed";
   if (run->slice.kind == MV_RUN_UNCHANGED && !(graph && mv_graph_is_volatile(graph))) {
@@ -224,7 +224,7 @@ void mv_compute_all(MvRun *run, MvTracking *tracking, bool is_heavy) {
   MvPassRequest request = pass_request(run, tracking, MV_PASS_BUILD);
   /* Large tables are quicker to make anew, with their indexes last, than to fill again. */
   tracking->makes_state_tables =
-      !has_saved_state(run, tracking) || mv_state_is_large(run->ctx, &request);
+      !mv_has_saved_state(run, tracking) || mv_state_is_large(run->ctx, &request);
   if (is_heavy ? tracking->makes_state_tables : !is_due_for_a_build(run, tracking)) return;
   if (query_stops_early(run, tracking)) {
     tracking->overrun = QUERY_STOPS_EARLY;

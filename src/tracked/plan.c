@@ -9,6 +9,7 @@
 #include "base/sql.h"
 #include "capture/receipt.h"
 #include "catalog/format.h"
+#include "maintain/engine.h"
 #include "publish/cache.h"
 #include "refresh/counted_checks.h"
 #include "refresh/indexes.h"
@@ -224,24 +225,57 @@ static void count_heavy_runs(MvRun *run, MvTracking *tracking, bool is_heavy) {
   }
 }
 
-void mv_plan_tracked(MvRun *run) {
+/* Reads where the view stands in each log. NULL on error, or if its tables cannot be tracked. */
+static MvTracking *open_tracking(MvRun *run) {
   MvCtx *ctx = run->ctx;
   mv_refuse_ignored_triggers(ctx, run->compiled.query);
   MvTracking *tracking = run->mode_state = mv_alloc(ctx, sizeof *tracking);
   const MvTrackingPlan *plan = mv_tracking_plan(ctx, run->compiled.query);
-  if (!tracking || !plan) return;
+  if (!tracking || !plan) return NULL;
   *tracking =
       (MvTracking){plan, .data_version = mv_select_int(ctx, "PRAGMA main.data_version", NULL)};
   if (plan->untrackable) {
     run->slice.reason = run->rebuild_reason ? run->rebuild_reason : plan->untrackable;
-    return;
+    return NULL;
   }
   /* After an edit by hand the run is full, and if one overtakes it, it starts again. */
   run->table_is_unedited = true;
   tracking->environment = mv_environment(ctx, run->compiled.query);
   list_followed_tables(run, plan);
   read_positions(run, tracking);
-  if (!mv_ok(ctx)) return;
+  return mv_ok(ctx) ? tracking : NULL;
+}
+
+static bool has_surely_changed(const MvFollowed *followed) {
+  return followed->overflowed || (!followed->doubt && mv_has_changed(followed));
+}
+
+MvPending mv_tracked_pending(MvRun *run) {
+  MvTracking *tracking = open_tracking(run);
+  if (!tracking) return MV_MAY_BE_PENDING;
+  const MvTrackingPlan *plan = tracking->plan;
+  for (int i = 0; i < plan->table_count; i++)
+    if (has_surely_changed(&run->followed[i])) return MV_PENDING;
+  if (has_surely_changed(&tracking->own) ||
+      !mv_same_text(tracking->saved.signature, plan->signature))
+    return MV_PENDING;
+  if (find_doubt(run, tracking) ||
+      (follows_a_bare_run(tracking) && always_needs_preparation(tracking)))
+    return MV_MAY_BE_PENDING;
+  confirm_logs(run, tracking);
+  if (find_doubt(run, tracking)) return MV_MAY_BE_PENDING;
+  if (!plan->graph || !mv_graph_is_volatile(plan->graph)) return MV_NOT_PENDING;
+  if (!mv_has_saved_state(run, tracking) || !mv_only_the_clock_is_volatile(plan->graph))
+    return MV_MAY_BE_PENDING;
+  return mv_clock_has_moved(run->ctx, plan->graph, tracking->saved.state) ? MV_PENDING
+                                                                          : MV_NOT_PENDING;
+}
+
+void mv_plan_tracked(MvRun *run) {
+  MvCtx *ctx = run->ctx;
+  MvTracking *tracking = open_tracking(run);
+  if (!tracking) return;
+  const MvTrackingPlan *plan = tracking->plan;
   bool is_heavy = false;
   for (int i = 0; i < plan->table_count; i++) is_heavy |= run->followed[i].overflowed;
   const char *why = find_doubt(run, tracking);

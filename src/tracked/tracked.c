@@ -193,6 +193,7 @@ const MvModeHooks *mv_tracked_hooks(void) {
   static const MvModeHooks hooks = {.explain = mv_explain_tracked,
                                     .validate = validate_tracked,
                                     .plan = mv_plan_tracked,
+                                    .pending = mv_tracked_pending,
                                     .staged = after_staging,
                                     .applying = before_applying,
                                     .applied = after_applying,

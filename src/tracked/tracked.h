@@ -43,11 +43,14 @@ typedef struct MvTracking {
 MV_PRIVATE const MvModeHooks *mv_tracked_hooks(void);
 
 MV_PRIVATE void mv_plan_tracked(MvRun *run);
+MV_PRIVATE MvPending mv_tracked_pending(MvRun *run);
 
 /* compute.c. The first gives the run its slice if the changes, which have been read, are enough to
  * go by; otherwise it returns why the run is full. The second plans such a run. */
 MV_PRIVATE const char *mv_compute_changes(MvRun *run, MvTracking *tracking, int64_t writes);
 MV_PRIVATE void mv_compute_all(MvRun *run, MvTracking *tracking, bool is_heavy);
+/* Whether the state tables, if the graph has any, are there and are this graph's. */
+MV_PRIVATE bool mv_has_saved_state(MvRun *run, const MvTracking *tracking);
 MV_PRIVATE int64_t mv_largest_table(const MvRun *run, const MvTracking *tracking);
 /* The most writes that are worth following, in tables of which the largest has so many rows. */
 MV_PRIVATE int64_t mv_most_writes(const MvRun *run, int64_t rows);

@@ -1,8 +1,11 @@
 /* A copy of a database keeps its views, checks and history working, however it was made. */
 #include "support/sales.h"
 
-#define RECORDS                                                                                    \
-  "SELECT * FROM mv_views; SELECT * FROM mv_checks; SELECT * FROM mv_runs; SELECT * FROM mv_check_runs"
+/* All but `pending`, which a VACUUM leaves unknown until the next run. */
+#define RECORDS                                                                                                                       \
+  "SELECT name, query, mode, cadence, pinned, incremental_column, unique_key, lookback, timeout, description, state, status, health," \
+  " effective_cadence, cadence_reason, row_count, failures, watermark, last_success_at, next_due_at, last_error FROM mv_views;"       \
+  "SELECT * FROM mv_checks; SELECT * FROM mv_runs; SELECT * FROM mv_check_runs"
 
 static void carry_on(sqlite3 *db) {
   int64_t last_run = select_int(db, "SELECT max(id) FROM mv_runs");

@@ -140,7 +140,7 @@ static void endpoints_and_settings_with_wrong_values(void **state) {
       {"UPDATE mv_endpoints SET view_name = 't' WHERE name = 'mail'", "endpoint 'mail': 't' is"},
       {SETTING("history", "'many'"), "history must be a whole number"},
       {SETTING("history", "'5 runs'"), "history must be a whole number"},
-      {SETTING("history", "0"), "history must be a whole number"},
+      {SETTING("history", "-1"), "history must be a whole number"},
       {SETTING("history", "2.5"), "history must be a whole number"},
       {SETTING("history", "'9000000000000000'"), "history must be a whole number"},
       {SETTING("memory", "'1 acre'"), "memory must be a size"},

@@ -154,7 +154,7 @@ const RandomForm random_forms[] = {
      FORM_PICKS},
     {"SELECT x.id, lag(x.$C) OVER w AS a, lead(x.$C, 2, 7) OVER w AS b, row_number() OVER w AS c FROM $S x WINDOW w AS (ORDER BY x.a DESC, x.id, x.b, x.c)",
      FORM_PICKS},
-    {"SELECT x.id, $Wx OVER (w ROWS BETWEEN 2 PRECEDING AND 1 FOLLOWING) AS a, $Wx OVER (w ROWS UNBOUNDED PRECEDING) AS b, first_value(x.$C) OVER (w ROWS 3 PRECEDING) AS c FROM $S x WINDOW w AS (ORDER BY x.id DESC, x.a, x.b, x.c)",
+    {"SELECT x.id, avg(x.id % 9) OVER (w ROWS BETWEEN 2 PRECEDING AND 1 FOLLOWING) AS a, $Wx OVER (w ROWS UNBOUNDED PRECEDING) AS b, first_value(x.$C) OVER (w ROWS 3 PRECEDING) AS c FROM $S x WINDOW w AS (ORDER BY x.id DESC, x.a, x.b, x.c)",
      FORM_PICKS},
     {"SELECT x.id, lag(x.$C, 2) OVER w AS a, lead(x.$C) OVER w AS b, max(x.id) OVER (w ROWS BETWEEN 1 PRECEDING AND 2 FOLLOWING) AS c FROM $S x WINDOW w AS (ORDER BY x.$C, x.id, x.a, x.b, x.c)",
      FORM_PICKS},

@@ -153,6 +153,8 @@ static const Scenario scenarios[] = {
      LONG_PARTITION VIEW_OF(FRAMED_QUERY, "'mode', 'tracked'") CHANGE
      "DELETE FROM sales WHERE id = 40;",
      REFRESH},
+    {"if pending", VIEW_OF(STATEFUL_QUERY, "'mode', 'tracked'") CHANGE,
+     "SELECT mv_refresh('v', 'if_pending', 1), mv_refresh('v', 'if_pending', 1), (SELECT pending FROM mv_views)"},
     {"compound", SIDE_TABLES VIEW_OF(COMPOUND_QUERY, "'mode', 'incremental', " BY_DAY) CHANGE,
      REFRESH},
     {"window", SETTING("busy_timeout", "0"),
